@@ -1,0 +1,131 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { KernelView, LogChunk } from '../../../src/client/types';
+import { callService } from '../api/client';
+import { jupyterFromEnvironment } from '../jupyter';
+import type { ProcessView } from '../kernels/view';
+import { ensureService } from '../service/ensure';
+import { UserError } from '../util/errors';
+import { printJson, printTable } from './print';
+
+const STOP_WAIT_MS = 60_000;
+
+let socket: Promise<string> | undefined;
+
+async function call<T>(method: string, ...path: string[]): Promise<T> {
+  socket ??= ensureService(jupyterFromEnvironment());
+  return callService<T>(await socket, method, ['/kernels', ...path].join('/'));
+}
+
+/** The start of an id is enough. */
+async function findKernel(written: string): Promise<KernelView> {
+  const kernels = await call<KernelView[]>('GET');
+  const exact = kernels.filter(({ id }) => id === written);
+  const matches = exact.length
+    ? exact
+    : kernels.filter(({ id }) => written && id.startsWith(written));
+  if (matches.length !== 1) {
+    const trouble = matches.length ? `Several kernels' ids start with` : 'There is no kernel';
+    throw new UserError(`${trouble} "${written}". List them with: jupyter tether ls --all`);
+  }
+  return matches[0];
+}
+
+export async function listKernels({ all, json }: { all?: boolean; json?: boolean }): Promise<void> {
+  const kernels = (await call<KernelView[]>('GET')).filter(({ state }) => all || state !== 'ended');
+  if (json) {
+    printJson(kernels);
+  } else if (!kernels.length) {
+    console.log(
+      all ? 'There are no kernels.' : 'No kernel is running. --all shows those that ended.'
+    );
+  } else {
+    printTable([
+      ['ID', 'PROFILE', 'STATE', 'JOB', 'WORKERS', 'NOTE'],
+      ...kernels.map(
+        ({ id, profile, state, cause, jobs, workers, workersWanted, message, wait }) => [
+          ...[id, profile, cause ? `${state} (${cause})` : state, jobs[0]?.id ?? '-'],
+          workersWanted
+            ? `${workers.filter(worker => worker.state === 'running').length}/${workersWanted}`
+            : '-',
+          (message ?? wait?.text ?? '').replaceAll('\n', ' ')
+        ]
+      )
+    ]);
+  }
+}
+
+/** Gives the offset to read on from. */
+async function readLog(
+  id: string,
+  source: string,
+  offset: number,
+  take: (text: string) => void
+): Promise<number> {
+  for (;;) {
+    const { text, next } = await call<LogChunk>(
+      'GET',
+      id,
+      'logs',
+      `${encodeURIComponent(source)}?offset=${offset}`
+    );
+    if (next === offset) {
+      return offset;
+    }
+    take(text);
+    offset = next;
+  }
+}
+
+export async function logs(
+  written: string,
+  options: { source?: string; follow?: boolean; json?: boolean }
+): Promise<void> {
+  const texts = new Map<string, string>();
+  const offsets = new Map<string, number>();
+  let shown = options.source;
+  const take = (source: string, text: string) => {
+    if (options.json) {
+      texts.set(source, (texts.get(source) ?? '') + text);
+    } else if (text) {
+      process.stdout.write(
+        source === shown ? text : `${shown ? '\n' : ''}==> ${source} <==\n${text}`
+      );
+      shown = source;
+    }
+  };
+  for (let kernel = await findKernel(written); ; kernel = await findKernel(kernel.id)) {
+    for (const source of options.source ? [options.source] : kernel.logs) {
+      take(source, '');
+      offsets.set(
+        source,
+        await readLog(kernel.id, source, offsets.get(source) ?? 0, text => take(source, text))
+      );
+    }
+    if (!options.follow || kernel.state === 'ended') {
+      break;
+    }
+    await delay(1000);
+  }
+  if (options.json) {
+    printJson(Object.fromEntries(texts));
+  }
+}
+
+export async function stop(written: string, { json }: { json?: boolean }): Promise<void> {
+  const { id } = await findKernel(written);
+  await call('DELETE', id);
+  const deadline = Date.now() + STOP_WAIT_MS;
+  while ((await call<ProcessView>('GET', id, 'process')).state !== 'ended') {
+    if (Date.now() > deadline) {
+      throw new UserError(
+        'The scheduler has not ended the job yet. Tether goes on trying; see: jupyter tether ls'
+      );
+    }
+    await delay(200);
+  }
+  if (json) {
+    printJson(await findKernel(id));
+  } else {
+    console.log(`Kernel ${id} has ended.`);
+  }
+}

@@ -1,0 +1,47 @@
+import { Command } from 'commander';
+import { version } from '../../../package.json';
+import { jupyterFromEnvironment } from '../jupyter';
+import { profileJsonSchema } from '../profiles/schema';
+import { ensureService } from '../service/ensure';
+import { runService } from '../service/run';
+import { codeOf, messageOf, UserError } from '../util/errors';
+import { listKernels, logs, stop } from './kernels';
+import { printJson } from './print';
+import { listProfiles, show, sync } from './profiles';
+
+const program = new Command('jupyter tether')
+  .description('Jupyter kernels on a cluster, with Spark or Dask ready.')
+  .version(version);
+
+function command(usage: string, description: string): Command {
+  return program.command(usage).description(description).option('--json', 'print JSON');
+}
+
+command('sync', 'write a kernelspec for each profile').action(sync);
+command('profiles', 'list the profiles, and what is wrong with any').action(listProfiles);
+command('show <name>', 'print one profile, resolved').action(show);
+command('schema', 'print the JSON Schema of a profile').action(() =>
+  printJson(profileJsonSchema())
+);
+command('ls', 'list kernels').option('-a, --all', 'include those that ended').action(listKernels);
+command('logs <id>', "print a kernel's logs")
+  .option('-s, --source <source>', 'only job, kernel, engine or worker-N')
+  .option('-f, --follow', 'go on until the kernel ends')
+  .action(logs);
+command('stop <id>', 'end a kernel and its jobs').action(stop);
+
+const service = program.command('service', { hidden: true });
+service
+  .command('ensure')
+  .action(async () => console.log(await ensureService(jupyterFromEnvironment())));
+service
+  .command('run <folder>')
+  .action((folder: string) => runService(jupyterFromEnvironment(), folder));
+
+// A reader such as `head` may leave early.
+process.stdout.on('error', error => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));
+
+program.parseAsync().catch((error: unknown) => {
+  console.error(error instanceof UserError || codeOf(error) ? messageOf(error) : error);
+  process.exit(1);
+});

@@ -1,0 +1,59 @@
+import { stringify } from 'yaml';
+import { jupyterFromEnvironment, profileFolder } from '../jupyter';
+import { installedEngines, loadProfiles, pickProfile, viewProfile } from '../profiles/catalog';
+import { syncKernelspecs } from '../profiles/kernelspecs';
+import { formatProblem } from '../profiles/read';
+import type { Entry } from '../profiles/resolve';
+import { printJson, printTable } from './print';
+
+async function readEntries(): Promise<Entry[]> {
+  const jupyter = jupyterFromEnvironment();
+  return loadProfiles(jupyter, await installedEngines(jupyter));
+}
+
+function printProblems(entries: Entry[]): void {
+  new Set(entries.flatMap(({ problems }) => problems.map(formatProblem))).forEach(line =>
+    console.error(line)
+  );
+}
+
+export async function sync({ json }: { json?: boolean }): Promise<void> {
+  const entries = await readEntries();
+  const { names } = syncKernelspecs(jupyterFromEnvironment().dataDir, entries);
+  if (json) {
+    printJson({ kernelspecs: names, problems: entries.flatMap(({ problems }) => problems) });
+  } else {
+    names.forEach(name => console.log(name));
+  }
+  printProblems(entries);
+}
+
+export async function listProfiles({ json }: { json?: boolean }): Promise<void> {
+  const entries = await readEntries();
+  const views = entries.map(viewProfile);
+  if (json) {
+    printJson(views);
+  } else {
+    printTable([
+      ['NAME', 'SCHEDULER', 'ENGINE', 'TITLE', 'FILE'],
+      ...views.map(({ name, scheduler, engine, displayName, file, problems }) => [
+        ...[name, scheduler ?? '-', engine ?? '-'],
+        scheduler ? displayName : problems.length ? '(has problems)' : '(a base for others)',
+        file ?? '(built in)'
+      ])
+    ]);
+    console.log(
+      `\nYour own profiles go in ${profileFolder(jupyterFromEnvironment().userConfigDir)}`
+    );
+  }
+  printProblems(entries);
+}
+
+export async function show(name: string, { json }: { json?: boolean }): Promise<void> {
+  const profile = pickProfile(await readEntries(), name);
+  if (json) {
+    printJson(profile);
+  } else {
+    process.stdout.write(`# walltime is in seconds, and memory in MiB\n${stringify(profile)}`);
+  }
+}

@@ -1,0 +1,40 @@
+import { createCertificate } from '../../util/certificate';
+import type { Engine, EngineContext } from '../engine';
+import { tileIcon } from '../icon';
+
+function shared({ profile, secrets, reports }: EngineContext): object {
+  return {
+    tls: secrets,
+    config: profile.dask?.config ?? {},
+    scheduler: reports.scheduler?.address
+  };
+}
+
+export const dask: Engine = {
+  label: 'Dask',
+  icon: tileIcon(
+    '#d9822b',
+    '<circle cx="32" cy="20" r="5"/><circle cx="19" cy="43" r="5"/><circle cx="45" cy="43" r="5"/>' +
+      '<path d="m29 25-7 13m13-13 7 13"/>'
+  ),
+  module: 'distributed',
+  headMemory: () => 1024,
+  cluster: {
+    rules: ({ workers }) => ({
+      fixed: { cores: workers?.cores, memory: workers?.memory },
+      leastMemory: 512,
+      uniform: false,
+      footprint: memory => memory
+    }),
+    createSecrets: async () => ({ ...(await createCertificate('tether-dask')) }),
+    services: {
+      scheduler: context => ({ entry: 'dask_cluster:scheduler', settings: shared(context) })
+    },
+    worker: (context, { id, cores, memory }) => ({
+      entry: 'dask_cluster:worker',
+      settings: { ...shared(context), id, cores, memory }
+    }),
+    attachment: context => ({ entry: 'dask_cluster:attach', settings: shared(context) }),
+    isUp: (workerId, reports) => workerId in reports
+  }
+};

@@ -1,0 +1,52 @@
+import type { Program, Report } from '../link/messages';
+import type { Profile } from '../profiles/schema';
+
+/** Memory is in MiB, as the profile means it: for Spark, the heap. */
+export interface WorkerSize {
+  cores: number;
+  memory: number;
+}
+
+export interface WorkerRules {
+  /** What the profile fixes, in `workers` or in the engine's own settings. */
+  fixed: Partial<WorkerSize>;
+  leastMemory: number;
+  /** Whether all workers must have the same memory. */
+  uniform: boolean;
+  /** What a worker takes from its node, overhead included. */
+  footprint(memory: number): number;
+}
+
+/** What is known when a process is about to start. */
+export interface EngineContext {
+  profile: Profile;
+  secrets: Record<string, string>;
+  workers: (WorkerSize & { id: string })[];
+  /** The latest report of each process that is ready, by name. */
+  reports: Record<string, Report>;
+}
+
+/** Says which processes run beside the kernel and on a worker's host. */
+export interface Engine {
+  label: string;
+  icon: string;
+  /** The Python module that shows it to be installed. */
+  module: string;
+  /** MiB for the kernel and the services beside it. */
+  headMemory: (profile: Profile) => number;
+  /** Absent for an engine with no workers. */
+  cluster?: Cluster;
+}
+
+export interface Cluster {
+  rules(profile: Profile): WorkerRules;
+  /** Called once for each kernel. */
+  createSecrets(): Promise<Record<string, string>>;
+  /** Each starts when the one before is ready. Workers wait for the first, and the kernel for all. */
+  services: Record<string, (context: EngineContext) => Program>;
+  worker(context: EngineContext, worker: WorkerSize & { id: string }): Program;
+  /** Runs inside the kernel, and defines the user's variables. */
+  attachment(context: EngineContext): Program;
+  /** Whether the worker can take tasks. */
+  isUp(workerId: string, reports: Record<string, Report>): boolean;
+}

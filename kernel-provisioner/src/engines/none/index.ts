@@ -1,0 +1,9 @@
+import type { Engine } from '../engine';
+import { tileIcon } from '../icon';
+
+export const none: Engine = {
+  label: 'Python',
+  icon: tileIcon('#3572a5', '<path d="m18 22 11 10-11 10M34 43h12"/>'),
+  module: 'ipykernel',
+  headMemory: () => 256
+};

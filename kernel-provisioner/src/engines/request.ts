@@ -1,0 +1,79 @@
+/** From a profile to the size of its jobs. */
+import type { Objection } from '../profiles/resolve';
+import type { Profile } from '../profiles/schema';
+import { formatMemory } from '../profiles/units';
+import type { JobSize } from '../schedulers/scheduler';
+import { engines } from '.';
+import type { WorkerSize } from './engine';
+import { AGENT_MEMORY, layOut, type NodeSize } from './layout';
+
+/** What a node needs to hold the kernel and one worker. */
+function smallestNode(profile: Profile): NodeSize {
+  const engine = engines[profile.engine];
+  const rules = profile.workers?.count === 0 ? undefined : engine.cluster?.rules(profile);
+  const worker = rules?.footprint(rules.fixed.memory ?? 2 * rules.leastMemory) ?? 0;
+  return {
+    cores: (rules?.fixed.cores ?? 0) + 1,
+    memory: worker + Math.max(engine.headMemory(profile), Math.ceil(worker / 9))
+  };
+}
+
+/** A guess at the nodes, for as long as the job has none. */
+export function expectedNodes(profile: Profile): NodeSize[] {
+  const smallest = smallestNode(profile);
+  const memory = typeof profile.memory === 'number' ? profile.memory : smallest.memory;
+  return Array.from({ length: profile.nodes ?? 1 }, () => ({
+    cores: profile.cores ?? smallest.cores,
+    memory
+  }));
+}
+
+export function mainJobSize(profile: Profile): JobSize {
+  const smallest = smallestNode(profile);
+  const spread = engines[profile.engine].cluster !== undefined;
+  return {
+    nodes: profile.nodes ?? 1,
+    cores: profile.cores ?? (smallest.cores > 1 ? smallest.cores : undefined),
+    memory: profile.memory,
+    leastMemory: spread ? smallest.memory : 0,
+    copies: 1,
+    spread
+  };
+}
+
+/** One-node jobs for the workers that the main job has no room for. */
+export function workerJobSize(profile: Profile, worker: WorkerSize, copies: number): JobSize {
+  const memory = footprintOf(profile, worker) + AGENT_MEMORY;
+  return { nodes: 1, cores: worker.cores, memory, leastMemory: memory, copies, spread: true };
+}
+
+export function footprintOf(profile: Profile, { memory }: WorkerSize): number {
+  return engines[profile.engine].cluster?.rules(profile).footprint(memory) ?? memory;
+}
+
+export function checkFit(profile: Profile): Objection | undefined {
+  const { label, cluster, headMemory } = engines[profile.engine];
+  const smallest = smallestNode(profile);
+  const enough = `Raise it to ${formatMemory(smallest.memory)} or more`;
+  if (typeof profile.memory === 'number' && profile.memory < headMemory(profile)) {
+    return { key: 'memory', message: `It is too little for a ${label} kernel. ${enough}.` };
+  }
+  if (!cluster) {
+    return undefined;
+  }
+  const { fixed, leastMemory } = cluster.rules(profile);
+  if (fixed.memory !== undefined && fixed.memory < leastMemory) {
+    const message = `A ${label} worker needs ${formatMemory(leastMemory)} or more. Raise it.`;
+    return { key: 'workers.memory', message };
+  }
+  if (
+    profile.workers?.count !== undefined ||
+    layOut(profile, expectedNodes(profile))[0].node !== null
+  ) {
+    return undefined;
+  }
+  const otherwise = 'or set workers.count to give workers jobs of their own.';
+  return (profile.cores ?? Infinity) < (fixed.cores ?? 1)
+    ? { key: 'cores', message: `No worker fits. Raise it to ${smallest.cores}, ${otherwise}` }
+    : { key: 'memory', message: `No worker fits beside the kernel. ${enough}, ${otherwise}` };
+}

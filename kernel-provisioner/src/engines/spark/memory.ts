@@ -1,0 +1,42 @@
+import type { Profile } from '../../profiles/schema';
+import type { WorkerRules } from '../engine';
+
+const DEFAULT_DRIVER_HEAP = 1024;
+/** The master, the process that holds the driver, and the kernel. */
+const BESIDE_DRIVER = 768;
+const WORKER_DAEMON = 256;
+
+/** A size as Spark reads it, in MiB. Every unit is binary. */
+function sizeSetting(profile: Profile, key: string, bareUnit = 'm'): number | undefined {
+  const match = /^(\d+)(?:([kmgt])b?|(b))?$/.exec(
+    profile.spark?.conf?.[key]?.trim().toLowerCase() ?? ''
+  );
+  const power = 'bkmgt'.indexOf(match?.[2] ?? match?.[3] ?? bareUnit) - 2;
+  return match ? Math.ceil(Number(match[1]) * 1024 ** power) : undefined;
+}
+
+function withOverhead(profile: Profile, role: 'driver' | 'executor', heap: number): number {
+  const overhead = sizeSetting(profile, `spark.${role}.memoryOverhead`);
+  return heap + (overhead ?? Math.max(384, Math.ceil(heap / 10)));
+}
+
+export function headMemory(profile: Profile): number {
+  const heap = sizeSetting(profile, 'spark.driver.memory') ?? DEFAULT_DRIVER_HEAP;
+  return withOverhead(profile, 'driver', heap) + BESIDE_DRIVER;
+}
+
+export function workerRules(profile: Profile): WorkerRules {
+  const cores = Number(profile.spark?.conf?.['spark.executor.cores']);
+  const offHeap =
+    (sizeSetting(profile, 'spark.memory.offHeap.size', 'b') ?? 0) +
+    (sizeSetting(profile, 'spark.executor.pyspark.memory') ?? 0);
+  return {
+    fixed: {
+      cores: Number.isInteger(cores) && cores > 0 ? cores : profile.workers?.cores,
+      memory: sizeSetting(profile, 'spark.executor.memory') ?? profile.workers?.memory
+    },
+    leastMemory: 512,
+    uniform: true,
+    footprint: heap => withOverhead(profile, 'executor', heap) + offHeap + WORKER_DAEMON
+  };
+}

@@ -1,0 +1,66 @@
+import type { AgentMessage, SignalName } from '../link/messages';
+import type { Verdict } from '../logs/verdict';
+import type { JobStatus, SubmitOutcome } from '../schedulers/scheduler';
+import type { Agent, KernelRecord } from './record';
+
+export type KernelEvent =
+  /** Jupyter wants a kernel process: the first, or another after a restart. */
+  | { type: 'launch' }
+  | { type: 'signal'; signal: SignalName }
+  | { type: 'stop' }
+  /** A service has read the record from disk. */
+  | { type: 'loaded' }
+  | { type: 'submit-outcome'; name: string; outcome: SubmitOutcome }
+  | { type: 'jobs'; name: string; jobs: JobStatus[] }
+  | { type: 'query-failed'; message: string }
+  | { type: 'job-output'; text: string; read: number }
+  /** `fresh` means that its session is new, so that messages to it may have been lost. */
+  | ({ type: 'agent-joined'; fresh: boolean } & Omit<Agent, 'link'>)
+  | { type: 'agent-away' | 'agent-leaving'; agent: string }
+  | Extract<AgentMessage, { type: 'process' }>
+  | { type: 'tick' };
+
+export type Action =
+  | { type: 'submit' | 'cancel'; name: string }
+  | { type: 'poll' }
+  | { type: 'start'; name: string }
+  | { type: 'signal'; name: string; signal: SignalName }
+  | { type: 'dismiss'; agent: string }
+  /** A line for the job log. */
+  | { type: 'note'; text: string };
+
+/** One step's working copy of the record, and the actions that it has named. */
+export class Turn {
+  readonly actions: Action[] = [];
+
+  constructor(
+    readonly record: KernelRecord,
+    readonly now: number
+  ) {}
+
+  act(action: Action): void {
+    this.actions.push(action);
+  }
+
+  note(text: string): void {
+    this.act({ type: 'note', text });
+  }
+
+  /** The first reason to end is the one that stands. */
+  end({ cause, message }: Verdict): void {
+    if (this.record.ending) {
+      return;
+    }
+    this.record.ending = { cause, message, at: this.now };
+    this.record.open = false;
+    this.note(message);
+    for (const agent of Object.keys(this.record.agents)) {
+      this.act({ type: 'dismiss', agent });
+    }
+  }
+
+  warn(message: string): void {
+    this.record.notice = message;
+    this.note(message);
+  }
+}

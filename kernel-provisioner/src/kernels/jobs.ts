@@ -1,0 +1,139 @@
+/** The part of the state function that deals with the scheduler. */
+import type { Verdict } from '../logs/verdict';
+import { schedulers } from '../schedulers';
+import type { JobSize, JobStatus, SubmitOutcome } from '../schedulers/scheduler';
+import type { Turn } from './events';
+import type { KernelRecord, Submission } from './record';
+
+/** A submission that got no answer has been seen to make a job 11 s later. */
+export const UNSURE_MS = 120_000;
+/** Agents leave by themselves first, so that they can tidy up. */
+export const DISMISS_MS = 5000;
+export const CANCEL_RETRY_MS = 15_000;
+
+export function submit(turn: Turn, name: string, size: JobSize): void {
+  turn.record.submissions.push({
+    name,
+    size,
+    phase: 'intended',
+    since: turn.now,
+    jobs: [],
+    cancelledAt: null
+  });
+  turn.act({ type: 'submit', name });
+}
+
+export function enterPhase(turn: Turn, submission: Submission, phase: Submission['phase']): void {
+  if (submission.phase !== phase) {
+    Object.assign(submission, { phase, since: turn.now });
+  }
+}
+
+function fail(turn: Turn, submission: Submission, verdict: Verdict): void {
+  enterPhase(turn, submission, 'gone');
+  if (submission.name === turn.record.tag) {
+    turn.end(verdict);
+  } else if (!turn.record.ending) {
+    turn.warn(`Further workers are gone. ${verdict.message}`);
+  }
+}
+
+export function takeOutcome(turn: Turn, submission: Submission, outcome: SubmitOutcome): void {
+  if (outcome.type === 'refused') {
+    fail(turn, submission, outcome);
+    return;
+  }
+  if (outcome.type === 'unsure') {
+    enterPhase(turn, submission, 'unsure');
+    turn.note(`${outcome.message}\nLooking for a job named ${submission.name}.`);
+  } else {
+    enterPhase(turn, submission, 'submitted');
+    submission.jobs = outcome.jobIds.map(id => ({ id, state: 'pending' }));
+    turn.note(`Submitted job ${outcome.jobIds.join(', ')}. ${outcome.warning}`.trim());
+  }
+  turn.act({ type: 'poll' });
+}
+
+/** The scheduler's word comes first. A script's own complaint explains a job that merely exited. */
+export function endingOf({ output }: KernelRecord, job: JobStatus): Verdict {
+  const words = output.lastWords && ` Its last output was: ${output.lastWords}`;
+  return (
+    job.ending ??
+    output.verdict ?? { cause: 'lost', message: `The job ended and gave no reason.${words}` }
+  );
+}
+
+export function takeJobs(turn: Turn, submission: Submission, listed: JobStatus[]): void {
+  const { record, now } = turn;
+  if (submission.phase === 'unsure' && !listed.length) {
+    if (now - submission.since >= UNSURE_MS) {
+      const message =
+        'The scheduler did not answer the submission, and shows no job for it. Launch again.';
+      fail(turn, submission, { cause: 'scheduler-unreachable', message });
+    }
+    return;
+  }
+  const jobs = new Map<string, JobStatus>(
+    submission.jobs.map(({ id, ending }) => [id, { id, state: 'ended', ending }])
+  );
+  for (const job of listed) {
+    const before = submission.jobs.find(({ id }) => id === job.id);
+    if (job.wait && job.wait.code !== before?.wait?.code && submission.size.copies === 1) {
+      turn.note(`Job ${job.id} is queued (${job.wait.code}). ${job.wait.text}`);
+    }
+    jobs.set(job.id, job);
+  }
+  submission.jobs = [...jobs.values()];
+  enterPhase(turn, submission, 'submitted');
+  if (submission.jobs.some(({ state }) => state === 'running')) {
+    record.startedAt ??= now;
+  }
+  if (submission.jobs.every(({ state }) => state === 'ended')) {
+    fail(turn, submission, endingOf(record, submission.jobs[0]));
+  }
+}
+
+export function endsAt({ profile, startedAt, submissions }: KernelRecord): number | null {
+  if (schedulers[profile.scheduler].enforcesWalltime) {
+    return submissions[0]?.jobs[0]?.endsAt ?? null;
+  }
+  return startedAt !== null && profile.walltime ? startedAt + profile.walltime * 1000 : null;
+}
+
+export function enforceWalltime(turn: Turn): void {
+  const { record, now } = turn;
+  if (
+    !schedulers[record.profile.scheduler].enforcesWalltime &&
+    now >= (endsAt(record) ?? Infinity)
+  ) {
+    turn.end({
+      cause: 'time-limit',
+      message: 'The kernel reached its time limit. Raise "walltime" to get longer.'
+    });
+  }
+}
+
+/** Cancels what is left, again and again, until the scheduler shows it gone. */
+export function release(turn: Turn, endingAt: number): void {
+  const { record, now } = turn;
+  const left = record.submissions.filter(({ phase }) => phase !== 'gone');
+  if (!left.length) {
+    record.endedAt = now;
+    return;
+  }
+  const tidying = Object.values(record.agents).some(
+    ({ link }) => link === 'up' || link === 'leaving'
+  );
+  if (tidying && now - endingAt < DISMISS_MS) {
+    return;
+  }
+  for (const submission of left) {
+    if (
+      submission.phase !== 'intended' &&
+      now - (submission.cancelledAt ?? -Infinity) >= CANCEL_RETRY_MS
+    ) {
+      submission.cancelledAt = now;
+      turn.act({ type: 'cancel', name: submission.name });
+    }
+  }
+}

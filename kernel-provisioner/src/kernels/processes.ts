@@ -1,0 +1,159 @@
+/** The part of the state function that deals with the engine's processes and the kernel's. */
+import { engines } from '../engines';
+import type { ProcessExit, SignalName } from '../link/messages';
+import { lastWords, statedVerdict, type Verdict } from '../logs/verdict';
+import type { KernelEvent, Turn } from './events';
+import { headKey, KERNEL, reportsOf, type KernelRecord } from './record';
+import { isInMainJob, workerStatus } from './workers';
+
+/** The first cell waits this long for the workers of the kernel's own job. */
+export const WORKERS_MS = 60_000;
+/** From the job's start to a ready kernel. Time in the queue does not count. */
+export const START_MS = 15 * 60_000;
+
+const KILLED: ProcessExit = { code: -9, tail: '' };
+
+export function serviceNames({ profile }: KernelRecord): string[] {
+  return Object.keys(engines[profile.engine].cluster?.services ?? {});
+}
+
+export function logOf(record: KernelRecord, name: string): string {
+  return serviceNames(record).includes(name) ? 'engine' : name;
+}
+
+/** A restart keeps the engine. It also brings back what has died of it. */
+export function forgetEnded({ record }: Turn): void {
+  const engineDied = serviceNames(record).some(name => record.processes[name]?.exit);
+  record.processes = Object.fromEntries(
+    Object.entries(record.processes).filter(
+      ([name, { exit }]) => name !== KERNEL && !exit && !engineDied
+    )
+  );
+  record.open = false;
+  record.notice = null;
+}
+
+/** A kernel that is not ready has no cell to interrupt, and nothing to save. */
+export function signalKernel(turn: Turn, signal: SignalName): void {
+  const { record } = turn;
+  const kernel = record.processes[KERNEL];
+  if (kernel?.exit || (signal === 'SIGINT' && !record.open)) {
+    return;
+  }
+  const kills = signal === 'SIGKILL' || !record.open;
+  if (kernel) {
+    turn.act({ type: 'signal', name: KERNEL, signal: kills ? 'SIGKILL' : signal });
+  }
+  if (kills) {
+    const run = kernel?.run ?? ++record.lastRun;
+    record.processes[KERNEL] = {
+      agent: headKey(record),
+      run,
+      report: null,
+      readyAt: null,
+      exit: KILLED
+    };
+    record.open = false;
+  }
+}
+
+function explainExit(record: KernelRecord, name: string, { code, tail }: ProcessExit): Verdict {
+  const { label } = engines[record.profile.engine];
+  const who = name === KERNEL ? 'The kernel' : `${label}'s ${name}`;
+  const how = code < 0 ? `was killed by signal ${-code}` : `exited with status ${code}`;
+  const words = code > 0 && lastWords(tail) ? ` It said: ${lastWords(tail)}` : '';
+  return (
+    statedVerdict(tail) ?? {
+      cause: 'unknown',
+      message: `${who} ${how}; see the ${logOf(record, name)} log.${words}`
+    }
+  );
+}
+
+export function takeProcess(
+  turn: Turn,
+  { name, run, report, exit }: Extract<KernelEvent, { type: 'process' }>
+): void {
+  const { record, now } = turn;
+  const process = record.processes[name];
+  if (process?.run !== run || process.exit || record.ending) {
+    return;
+  }
+  Object.assign(process, { report, exit, readyAt: process.readyAt ?? (report && now) });
+  if (!exit) {
+    return;
+  }
+  const verdict = explainExit(record, name, exit);
+  const isService = serviceNames(record).includes(name);
+  if ((name === KERNEL && !report) || (isService && !record.open)) {
+    turn.end(verdict);
+  } else if (name === KERNEL) {
+    record.open = false;
+    if (exit.code !== 0) {
+      turn.note(verdict.message);
+    }
+  } else {
+    turn.warn(`${verdict.message}\nRestart the kernel to start it again.`);
+  }
+}
+
+/** An agent with a new session may have missed a start. It ignores one that it has had. */
+export function repeatStarts(turn: Turn, agent: string): void {
+  for (const [name, process] of Object.entries(turn.record.processes)) {
+    if (process.agent === agent && !process.report && !process.exit) {
+      turn.act({ type: 'start', name });
+    }
+  }
+}
+
+export function startWhatCanStart(turn: Turn): void {
+  const { record } = turn;
+  const reports = reportsOf(record);
+  const services = serviceNames(record);
+  const start = (name: string, agent: string, needs: string[]) => {
+    if (
+      !record.processes[name] &&
+      record.agents[agent]?.link === 'up' &&
+      needs.every(need => need in reports)
+    ) {
+      record.processes[name] = {
+        agent,
+        run: ++record.lastRun,
+        report: null,
+        readyAt: null,
+        exit: null
+      };
+      turn.act({ type: 'start', name });
+    }
+  };
+  if (record.laidOut) {
+    services.forEach((name, index) => start(name, headKey(record), services.slice(0, index)));
+    record.workers.forEach(({ id, agent }) => start(id, agent, services.slice(0, 1)));
+    start(KERNEL, headKey(record), services);
+  }
+}
+
+export function openWhenReady(turn: Turn): void {
+  const { record, now } = turn;
+  const { readyAt = null, exit } = record.processes[KERNEL] ?? {};
+  if (!record.hasOpened && now - (record.startedAt ?? now) >= START_MS) {
+    const message = `The kernel was not ready ${START_MS / 60_000} minutes after its job started. See the job log.`;
+    turn.end(record.output.verdict ?? { cause: 'unknown', message });
+    return;
+  }
+  if (record.open || readyAt === null || exit) {
+    return;
+  }
+  const reports = reportsOf(record);
+  const late = record.workers.filter(
+    worker =>
+      isInMainJob(record, worker) && workerStatus(record, worker, reports).state === 'pending'
+  );
+  if (record.hasOpened || !late.length || now - readyAt >= WORKERS_MS) {
+    turn.note('The kernel is ready.');
+    if (late.length && record.output.verdict) {
+      turn.warn(record.output.verdict.message);
+    }
+    record.open = record.hasOpened = true;
+  }
+}

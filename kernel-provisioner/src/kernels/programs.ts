@@ -1,0 +1,31 @@
+import { engines } from '../engines';
+import type { ServiceMessage } from '../link/messages';
+import { logOf } from './processes';
+import { KERNEL, reportsOf, type KernelRecord } from './record';
+import type { Secrets } from './store';
+
+/** What an agent is told when the state function names a process to start. */
+export function startMessage(record: KernelRecord, secrets: Secrets, name: string): ServiceMessage {
+  const { profile, workers, notebook } = record;
+  const { cluster } = engines[profile.engine];
+  const context = { profile, workers, secrets: secrets.engine, reports: reportsOf(record) };
+  const header = {
+    type: 'start',
+    name,
+    run: record.processes[name].run,
+    log: logOf(record, name)
+  } as const;
+  if (name === KERNEL || !cluster) {
+    const settings = {
+      key: secrets.key,
+      notebook,
+      attachment: cluster?.attachment(context) ?? null
+    };
+    return { ...header, entry: 'kernel:run', settings };
+  }
+  const worker = workers.find(({ id }) => id === name);
+  return {
+    ...header,
+    ...(worker ? cluster.worker(context, worker) : cluster.services[name](context))
+  };
+}

@@ -1,0 +1,127 @@
+/** All that is known about one kernel. Times are milliseconds since the epoch. */
+import type { WorkerSize } from '../engines/engine';
+import type { Environment } from '../hosts/host';
+import type { NodeFacts, ProcessExit, Report } from '../link/messages';
+import type { Verdict } from '../logs/verdict';
+import type { Profile } from '../profiles/schema';
+import type { JobSize, JobStatus } from '../schedulers/scheduler';
+
+export const RECORD_VERSION = 1;
+export const KERNEL = 'kernel';
+
+/** One request to the scheduler. The first holds the kernel; others hold further workers. */
+export interface Submission {
+  name: string;
+  size: JobSize;
+  /** `intended` is on disk before the scheduler is asked. `unsure` got no answer. */
+  phase: 'intended' | 'unsure' | 'submitted' | 'gone';
+  /** When the phase began. */
+  since: number;
+  jobs: JobStatus[];
+  cancelledAt: number | null;
+}
+
+export interface Agent {
+  submission: string;
+  index: number;
+  facts: NodeFacts;
+  /** `away` may come back. `leaving` has said that it will not, and `left` has hung up since. */
+  link: 'up' | 'away' | 'leaving' | 'left';
+}
+
+export interface Worker extends WorkerSize {
+  id: string;
+  /** The key of its agent, which may not have joined yet. */
+  agent: string;
+}
+
+export interface Process {
+  agent: string;
+  /** Tells this process from earlier ones of the same name. */
+  run: number;
+  report: Report | null;
+  readyAt: number | null;
+  exit: ProcessExit | null;
+}
+
+export interface Launch {
+  id: string;
+  /** The lease: the host whose service looks after this kernel. */
+  owner: string;
+  /** Unique, and the start of each job's name. */
+  tag: string;
+  profile: Profile;
+  notebook: string | null;
+  cwd: string;
+  jupyterPython: string;
+  /** For the scheduler's commands. */
+  environment: Environment;
+}
+
+export interface KernelRecord extends Launch {
+  version: typeof RECORD_VERSION;
+  createdAt: number;
+  /** When the first job was seen to run. */
+  startedAt: number | null;
+  /** Set once the kernel is to end. It has ended when no job is left. */
+  ending: (Verdict & { at: number }) | null;
+  endedAt: number | null;
+  /** What is wrong while the kernel goes on. */
+  notice: string | null;
+  /** What the scheduler's last query failed with. */
+  queryFailure: string | null;
+  /** How much of the job's output has been read, and what it has said of a failure. */
+  output: { read: number; verdict: Verdict | null; lastWords: string };
+  submissions: Submission[];
+  agents: Record<string, Agent>;
+  firstAgentAt: number | null;
+  /** Until then, `workers` is a forecast. */
+  laidOut: boolean;
+  workers: Worker[];
+  processes: Record<string, Process>;
+  lastRun: number;
+  /** Whether Jupyter may talk to the present kernel process. */
+  open: boolean;
+  hasOpened: boolean;
+}
+
+export function newRecord(launch: Launch, now: number): KernelRecord {
+  return {
+    version: RECORD_VERSION,
+    ...launch,
+    createdAt: now,
+    startedAt: null,
+    ending: null,
+    endedAt: null,
+    notice: null,
+    queryFailure: null,
+    output: { read: 0, verdict: null, lastWords: '' },
+    submissions: [],
+    agents: {},
+    firstAgentAt: null,
+    laidOut: false,
+    workers: [],
+    processes: {},
+    lastRun: 0,
+    open: false,
+    hasOpened: false
+  };
+}
+
+export function agentKey(submission: string, index: number): string {
+  return `${submission}/${index}`;
+}
+
+/** The agent on the kernel's node. */
+export function headKey(record: KernelRecord): string {
+  return agentKey(record.tag, 0);
+}
+
+/** The latest report of each process that is ready and has not exited. */
+export function reportsOf({ processes }: KernelRecord): Record<string, Report> {
+  return Object.fromEntries(
+    Object.entries(processes).flatMap(([name, { report, exit }]) =>
+      report && !exit ? [[name, report]] : []
+    )
+  );
+}

@@ -1,0 +1,82 @@
+/** Where workers go, and how each is doing. */
+import type { Cause, WorkerState } from '../../../src/client/types';
+import { engines } from '../engines';
+import { layOut, type NodeSize } from '../engines/layout';
+import { workerJobSize } from '../engines/request';
+import type { Report } from '../link/messages';
+import { statedVerdict } from '../logs/verdict';
+import type { Turn } from './events';
+import { submit } from './jobs';
+import { agentKey, headKey, type KernelRecord, type Worker } from './record';
+
+/** How long the first agent waits for the others. Those still missing are taken to be like it. */
+export const PEERS_MS = 60_000;
+
+const furtherName = (record: KernelRecord) => `${record.tag}-workers`;
+
+export function planWorkers(record: KernelRecord, nodes: NodeSize[]): Worker[] {
+  let further = 0;
+  return layOut(record.profile, nodes).map(({ node, cores, memory }, index) => ({
+    id: `worker-${index + 1}`,
+    agent: node === null ? agentKey(furtherName(record), further++) : agentKey(record.tag, node),
+    cores,
+    memory
+  }));
+}
+
+export function isInMainJob(record: KernelRecord, worker: Worker): boolean {
+  return worker.agent.startsWith(`${record.tag}/`);
+}
+
+/** Sizes the workers from what the nodes really gave, and asks for jobs for those left over. */
+export function layOutOnce(turn: Turn): void {
+  const { record, now } = turn;
+  const head = record.agents[headKey(record)];
+  if (record.laidOut || !head) {
+    return;
+  }
+  const peers = Array.from(
+    { length: head.facts.peers },
+    (_, index) => record.agents[agentKey(record.tag, index)]
+  );
+  if (!peers.every(Boolean) && now - (record.firstAgentAt ?? now) < PEERS_MS) {
+    return;
+  }
+  record.laidOut = true;
+  record.workers = planWorkers(
+    record,
+    peers.map(peer => (peer ?? head).facts)
+  );
+  const further = record.workers.filter(worker => !isInMainJob(record, worker));
+  if (further.length) {
+    submit(turn, furtherName(record), workerJobSize(record.profile, further[0], further.length));
+  }
+}
+
+export function workerStatus(
+  record: KernelRecord,
+  worker: Worker,
+  reports: Record<string, Report>
+): { state: WorkerState; cause: Cause | null } {
+  const [name, index] = worker.agent.split('/');
+  const submission = record.submissions.find(candidate => candidate.name === name);
+  const job = submission?.jobs[isInMainJob(record, worker) ? 0 : Number(index)];
+  const exit = record.processes[worker.id]?.exit;
+  const link = record.agents[worker.agent]?.link;
+  if (record.ending) {
+    return { state: 'ended', cause: record.ending.cause };
+  }
+  if (
+    job?.state === 'ended' ||
+    submission?.phase === 'gone' ||
+    link === 'leaving' ||
+    link === 'left'
+  ) {
+    return { state: 'ended', cause: job?.ending?.cause ?? 'lost' };
+  }
+  if (exit) {
+    return { state: 'ended', cause: statedVerdict(exit.tail)?.cause ?? 'unknown' };
+  }
+  const isUp = link === 'up' && engines[record.profile.engine].cluster?.isUp(worker.id, reports);
+  return { state: isUp ? 'running' : 'pending', cause: null };
+}

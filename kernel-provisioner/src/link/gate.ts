@@ -1,0 +1,136 @@
+import { once } from 'node:events';
+import fs from 'node:fs';
+import net from 'node:net';
+import { pipeline, type Duplex } from 'node:stream';
+import { setTimeout as delay } from 'node:timers/promises';
+import { UserError } from '../util/errors';
+import { hasSubscribed } from './zmtp';
+
+/** With ZMQ's ipc transport, a "port" is the suffix of a socket's path. */
+export const KERNEL_PORTS = {
+  shell_port: 1,
+  iopub_port: 2,
+  stdin_port: 3,
+  control_port: 4,
+  hb_port: 5
+};
+
+const MAX_SOCKET_PATH = 103;
+const SUBSCRIBE_WAIT_MS = 5000;
+/** ZMQ drops a held connection every 30 s, and is back within this time. */
+const REDIAL_MS = 500;
+
+type Dial = (port: number) => Duplex;
+
+/**
+ * The five sockets that Jupyter takes for the kernel's own. Connections are held while there is no
+ * kernel, so that ZMQ keeps the user's cells, and are joined to link streams once there is.
+ */
+export class Gate {
+  private servers: net.Server[] = [];
+  private readonly sockets = new Set<net.Socket>();
+  private readonly held = new Map<net.Socket, { port: number; heard: Buffer[] }>();
+  private lastHangUp = 0;
+  private opening: { dial: Dial; passing: number[] } | undefined;
+
+  constructor(private readonly prefix: string) {
+    if (Buffer.byteLength(`${prefix}-1`) > MAX_SOCKET_PATH) {
+      throw new UserError(
+        `The path ${prefix} is too long for a socket. Set TETHER_SOCKET_DIR to a shorter folder.`
+      );
+    }
+  }
+
+  /** Call on every launch: Jupyter unlinks the socket files when it restarts a kernel. */
+  async bind(): Promise<void> {
+    this.close();
+    this.servers = Object.values(KERNEL_PORTS).map(port => {
+      const file = `${this.prefix}-${port}`;
+      fs.rmSync(file, { force: true });
+      return net.createServer(socket => this.accept(socket, port)).listen(file);
+    });
+    await Promise.all(this.servers.map(server => once(server, 'listening')));
+  }
+
+  get isOpen(): boolean {
+    return this.opening !== undefined;
+  }
+
+  /** Subscribers go first: what a cell prints before they are in place is lost. */
+  async open(dial: Dial): Promise<void> {
+    const opening = { dial, passing: [] as number[] };
+    this.opening = opening;
+    const redial = this.lastHangUp + REDIAL_MS - Date.now();
+    if (redial > 0) {
+      await delay(redial);
+    }
+    opening.passing = [KERNEL_PORTS.iopub_port];
+    await Promise.all(this.release());
+    opening.passing = Object.values(KERNEL_PORTS);
+    void this.release();
+  }
+
+  /** New connections wait from now on. Those under way end when their streams do. */
+  hold(): void {
+    this.opening = undefined;
+  }
+
+  close(): void {
+    this.hold();
+    this.held.clear();
+    this.servers.splice(0).forEach(server => server.close());
+    this.sockets.forEach(socket => socket.destroy());
+  }
+
+  private accept(socket: net.Socket, port: number): void {
+    const heard: Buffer[] = [];
+    this.sockets.add(socket);
+    this.held.set(socket, { port, heard });
+    // Reading is the only way to notice a hang-up. ZMQ says little before it gets an answer.
+    socket.on('data', chunk => heard.push(chunk));
+    socket.on('error', () => socket.destroy());
+    socket.on('close', () => {
+      this.sockets.delete(socket);
+      if (this.held.delete(socket)) {
+        this.lastHangUp = Date.now();
+      }
+    });
+    void this.release();
+  }
+
+  private release(): Promise<void>[] {
+    const subscriptions: Promise<void>[] = [];
+    for (const [socket, { port, heard }] of this.held) {
+      if (!this.opening?.passing.includes(port)) {
+        continue;
+      }
+      this.held.delete(socket);
+      socket.removeAllListeners('data');
+      const stream = this.opening.dial(port);
+      heard.forEach(chunk => stream.write(chunk));
+      pipeline(socket, stream, socket, () => undefined);
+      if (port === KERNEL_PORTS.iopub_port) {
+        subscriptions.push(subscribed(socket, heard));
+      }
+    }
+    return subscriptions;
+  }
+}
+
+function subscribed(socket: net.Socket, heard: Buffer[]): Promise<void> {
+  return new Promise(resolve => {
+    const timer = setTimeout(done, SUBSCRIBE_WAIT_MS);
+    function listen(chunk: Buffer) {
+      heard.push(chunk);
+      if (hasSubscribed(Buffer.concat(heard))) {
+        done();
+      }
+    }
+    function done() {
+      clearTimeout(timer);
+      socket.off('data', listen).off('close', done);
+      resolve();
+    }
+    socket.on('data', listen).on('close', done);
+  });
+}

@@ -1,0 +1,71 @@
+/** What the service and an agent say to each other. docs/protocol.md describes each. */
+import * as z from 'zod';
+
+export const PROTOCOL_VERSION = 1;
+
+const nodeFacts = z.object({
+  host: z.string(),
+  /** The address for the engine's own traffic. */
+  address: z.string(),
+  job: z.string(),
+  /** How many agents this job starts. */
+  peers: z.int().positive(),
+  cores: z.int().positive(),
+  memory: z.int().positive()
+});
+
+export const hello = z.object({
+  protocol: z.int(),
+  kernel: z.string(),
+  secret: z.string(),
+  submission: z.string(),
+  index: z.int().nonnegative(),
+  session: z.string().nullable(),
+  facts: nodeFacts
+});
+
+const processExit = z.object({
+  /** Negative for a signal. */
+  code: z.int(),
+  /** The end of its output. */
+  tail: z.string()
+});
+
+export const agentMessage = z.discriminatedUnion('type', [
+  z.object({
+    type: z.literal('process'),
+    name: z.string(),
+    run: z.int(),
+    report: z.record(z.string(), z.unknown()).nullable(),
+    exit: processExit.nullable()
+  }),
+  z.object({
+    type: z.literal('usage'),
+    processes: z.record(z.string(), z.object({ cpu: z.number(), memory: z.number() }))
+  }),
+  z.object({ type: z.literal('busy'), busy: z.boolean() }),
+  z.object({ type: z.literal('leaving') })
+]);
+
+export type NodeFacts = z.infer<typeof nodeFacts>;
+export type Hello = z.infer<typeof hello>;
+export type ProcessExit = z.infer<typeof processExit>;
+export type AgentMessage = z.infer<typeof agentMessage>;
+
+/** What a process says of itself. Its first report means that it is ready. */
+export type Report = Record<string, unknown>;
+
+/** A function in the agent's package, run in a process of its own. */
+export interface Program {
+  /** `module:function` */
+  entry: string;
+  /** Reaches the function through a private file, so it may hold secrets. */
+  settings: object;
+}
+
+export type SignalName = 'SIGINT' | 'SIGTERM' | 'SIGKILL';
+
+export type ServiceMessage =
+  | ({ type: 'start'; name: string; run: number; log: string } & Program)
+  | { type: 'signal'; name: string; signal: SignalName }
+  | { type: 'exit' };

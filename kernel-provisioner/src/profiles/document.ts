@@ -1,0 +1,153 @@
+/** From a file's bytes to plain values, remembering the line of each key. */
+import * as yaml from 'yaml';
+import { keysAt } from './schema';
+
+export interface Flaw {
+  line: number;
+  key: string | null;
+  message: string;
+}
+
+export interface Document {
+  values: unknown;
+  /** By dotted path. */
+  lines: Map<string, number>;
+  flaws: Flaw[];
+}
+
+const MAX_VALUES = 100_000;
+
+const FIXES: Partial<Record<yaml.ErrorCode, string>> = {
+  TAB_AS_INDENT: 'Indent with spaces, not tabs.',
+  BAD_INDENT: 'Line it up with the keys around it, and close any [ or { before it.',
+  BLOCK_AS_IMPLICIT_KEY: 'Check the indentation, and put a value that holds ": " in quotes.',
+  MULTILINE_IMPLICIT_KEY: 'Write each line as "key: value", with a space after the colon.',
+  MISSING_CHAR: 'Write each line as "key: value", and close every quote and bracket.',
+  BAD_DQ_ESCAPE: 'Use single quotes around a value with backslashes.',
+  MULTIPLE_DOCS: 'Keep one profile in each file.'
+};
+
+function encodingOf(bytes: Uint8Array): string {
+  if ((bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0)) {
+    return 'utf-16le';
+  }
+  return (bytes[0] === 0xfe && bytes[1] === 0xff) || bytes[0] === 0 ? 'utf-16be' : 'utf-8';
+}
+
+function decode(bytes: Uint8Array): string | Flaw {
+  const encoding = encodingOf(bytes);
+  try {
+    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    // Text pasted from a web page is often spaced with no-break spaces.
+    return text
+      .replace(/\r\n?/g, '\n')
+      .replace(/^[ \u00a0]+/gm, indent => ' '.repeat(indent.length))
+      .replace(/^( *[\w.-]+:| *-)\u00a0/gm, '$1 ');
+  } catch {
+    const [before] = new TextDecoder(encoding).decode(bytes).split('\ufffd');
+    return {
+      line: before.split('\n').length,
+      key: null,
+      message: 'This line is in an older encoding. Save the file as UTF-8.'
+    };
+  }
+}
+
+function canonicalKey(written: string, path: string[]): string {
+  const folded = written.trim().toLowerCase().replace(/[- ]/g, '_');
+  return keysAt(path)?.includes(folded) ? folded : written;
+}
+
+/** YAML reads `0042` as 42 and `1.10` as 1.1. Only Dask's settings want that. */
+function scalarValue(node: yaml.Scalar, path: string[]): unknown {
+  if (node.value === null || (path[0] === 'dask' && path[1] === 'config')) {
+    return node.value;
+  }
+  return typeof node.value === 'number' ? node.source : node.value;
+}
+
+export function readDocument(bytes: Uint8Array): Document {
+  const lines = new Map<string, number>();
+  const text = decode(bytes);
+  if (typeof text !== 'string') {
+    return { values: undefined, lines, flaws: [text] };
+  }
+  const lineCounter = new yaml.LineCounter();
+  const lineAt = (offset = 0) => lineCounter.linePos(offset).line;
+  const parsed = yaml.parseDocument(text, { lineCounter, prettyErrors: false, uniqueKeys: false });
+  if (parsed.errors.length) {
+    // Later errors are mostly echoes of the first.
+    const [{ code, message, pos }] = parsed.errors;
+    const line = lineAt(pos[0]);
+    const key = /^\s*([\w.-]+)\s*:/.exec(text.split('\n')[line - 1] ?? '')?.[1] ?? null;
+    const fix = FIXES[code] ?? 'Check the indentation, and put unusual values in quotes.';
+    const flaw = { line, key, message: `This is not valid YAML (${message}). ${fix}` };
+    return { values: undefined, lines, flaws: [flaw] };
+  }
+
+  const flaws: Flaw[] = [];
+  const complain = (node: unknown, path: string[], message: string) => {
+    const line = lineAt(yaml.isNode(node) ? node.range?.[0] : 0);
+    flaws.push({ line, key: path.join('.') || null, message });
+  };
+
+  function mapValue(node: yaml.YAMLMap, path: string[]): unknown {
+    const own = new Map<string, unknown>();
+    const merged: object[] = [];
+    for (const pair of node.items) {
+      const written = yaml.isScalar(pair.key) ? (pair.key.source ?? '') : String(pair.key);
+      if (written === '<<') {
+        merged.unshift(...([valueOf(pair.value, path)].flat() as object[]).reverse());
+        continue;
+      }
+      const key = canonicalKey(written, path);
+      const keyPath = [...path, key];
+      if (own.has(key)) {
+        const first = lines.get(keyPath.join('.'));
+        complain(pair.key, keyPath, `It is already set on line ${first}. Keep one of the two.`);
+      }
+      lines.set(keyPath.join('.'), lineAt(yaml.isNode(pair.key) ? pair.key.range?.[0] : 0));
+      own.set(key, valueOf(pair.value, keyPath));
+    }
+    // A key of Tether's with nothing after it is as good as left out.
+    const known = keysAt(path) ?? [];
+    const given = [...own].filter(([key, value]) => value !== null || !known.includes(key));
+    return Object.fromEntries([...merged.flatMap(map => Object.entries(map ?? {})), ...given]);
+  }
+
+  let visited = 0;
+  function valueOf(node: unknown, path: string[]): unknown {
+    if (++visited > MAX_VALUES || path.length > 100) {
+      visited = MAX_VALUES;
+      return null;
+    }
+    if (yaml.isAlias(node)) {
+      const target = node.resolve(parsed);
+      if (!target) {
+        complain(node, path, 'A value that starts with * must be in quotes.');
+      }
+      return valueOf(target, path);
+    }
+    if (yaml.isMap(node)) {
+      return mapValue(node, path);
+    }
+    if (yaml.isSeq(node)) {
+      return node.items.map((item, index) => valueOf(item, [...path, String(index)]));
+    }
+    if (!yaml.isScalar(node)) {
+      return null;
+    }
+    if (node.type === 'PLAIN' && /^[“‘„].*[”’“]$/.test(node.source ?? '')) {
+      complain(node, path, 'The value is in curly quotes. Use straight ones: " or \'.');
+    }
+    return scalarValue(node, path);
+  }
+
+  const values = valueOf(parsed.contents, []) ?? {};
+  if (visited >= MAX_VALUES) {
+    const message =
+      'The file is too large, or its aliases go round in a circle. Write the values out.';
+    return { values: undefined, lines, flaws: [{ line: 1, key: null, message }] };
+  }
+  return { values, lines, flaws };
+}

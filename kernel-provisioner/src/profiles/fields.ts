@@ -1,0 +1,81 @@
+/** The kinds of value that profile keys take. Each error is a sentence for the user. */
+import * as z from 'zod';
+import { messageOf } from '../util/errors';
+import { suggest } from '../util/suggest';
+import { parseDuration, parseMemory } from './units';
+
+function parsed<T>(expected: string, parse: (written: string | number) => T) {
+  return z
+    .union([z.string(), z.number()], `Expected ${expected}.`)
+    .transform((written, context) => {
+      try {
+        return parse(written);
+      } catch (error) {
+        context.addIssue(messageOf(error));
+        return z.NEVER;
+      }
+    });
+}
+
+/** Any text. A number or `true` in its place is the text that was written. */
+export const text = z
+  .union(
+    [z.string(), z.number(), z.boolean()],
+    'Expected one value. If it holds ": " or starts with [ or {, put it in quotes.'
+  )
+  .transform(String)
+  .refine(value => !value.includes('\0'), 'It holds a NUL character. Remove that.');
+
+export const name = text
+  .transform(value => value.trim())
+  .refine(value => value !== '', 'It is empty. Give it a value, or remove the line.');
+
+/** A list. One value alone is a list of one. */
+export const names = z.union(
+  [z.array(name), name.transform(value => [value])],
+  'Expected a list such as [first, second], with no empty item.'
+);
+
+/** Lines of shell, as one text or as a list. */
+export const shellLines = z.union(
+  [text, z.array(text).transform(lines => lines.join('\n'))],
+  'Expected shell commands. If one holds ": ", put it in quotes.'
+);
+
+export const duration = parsed('a length of time, such as 2h', parseDuration);
+
+export const memory = parsed('an amount of memory, such as 4GiB', parseMemory);
+
+export const nodeMemory = parsed('an amount of memory, such as 4GiB, or "all"', written =>
+  String(written).trim().toLowerCase() === 'all' ? ('all' as const) : parseMemory(written)
+);
+
+export function count(least: number) {
+  const most = 100_000;
+  return parsed('a whole number', written => {
+    const value = /^\+?\d+(\.0)?$/.test(String(written).trim()) ? Number(written) : NaN;
+    if (!(value >= least && value <= most)) {
+      throw new Error(`"${written}" will not do. Write a whole number from ${least} to ${most}.`);
+    }
+    return value;
+  });
+}
+
+/** One of `choices`, in any letter case. */
+export function choice<T extends string>(what: string, choices: readonly T[]) {
+  return z.preprocess(
+    written => (typeof written === 'string' ? written.trim().toLowerCase() : written),
+    z.enum(choices, {
+      error: ({ input }) =>
+        typeof input === 'string'
+          ? `"${input}" is not ${what} that this version of Tether has. ${suggest(input, choices)}`
+          : `Name ${what}: ${choices.join(', ')}.`
+    })
+  );
+}
+
+export const MAP_EXPECTED = 'Expected "key: value" lines, indented below this key.';
+
+export function section<Shape extends z.ZodRawShape>(shape: Shape) {
+  return z.strictObject(shape, MAP_EXPECTED).partial();
+}

@@ -1,0 +1,83 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { messageOf } from '../util/errors';
+import { listFolder } from '../util/files';
+import { readProfile, type ReadProfile } from './read';
+import type { ProfileFile } from './schema';
+
+/** A definition of a profile name. Several may share a name, and the first wins. */
+export interface Source extends ReadProfile {
+  name: string;
+  /** Null for a built-in profile. */
+  file: string | null;
+}
+
+const EXTENSION = /\.ya?ml$/i;
+const MAX_BYTES = 2 ** 20;
+
+/** Jupyter lower-cases kernelspec names, so a profile's name has no letter case either. */
+export function profileName(written: string): string {
+  return written.replace(EXTENSION, '').toLowerCase();
+}
+
+export function builtIn(name: string, settings: ProfileFile): Source {
+  return { name, file: null, settings, lines: new Map(), problems: [] };
+}
+
+function refused(file: string, message: string): ReadProfile {
+  return { settings: {}, lines: new Map(), problems: [{ file, line: 1, key: null, message }] };
+}
+
+function readFile(file: string, name: string): ReadProfile {
+  if (!EXTENSION.test(file)) {
+    return refused(file, 'A profile\'s file name ends in ".yaml". Remove the ".txt".');
+  }
+  if (!/^[a-z0-9._-]+$/.test(name)) {
+    const better = name.replace(/[^a-z0-9._]+/g, '-').replace(/^-|-$/g, '') || 'cluster';
+    return refused(
+      file,
+      `A profile's file name holds only a-z, digits, ".", "_" and "-". Rename it to ${better}.yaml, and use display_name for the title.`
+    );
+  }
+  try {
+    const stat = fs.statSync(file);
+    if (!stat.isFile() || stat.size > MAX_BYTES) {
+      return refused(file, 'A profile is a text file of at most 1 MiB. Move this elsewhere.');
+    }
+    return readProfile(file, fs.readFileSync(file));
+  } catch (error) {
+    return refused(
+      file,
+      `It cannot be read (${messageOf(error)}). Check that it is yours to read.`
+    );
+  }
+}
+
+/** Editors' backups and lock files are passed over. Notepad's ".yaml.txt" gets a message. */
+export function profileFiles(folder: string): string[] {
+  return listFolder(folder)
+    .filter(entry => /^[^.#~].*\.ya?ml(\.txt)?$/is.test(entry))
+    .map(entry => path.join(folder, entry));
+}
+
+export function readFolder(folder: string): Source[] {
+  let files: string[];
+  try {
+    files = profileFiles(folder);
+  } catch (error) {
+    const message = `This folder cannot be read (${messageOf(error)}). Ask its owner for access.`;
+    return [{ name: folder, file: folder, ...refused(folder, message) }];
+  }
+  const sources = new Map<string, Source>();
+  for (const file of files) {
+    const name = profileName(path.basename(file));
+    const twin = sources.get(name);
+    if (twin) {
+      const message = `${twin.file} has the same profile name. Rename or remove one of the two.`;
+      twin.problems.push({ file, line: 1, key: null, message });
+    } else {
+      sources.set(name, { name, file, ...readFile(file, name) });
+    }
+  }
+  return [...sources.values()];
+}

@@ -1,0 +1,119 @@
+import type { Problem } from '../../../src/client/types';
+import { checkFit } from '../engines/request';
+import { schedulers } from '../schedulers';
+import { suggest } from '../util/suggest';
+import { profileName, type Source } from './find';
+import { lineOf } from './read';
+import type { Profile, ProfileFile } from './schema';
+
+/** A profile name's outcome: a profile or its problems. A base that only others extend has neither. */
+export interface Entry {
+  name: string;
+  file: string | null;
+  profile: Profile | null;
+  problems: Problem[];
+}
+
+/** A fault in a profile as a whole, laid at the door of one key. */
+export interface Objection {
+  key: string;
+  message: string;
+}
+
+function isMap(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+function mergeMaps(base: unknown, over: unknown): unknown {
+  if (!isMap(base) || !isMap(over)) {
+    return over;
+  }
+  const merged = Object.entries(over).map(([key, value]) => [key, mergeMaps(base[key], value)]);
+  return { ...base, ...Object.fromEntries(merged) };
+}
+
+function extend(base: ProfileFile, over: ProfileFile): ProfileFile {
+  const inherited = structuredClone(base);
+  // Two tiles must not carry one title, and these three keys each choose the Python.
+  delete inherited.display_name;
+  if (over.environment?.conda ?? over.environment?.venv ?? over.environment?.python) {
+    delete inherited.environment?.conda;
+    delete inherited.environment?.venv;
+    delete inherited.environment?.python;
+  }
+  return mergeMaps(inherited, over) as ProfileFile;
+}
+
+/** Points at the file in the chain that sets the key. */
+function locate(chain: Source[], { key, message }: Objection): Problem {
+  const source = chain.find(({ lines }) => lines.has(key)) ?? chain[0];
+  return {
+    file: source.file ?? source.name,
+    line: lineOf(source.lines, key.split('.')),
+    key,
+    message
+  };
+}
+
+/** A profile may extend its own name, which means the one that it hides. */
+function parentOf(child: Source, sources: Source[]): Source | undefined {
+  const name = profileName(child.settings.extends ?? '');
+  const candidates = name === child.name ? sources.slice(sources.indexOf(child) + 1) : sources;
+  return candidates.find(source => source.name === name);
+}
+
+function ancestry(source: Source, sources: Source[]): { chain: Source[]; problems: Problem[] } {
+  const chain = [source];
+  const fail = (at: Source, message: string) => ({
+    chain,
+    problems: [locate([at], { key: 'extends', message })]
+  });
+  for (let child = source; child.settings.extends !== undefined;) {
+    const parent = parentOf(child, sources);
+    if (!parent) {
+      const others = new Set(sources.map(({ name }) => name).filter(name => name !== child.name));
+      const wanted = child.settings.extends;
+      return fail(child, `There is no other profile "${wanted}". ${suggest(wanted, [...others])}`);
+    }
+    if (chain.includes(parent)) {
+      const circle = [...chain, parent].map(({ name }) => name).join(' → ');
+      return fail(source, `These extend each other: ${circle}. Remove one "extends".`);
+    }
+    if (parent.problems.length) {
+      return fail(child, `"${parent.name}" has a problem of its own. Mend ${parent.file} first.`);
+    }
+    chain.push(parent);
+    child = parent;
+  }
+  return { chain, problems: source.problems };
+}
+
+function resolve(source: Source, sources: Source[]): Entry {
+  const { name, file } = source;
+  const { chain, problems } = ancestry(source, sources);
+  if (problems.length) {
+    return { name, file, profile: null, problems };
+  }
+  const settings = chain.map(link => link.settings).reduceRight(extend, {});
+  delete settings.extends;
+  const { scheduler, engine = 'none', display_name = name } = settings;
+  if (!scheduler) {
+    const isBase = sources.some(other => parentOf(other, sources) === source);
+    const message = `It is missing. Add a line such as "scheduler: slurm".`;
+    const missing = isBase ? [] : [locate(chain, { key: 'scheduler', message })];
+    return { name, file, profile: null, problems: missing };
+  }
+  const profile = { name, display_name, scheduler, engine, ...settings };
+  const objection = schedulers[scheduler].check?.(profile) ?? checkFit(profile);
+  return objection
+    ? { name, file, profile: null, problems: [locate(chain, objection)] }
+    : { name, file, profile, problems: [] };
+}
+
+/** One entry for each name. `sources` are in order of precedence. */
+export function resolveAll(sources: Source[]): Entry[] {
+  return sources
+    .filter(source => sources.find(({ name }) => name === source.name) === source)
+    .map(source => resolve(source, sources))
+    .sort((a, b) => a.name.localeCompare(b.name));
+}

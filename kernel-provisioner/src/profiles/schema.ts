@@ -1,0 +1,90 @@
+import * as z from 'zod';
+import { engineNames } from '../engines';
+import { schedulerNames } from '../schedulers';
+import * as field from './fields';
+
+const environment = field.section({
+  modules: field.names.describe('Modules to load, with Lmod or Environment Modules.'),
+  conda: field.name.describe('The name or path of a conda environment.'),
+  venv: field.name.describe('The path of a virtual environment.'),
+  python: field.name.describe('The path of a Python interpreter.'),
+  setup: field.shellLines.describe('Bash commands, run last, on every node.'),
+  variables: z
+    .record(z.string().regex(/^[A-Za-z_][A-Za-z0-9_]*$/), field.text, {
+      error: ({ code }) =>
+        code === 'invalid_key'
+          ? 'A variable name holds only letters, digits and "_", and does not start with a digit.'
+          : field.MAP_EXPECTED
+    })
+    .describe('Environment variables. Values are not expanded.'),
+  ship: z
+    .literal(
+      false,
+      'This version of Tether cannot ship an environment. Name one that the nodes can read, with conda, venv or python.'
+    )
+    .describe('Only false: the nodes must be able to read the environment.')
+});
+
+/** One file. Any key may be left to the profile that it extends. */
+export const profileFile = field.section({
+  display_name: field.name.describe('The name on the launcher tile.'),
+  extends: field.name.describe('Another profile to start from. Maps merge and lists replace.'),
+  scheduler: field.choice('a scheduler', schedulerNames).describe('What runs the job.'),
+  engine: field
+    .choice('an engine', engineNames)
+    .describe('spark defines `spark` and `sc`; dask defines `client`.'),
+  queue: field.name.describe('The queue, or partition.'),
+  partition: field.name.describe('Another name for queue.'),
+  account: field.name.describe('The account to charge.'),
+  walltime: field.duration.describe('The time limit: 2h, 90 (minutes), 2:30:00 or 1-12.'),
+  nodes: field.count(1).describe('Nodes in the job.'),
+  cores: field.count(1).describe('Cores per node.'),
+  memory: field.nodeMemory.describe(
+    'Memory per node. G and GiB are binary, GB is decimal, a bare number is MiB, and all is the whole node.'
+  ),
+  gpus: field.count(0).describe('GPUs per node.'),
+  workers: field
+    .section({
+      count: field.count(0).describe('Workers in all. Those that do not fit get one-node jobs.'),
+      cores: field.count(1).describe('Cores per worker.'),
+      memory: field.memory.describe('Memory per worker. For Spark, the heap.')
+    })
+    .describe('By default, workers fill the nodes, less what the kernel needs.'),
+  interface: field.name.describe("The network interface for the engine's own traffic."),
+  scratch: field.name.describe(
+    "A folder on each node for spill and spool. Default: the node's $TMPDIR."
+  ),
+  options: field.names.describe('Passed to the scheduler as they are.'),
+  environment: environment.describe("By default, Jupyter's own Python."),
+  spark: field.section({
+    conf: z.record(z.string(), field.text, field.MAP_EXPECTED).describe('Spark properties.')
+  }),
+  dask: field.section({
+    config: z
+      .record(z.string(), z.unknown(), field.MAP_EXPECTED)
+      .describe('Dask configuration, nested or with dotted keys.')
+  })
+});
+
+export type ProfileFile = z.output<typeof profileFile>;
+
+/** A profile with `extends` applied, `walltime` in seconds and memory in MiB. */
+export type Profile = Omit<ProfileFile, 'extends' | 'partition'> &
+  Required<Pick<ProfileFile, 'display_name' | 'scheduler' | 'engine'>> & { name: string };
+
+export function profileJsonSchema(): object {
+  return {
+    title: 'Tether profile',
+    ...z.toJSONSchema(profileFile, { io: 'input', target: 'draft-7' })
+  };
+}
+
+/** The keys allowed in the map at `path`, or undefined where the user chooses them. */
+export function keysAt(path: readonly string[]): string[] | undefined {
+  let schema: unknown = profileFile;
+  for (const key of path) {
+    const child: unknown = schema instanceof z.ZodObject ? schema.shape[key] : undefined;
+    schema = child instanceof z.ZodOptional ? child.unwrap() : undefined;
+  }
+  return schema instanceof z.ZodObject ? Object.keys(schema.shape) : undefined;
+}

@@ -1,0 +1,90 @@
+import os from 'node:os';
+import path from 'node:path';
+import { complaintOf, type Host } from '../../hosts/host';
+import type { JobHandle, JobStatus, Scheduler } from '../scheduler';
+
+/** Arguments: name, pid file, output, copies. Job control gives each copy its own process group. */
+const START = `
+set -m
+script=$(cat)
+for ((copy = 0; copy < $4; copy++)); do
+  bash -s "$1" "$copy" <<<"$script" >>"$3" 2>&1 &
+  echo $! >>"$2"
+  echo $!
+done`;
+
+/** Arguments: pairs of name and pid file. A pid counts only while its command line holds the name. */
+const LIST = `
+while (($#)); do
+  for pid in $(cat "$2" 2>/dev/null); do
+    for try in first again; do # A command line is empty for a moment during exec.
+      line=$({ tr '\\0' ' ' <"/proc/$pid/cmdline" || ps -ww -o args= -p "$pid"; } 2>/dev/null)
+      if [ -z "$line" ] && [ $try = first ] && kill -0 "$pid" 2>/dev/null; then sleep 0.3; else break; fi
+    done
+    if [[ $line == *"$1"* ]]; then echo "$1 $pid"; fi
+  done
+  shift 2
+done`;
+
+function pidFile({ name, folder }: JobHandle): string {
+  return path.join(folder, `${name}.pids`);
+}
+
+async function query(host: Host, handles: JobHandle[]): Promise<Map<string, JobStatus[]>> {
+  const pairs = handles.flatMap(handle => [handle.name, pidFile(handle)]);
+  const result = await host.run(['bash', '-c', LIST, 'list', ...pairs]);
+  if (result.code !== 0) {
+    throw new Error(complaintOf('bash', result));
+  }
+  const rows = result.stdout.split('\n').map(line => line.split(' '));
+  return new Map(
+    handles.map(({ name }) => [
+      name,
+      rows.filter(([owner]) => owner === name).map(([, id]) => ({ id, state: 'running' }))
+    ])
+  );
+}
+
+/** Inside a container, the limit is the container's. */
+function machineMemory(): number {
+  return Math.floor(Math.min(os.totalmem(), process.constrainedMemory() || Infinity) / 2 ** 20);
+}
+
+/** Runs the agent on this machine. By default a job takes all cores and half the memory. */
+export const local: Scheduler = {
+  reach: 'loopback',
+  enforcesWalltime: false,
+  variables: /^PATH$/,
+
+  check({ nodes = 1 }) {
+    const message =
+      'The local scheduler has one node. Remove this line, or use "scheduler: slurm".';
+    return nodes > 1 ? { key: 'nodes', message } : undefined;
+  },
+
+  async submit(host, request) {
+    const { name, size, output, nodeScript, callerEnvironment } = request;
+    const half = Math.max(Math.floor(machineMemory() / 2), size.leastMemory);
+    const memory = size.memory === 'all' ? machineMemory() : (size.memory ?? half);
+    const facts =
+      `tether_job=$$ tether_index=$2 tether_peers=1 tether_memory=${memory} ` +
+      `tether_cores=${size.cores ?? os.availableParallelism()}`;
+    const result = await host.run(
+      ['bash', '-c', START, 'start', name, pidFile(request), output, String(size.copies)],
+      { input: `${facts}\n${nodeScript}`, env: callerEnvironment }
+    );
+    return result.code === 0
+      ? { type: 'submitted', jobIds: result.stdout.split('\n'), warning: '' }
+      : { type: 'unsure', message: complaintOf('bash', result) };
+  },
+
+  query,
+
+  async cancel(host, handle) {
+    const groups = (await query(host, [handle])).get(handle.name)?.map(({ id }) => `-${id}`) ?? [];
+    if (groups.length) {
+      // An agent has had its chance to leave by now, and its janitor ends what it started.
+      await host.run(['bash', '-c', 'kill -KILL -- "$@"', 'cancel', ...groups]);
+    }
+  }
+};

@@ -1,0 +1,36 @@
+import { quote } from '../../util/shell';
+import type { JobRequest } from '../scheduler';
+
+/** `--mem=0` sets neither memory variable. */
+const FACTS = `
+tether_job=\${SLURM_ARRAY_JOB_ID:+\${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID}
+tether_job=\${tether_job:-$SLURM_JOB_ID}
+tether_peers=$2
+tether_index=\${3:-$((SLURM_PROCID + 1))}
+tether_cores=$SLURM_CPUS_ON_NODE
+tether_memory=\${SLURM_MEM_PER_NODE:-$((\${SLURM_MEM_PER_CPU:-0} * tether_cores))}
+if ((tether_memory == 0)); then
+  tether_memory=$(sinfo -h -N -n "$SLURMD_NODENAME" -o %m </dev/null | head -n 1)
+fi
+`;
+
+/**
+ * The first node's agent takes the place of the batch script, so the job lasts as long as it does.
+ * The others get their script on srun's input, where no other user can read it.
+ */
+export function batchScript({ name, folder, output, size, nodeScript }: JobRequest): string {
+  const peers = size.spread ? size.nodes : 1;
+  const others = peers - 1;
+  const srun =
+    `srun --nodes=${others} --ntasks=${others} --exclude="$SLURMD_NODENAME" --export=ALL ` +
+    `--cpu-bind=none --no-kill --kill-on-bad-exit=0 --wait=0 --input=all`;
+  return [
+    '#!/bin/bash -l',
+    `if [ -d ${quote(folder)} ]; then exec >>${quote(output)} 2>&1; fi`,
+    `tether_script=${quote(FACTS + nodeScript)}`,
+    ...(others ? [`${srun} bash -l -s ${name} ${peers} <<<"$tether_script" &`] : []),
+    `set -- ${name} ${peers} "\${SLURM_ARRAY_TASK_ID:-0}"`,
+    'eval "$tether_script"',
+    ''
+  ].join('\n');
+}

@@ -1,0 +1,15 @@
+/** `text` as one shell word that expands to nothing else. */
+export function quote(text: string): string {
+  return `'${text.replaceAll("'", `'\\''`)}'`;
+}
+
+/** A path as one shell word. A leading `~`, `$NAME` and `${NAME}` expand; all else stays text. */
+export function quotePath(path: string): string {
+  return path
+    .split(/(^~(?=\/|$)|\$[A-Za-z_]\w*|\$\{[A-Za-z_]\w*\})/)
+    .map((part, index) => {
+      const expands = index % 2 === 1;
+      return expands ? `"${part === '~' ? '$HOME' : part}"` : part && quote(part);
+    })
+    .join('');
+}
