@@ -1,0 +1,18 @@
+"""`jupyter tether`"""
+
+import os
+import sys
+
+from .node import TetherError, command
+
+
+def main() -> None:
+    try:
+        argv, environment = command(*sys.argv[1:])
+    except TetherError as error:
+        sys.exit(str(error))
+    os.execvpe(argv[0], argv, environment)
+
+
+if __name__ == "__main__":
+    main()

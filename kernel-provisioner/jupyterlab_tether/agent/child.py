@@ -1,0 +1,97 @@
+"""One program that the service has asked for."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import AsyncIterator, Awaitable
+from typing import IO, Any, Callable
+
+from .janitor import Janitor
+from .program import Settings, write_private
+
+TAIL_BYTES = 4096
+
+
+async def _reader(pipe: IO[bytes]) -> asyncio.StreamReader:
+    reader = asyncio.StreamReader(limit=2**20)
+    protocol = asyncio.StreamReaderProtocol(reader)
+    await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, pipe)
+    return reader
+
+
+async def chunks(reader: asyncio.StreamReader) -> AsyncIterator[bytes]:
+    while chunk := await reader.read(2**18):
+        yield chunk
+
+
+class Child:
+    def __init__(self, order: dict[str, Any], node: Settings, janitor: Janitor) -> None:
+        self.name: str = order["name"]
+        self.run: int = order["run"]
+        self.report: dict[str, Any] | None = None
+        self.exit: dict[str, Any] | None = None
+        self._janitor = janitor
+        self._tail = b""
+        self._reports, report_fd = os.pipe()
+        settings = {**order["settings"], **node, "report_fd": report_fd}
+        file = write_private(f"{node['home']}/{self.name}.json", json.dumps(settings))
+        self._process = subprocess.Popen(
+            # The debugger misses breakpoints in frozen modules, and says so at every start.
+            [sys.executable, "-Xfrozen_modules=off", node["home"], order["entry"], file],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            pass_fds=[report_fd],
+            start_new_session=True,
+        )
+        os.close(report_fd)
+        self.pid = self._process.pid
+        janitor.watch(self.pid)
+
+    def send_signal(self, name: str) -> None:
+        if name == "SIGKILL":
+            self._janitor.end(self.pid)
+        elif self._process.returncode is None:
+            with contextlib.suppress(OSError):
+                os.killpg(self.pid, signal.Signals[name])
+
+    async def follow(
+        self, log: Callable[[bytes], Awaitable[None]], changed: Callable[[Child], None]
+    ) -> None:
+        readers = [
+            asyncio.ensure_future(self._follow_output(log)),
+            asyncio.ensure_future(self._follow_reports(changed)),
+        ]
+        loop = asyncio.get_running_loop()
+        exited = asyncio.Event()
+
+        def wait() -> None:
+            self._process.wait()
+            with contextlib.suppress(RuntimeError):
+                loop.call_soon_threadsafe(exited.set)
+
+        threading.Thread(target=wait, daemon=True).start()
+        await exited.wait()
+        self._janitor.end(self.pid)
+        # A daemon that the user started may hold the pipes open for ever.
+        await asyncio.wait(readers, timeout=1)
+        self.exit = {"code": self._process.returncode, "tail": self._tail.decode(errors="replace")}
+        changed(self)
+
+    async def _follow_output(self, log: Callable[[bytes], Awaitable[None]]) -> None:
+        assert self._process.stdout
+        async for chunk in chunks(await _reader(self._process.stdout)):
+            self._tail = (self._tail + chunk)[-TAIL_BYTES:]
+            await log(chunk)
+
+    async def _follow_reports(self, changed: Callable[[Child], None]) -> None:
+        async for line in await _reader(os.fdopen(self._reports, "rb")):
+            self.report = json.loads(line)
+            changed(self)

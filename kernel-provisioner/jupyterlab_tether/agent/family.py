@@ -1,0 +1,64 @@
+"""A program's family: every process in its session, and all their descendants."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+
+class Member(NamedTuple):
+    pid: int
+    parent: int
+    session: int
+    cpu_seconds: float
+    resident_bytes: int
+
+
+def _from_proc() -> Iterator[Member]:
+    ticks, page = os.sysconf("SC_CLK_TCK"), os.sysconf("SC_PAGE_SIZE")
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb") as file:
+            fields = file.read().rpartition(b")")[2].split()
+            if fields[0] != b"Z":
+                cpu = (int(fields[11]) + int(fields[12])) / ticks
+                yield Member(int(pid), int(fields[1]), int(fields[3]), cpu, int(fields[21]) * page)
+
+
+def _from_ps() -> Iterator[Member]:
+    listing = subprocess.check_output(["ps", "-A", "-o", "pid=,ppid=,rss=,time="], text=True)
+    for line in listing.splitlines():
+        pid, parent, kibibytes, clock = line.split()
+        parts = reversed(clock.replace("-", ":").split(":"))
+        cpu = sum(float(part) * unit for part, unit in zip(parts, (1, 60, 3600, 86400)))
+        with contextlib.suppress(OSError):
+            yield Member(int(pid), int(parent), os.getsid(int(pid)), cpu, int(kibibytes) * 1024)
+
+
+def families(leaders: Iterable[int]) -> dict[int, list[Member]]:
+    """The members for each session leader's pid, from one look at the process table."""
+    table = list(_from_proc() if os.path.exists("/proc/self/stat") else _from_ps())
+    found = {}
+    for leader in leaders:
+        members = [member for member in table if member.session == leader]
+        newest = members
+        while newest:
+            parents = {member.pid for member in newest}
+            newest = [m for m in table if m.parent in parents and m.session != leader]
+            members = members + newest
+        found[leader] = members
+    return found
+
+
+def kill(leaders: Iterable[int]) -> None:
+    """Goes round again for any process that was forked meanwhile."""
+    leaders = list(leaders)
+    killed: set[int] = set()
+    while pids := {m.pid for family in families(leaders).values() for m in family} - killed:
+        for pid in pids:
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+        killed |= pids

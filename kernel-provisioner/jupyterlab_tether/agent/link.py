@@ -1,0 +1,130 @@
+"""Keeps a session joined to the service, over one websocket after another."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import random
+import time
+from collections.abc import AsyncIterator
+from typing import Any, Callable
+
+from tornado.websocket import WebSocketClientConnection, WebSocketClosedError
+
+from .dial import Dialler
+from .frames import HELLO, REFUSE, Frame, Parser, ProtocolError, encode
+from .program import Failure, Settings
+from .session import Session
+
+PROTOCOL_VERSION = 1
+HEARTBEAT_SECONDS = 5
+SILENT_BEATS = 4
+NEVER_REACHED_SECONDS = 180
+LOST_SECONDS = 3600
+
+
+class Link:
+    def __init__(
+        self,
+        settings: Settings,
+        describe_node: Callable[[str], dict[str, Any]],
+        renew_session: Callable[[str], Session],
+    ) -> None:
+        self._settings = settings
+        self._describe_node = describe_node
+        self._renew_session = renew_session
+        self._dialler = Dialler(settings)
+        self._session: Session | None = None
+        self._silent_beats = 0
+        self._last_heard = time.monotonic()
+
+    async def keep(self) -> None:
+        """Returns if the service turns this agent away, and fails if it stays out of reach."""
+        pause = 0.1
+        while True:
+            try:
+                websocket, address = await self._dialler.connect()
+                pause = 0.1
+                await self._converse(websocket, address)
+                return
+            except (OSError, ProtocolError, WebSocketClosedError, asyncio.TimeoutError) as error:
+                patience = LOST_SECONDS if self._session else NEVER_REACHED_SECONDS
+                if time.monotonic() - self._last_heard > patience:
+                    raise Failure(
+                        "network",
+                        f"The job could not reach Jupyter's host ({error}). "
+                        "Run Jupyter on a host that the nodes can connect to.",
+                    ) from error
+            pause = min(pause * 2, 5)
+            await asyncio.sleep(pause * random.uniform(0.5, 1))
+
+    async def _converse(self, websocket: WebSocketClientConnection, address: str) -> None:
+        tasks = []
+        try:
+            frames = self._frames(websocket)
+            await websocket.write_message(encode([self._hello(address)]), binary=True)
+            answer = await asyncio.wait_for(frames.__anext__(), HEARTBEAT_SECONDS * SILENT_BEATS)
+            if answer.type == REFUSE:
+                print("The service sent this agent away:", json.loads(answer.payload)["reason"])
+                return
+            session = self._join(answer)
+            tasks = [
+                asyncio.ensure_future(work)
+                for work in (
+                    self._receive(frames, session),
+                    self._send(websocket, session),
+                    self._beat(session),
+                )
+            ]
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            raise [task.exception() or ConnectionError() for task in done][0]
+        finally:
+            for task in tasks:
+                task.cancel()
+            if self._session:
+                self._session.connected = False
+            websocket.close()
+
+    def _hello(self, address: str) -> Frame:
+        session = self._session
+        greeting = {
+            **{key: self._settings[key] for key in ("kernel", "secret", "submission")},
+            "protocol": PROTOCOL_VERSION,
+            "index": int(self._settings["index"]),
+            "session": session.name if session else None,
+            "facts": self._describe_node(address),
+        }
+        return Frame(HELLO, 0, session.received if session else 0, json.dumps(greeting).encode())
+
+    def _join(self, answer: Frame) -> Session:
+        name = json.loads(answer.payload)["session"]
+        if self._session is None or self._session.name != name:
+            self._session = self._renew_session(name)
+        self._session.resume(answer.number)
+        self._session.connected = True
+        return self._session
+
+    async def _frames(self, websocket: WebSocketClientConnection) -> AsyncIterator[Frame]:
+        parser = Parser()
+        while isinstance(chunk := await websocket.read_message(), bytes):
+            self._silent_beats = 0
+            self._last_heard = time.monotonic()
+            for frame in parser.feed(chunk):
+                yield frame
+        raise ConnectionError("the service hung up")
+
+    async def _receive(self, frames: AsyncIterator[Frame], session: Session) -> None:
+        async for frame in frames:
+            session.receive(frame)
+
+    async def _send(self, websocket: WebSocketClientConnection, session: Session) -> None:
+        while await session.has_output.wait():
+            if batch := session.next_batch():
+                await websocket.write_message(encode(batch), binary=True)
+
+    async def _beat(self, session: Session) -> None:
+        while self._silent_beats <= SILENT_BEATS:
+            await asyncio.sleep(HEARTBEAT_SECONDS)
+            self._silent_beats += 1
+            session.send_ack()
+        raise ConnectionError("the service fell silent")

@@ -1,0 +1,50 @@
+"""What the agent knows about the node that it runs on."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import os
+import socket
+import struct
+import tempfile
+
+from .dial import source_address
+from .program import Failure
+
+SIOCGIFADDR = 0x8915
+
+
+def interface_address(name: str) -> str:
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+        try:
+            answer = fcntl.ioctl(probe, SIOCGIFADDR, struct.pack("256s", name.encode()))
+        except OSError as error:
+            names = ", ".join(name for _, name in socket.if_nameindex())
+            host = socket.gethostname()
+            message = f"{host} has no IPv4 address on {name!r}. Set interface to one of: {names}."
+            raise Failure("network", message) from error
+    return socket.inet_ntoa(answer[20:24])
+
+
+def engine_address(interface: str | None, service_address: str) -> str:
+    """Where the other nodes can reach this one. A node's own name is its best-known address."""
+    if interface:
+        return interface_address(interface)
+    if service_address != "127.0.0.1":
+        with contextlib.suppress(OSError), socket.socket() as probe:
+            named = socket.gethostbyname(socket.gethostname())
+            probe.bind((named, 0))
+            if not named.startswith("127."):
+                return named
+    return source_address(service_address)
+
+
+def make_scratch(parent: str) -> str:
+    try:
+        if parent:
+            os.makedirs(parent, exist_ok=True)
+        return os.path.abspath(tempfile.mkdtemp(prefix="tether-", dir=parent or None))
+    except OSError as error:
+        message = f"{socket.gethostname()} cannot write to the scratch folder: {error}."
+        raise Failure("permission", f"{message} Change scratch in the profile.") from error

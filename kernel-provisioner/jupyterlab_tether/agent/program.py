@@ -1,0 +1,59 @@
+"""Runs one function of this package as a process: `python HOME module:function SETTINGS_FILE`."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import json
+import os
+import sys
+from typing import Any, Callable, cast
+
+Settings = dict[str, Any]
+
+
+class Failure(Exception):
+    """A reason to give up that the service can name to the user."""
+
+    def __init__(self, cause: str, message: str) -> None:
+        super().__init__(f"tether: [{cause}] {message}")
+
+
+def require(module: str, package: str) -> None:
+    if not importlib.util.find_spec(module):
+        python = sys.executable
+        advice = f"Run: {python} -m pip install {package}"
+        raise Failure("missing-package", f"{python} has no {module}. {advice}")
+
+
+def report(settings: Settings, **facts: object) -> None:
+    """Tells the service about this process. The first report means that it is ready."""
+    os.write(settings["report_fd"], json.dumps(facts).encode() + b"\n")
+
+
+def write_private(path: str, text: str) -> str:
+    """Other processes may be reading an earlier copy, so the file is replaced whole."""
+    draft = f"{path}.{os.getpid()}"
+    with open(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "w", encoding="utf-8") as file:
+        file.write(text)
+    os.replace(draft, path)
+    return path
+
+
+def load(entry: str) -> Callable[[Settings], Any]:
+    module, name = entry.split(":")
+    loaded = importlib.import_module(f".{module}", __package__)
+    return cast("Callable[[Settings], Any]", getattr(loaded, name))
+
+
+def main() -> None:
+    entry, settings_file = sys.argv[1:3]
+    with open(settings_file, encoding="utf-8") as file:
+        settings = json.load(file)
+    os.unlink(settings_file)
+    if "report_fd" in settings:
+        os.set_inheritable(settings["report_fd"], False)
+    try:
+        load(entry)(settings)
+    except Failure as failure:
+        sys.exit(str(failure))

@@ -1,0 +1,59 @@
+"""Lets a Jupyter server carry on while a kernel waits in the queue."""
+
+from __future__ import annotations
+
+from concurrent.futures import Future
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+SETTLE = timedelta(seconds=1)
+
+
+class QueueDisguise:
+    """Makes a kernel that is not up yet look busy.
+
+    The server holds each new websocket until the kernel has answered, and meanwhile the browser
+    can open no other. It skips that for a busy kernel whose info it already has.
+    """
+
+    def __init__(self, manager: Any) -> None:
+        self._manager = manager
+        self._worn = False
+
+    @staticmethod
+    def fits(manager: Any) -> bool:
+        """Whether this is a server's manager, with the handshake that this class can skip."""
+        if not manager.has_trait("execution_state"):
+            return False
+        from jupyter_server.services.kernels.connection.channels import (
+            ZMQChannelsWebsocketConnection as Connection,
+        )
+
+        if hasattr(Connection, "_kernel_info_future"):
+            return True
+        manager.log.warning(
+            "Tether does not know this jupyter_server, so a launch waits until its job starts. "
+            "Cells that are run meanwhile may be dropped."
+        )
+        return False
+
+    def put_on(self) -> None:
+        answered: Future[dict[str, Any]] = Future()
+        answered.set_result({})
+        self._manager._kernel_info_future = answered
+        if not self._worn:
+            self._worn = True
+            self._manager.observe(self._stay_busy, "execution_state")
+        self._manager.execution_state = "busy"
+
+    def take_off_if_quiet(self) -> None:
+        """Call while the kernel is up and runs no cell. Fresh activity may be a cell starting."""
+        manager = self._manager
+        if self._worn and datetime.now(timezone.utc) - manager.last_activity > SETTLE:
+            self._worn = False
+            manager.unobserve(self._stay_busy, "execution_state")
+            manager.execution_state = "idle"
+
+    def _stay_busy(self, change: dict[str, Any]) -> None:
+        if change["new"] == "starting":
+            self._manager.execution_state = "busy"
