@@ -1,0 +1,9 @@
+export const PLUGIN_ID = 'jupyterlab-tether:plugin';
+
+export const CommandIDs = {
+  showPanel: 'tether:show-panel',
+  restart: 'tether:restart-kernel',
+  stop: 'tether:stop-kernel',
+  followLog: 'tether:toggle-follow-log',
+  downloadLog: 'tether:download-log'
+} as const;

@@ -1,0 +1,112 @@
+import {
+  ILayoutRestorer,
+  type JupyterFrontEnd,
+  type JupyterFrontEndPlugin
+} from '@jupyterlab/application';
+import { ICommandPalette, Notification } from '@jupyterlab/apputils';
+import { IConsoleTracker } from '@jupyterlab/console';
+import { INotebookTracker } from '@jupyterlab/notebook';
+import { ISettingRegistry } from '@jupyterlab/settingregistry';
+import { IStatusBar } from '@jupyterlab/statusbar';
+import { ITranslator, nullTranslator } from '@jupyterlab/translation';
+import { LogModel } from './client/log-model';
+import { TetherModel } from './client/model';
+import { TetherClient } from './client/requests';
+import { addCommands } from './commands';
+import { CommandIDs, PLUGIN_ID } from './ids';
+import { createPanel } from './panel';
+import { OpenSessions } from './sessions';
+import { createStatusItem } from './status';
+
+/** As schema/plugin.json defines them. */
+interface Settings {
+  refreshInterval: number;
+  logLines: number;
+  notifyOnFailure: boolean;
+}
+
+function activate(
+  app: JupyterFrontEnd,
+  givenTranslator: ITranslator | null,
+  settingRegistry: ISettingRegistry | null,
+  palette: ICommandPalette | null,
+  restorer: ILayoutRestorer | null,
+  statusBar: IStatusBar | null,
+  notebooks: INotebookTracker | null,
+  consoles: IConsoleTracker | null
+): void {
+  const { commands, serviceManager, shell } = app;
+  const translator = givenTranslator ?? nullTranslator;
+  const trans = translator.load('jupyterlab_tether');
+  const client = new TetherClient(serviceManager.serverSettings);
+  const model = new TetherModel(client);
+  const log = new LogModel(client, model);
+  const sessions = new OpenSessions(
+    shell,
+    [notebooks, consoles].filter(tracker => tracker !== null),
+    model
+  );
+  const pathOf = (id: string) =>
+    [...serviceManager.sessions.running()].find(({ kernel }) => kernel?.id === id)?.path;
+
+  const showPanel = (kernelId = model.active?.id) => {
+    if (kernelId) {
+      model.select(kernelId);
+    }
+    shell.activateById(panel.id);
+  };
+  addCommands({ app, client, model, log, sessions, trans, showPanel: () => showPanel() });
+  const panel = createPanel({ model, log, commands, translator, trans, pathOf });
+  shell.add(panel, 'left', { rank: 250, type: 'Tether' });
+  restorer?.add(panel, panel.id);
+  for (const command of Object.values(CommandIDs)) {
+    palette?.addItem({ command, category: trans.__('Tether') });
+  }
+  statusBar?.registerStatusItem(PLUGIN_ID, {
+    item: createStatusItem(model, trans, () => showPanel()),
+    align: 'left',
+    rank: 2,
+    isActive: () => model.active !== undefined,
+    activeStateChanged: model.changed
+  });
+
+  sessions.followCurrent();
+  model.specsChanged.connect(() => void serviceManager.kernelspecs.refreshSpecs());
+
+  let notifyOnFailure = true;
+  model.kernelFailed.connect((_, { id, displayName, message }) => {
+    if (notifyOnFailure) {
+      const actions = [{ label: trans.__('Show'), callback: () => showPanel(id) }];
+      Notification.error(trans.__('%1: %2', displayName, message), { autoClose: false, actions });
+    }
+  });
+
+  void settingRegistry?.load(PLUGIN_ID).then(loaded => {
+    const apply = () => {
+      const settings = loaded.composite as unknown as Settings;
+      model.interval = settings.refreshInterval * 1000;
+      log.mostLines = settings.logLines;
+      notifyOnFailure = settings.notifyOnFailure;
+    };
+    loaded.changed.connect(apply);
+    apply();
+  });
+}
+
+const plugin: JupyterFrontEndPlugin<void> = {
+  id: PLUGIN_ID,
+  description: 'Shows the kernels that Tether runs, with their workers and logs.',
+  autoStart: true,
+  optional: [
+    ITranslator,
+    ISettingRegistry,
+    ICommandPalette,
+    ILayoutRestorer,
+    IStatusBar,
+    INotebookTracker,
+    IConsoleTracker
+  ],
+  activate
+};
+
+export default plugin;

@@ -1,0 +1,75 @@
+import type { ITranslator, TranslationBundle } from '@jupyterlab/translation';
+import { CommandToolbarButton, PanelWithToolbar, SidePanel } from '@jupyterlab/ui-components';
+import type { CommandRegistry } from '@lumino/commands';
+import type { AccordionPanel } from '@lumino/widgets';
+import * as React from 'react';
+import type { LogModel } from '../client/log-model';
+import type { TetherModel } from '../client/model';
+import { tetherIcon } from '../icons';
+import { CommandIDs } from '../ids';
+import { Kernels } from './kernels';
+import { Logs } from './logs';
+import { View } from './view';
+import { Workers } from './workers';
+
+interface Options {
+  model: TetherModel;
+  log: LogModel;
+  commands: CommandRegistry;
+  translator: ITranslator;
+  trans: TranslationBundle;
+  pathOf: (kernelId: string) => string | undefined;
+}
+
+export function createPanel({
+  model,
+  log,
+  commands,
+  translator,
+  trans,
+  pathOf
+}: Options): SidePanel {
+  const panel = new SidePanel({ translator });
+  panel.id = 'jp-tether-panel';
+  panel.addClass('jp-tether-panel');
+  panel.title.icon = tetherIcon;
+  panel.title.caption = trans.__('Tether');
+  panel.node.setAttribute('role', 'region');
+  panel.node.setAttribute('aria-label', trans.__('Tether'));
+  const sections = panel.content as AccordionPanel;
+
+  function addSection(label: string, view: View, commandIds: string[] = []): PanelWithToolbar {
+    const section = new PanelWithToolbar();
+    section.title.label = label;
+    view.addClass('jp-tether-section');
+    section.addWidget(view);
+    for (const id of commandIds) {
+      section.toolbar.addItem(id, new CommandToolbarButton({ commands, id, label: '' }));
+    }
+    panel.addWidget(section);
+    return section;
+  }
+
+  const openLauncher = () => void commands.execute('launcher:create');
+  const showLog = (source: string) => {
+    log.show(source);
+    sections.expand(sections.widgets.indexOf(logSection));
+  };
+  const kernels = new View(model.changed, () => (
+    <Kernels {...{ model, trans, pathOf, openLauncher }} />
+  ));
+  const workers = new View(model.changed, () => (
+    <Workers kernel={model.selected} {...{ trans, showLog }} />
+  ));
+  const logs = new View(log.changed, () => <Logs {...{ log, trans }} />);
+  logs.addClass('jp-tether-logs');
+  log.isShown = () => logs.isVisible;
+
+  addSection(trans.__('Kernels'), kernels, [CommandIDs.restart, CommandIDs.stop]);
+  addSection(trans.__('Workers'), workers);
+  const logSection = addSection(trans.__('Logs'), logs, [
+    CommandIDs.followLog,
+    CommandIDs.downloadLog
+  ]);
+  return panel;
+}

@@ -1,0 +1,158 @@
+import { PathExt } from '@jupyterlab/coreutils';
+import type { TranslationBundle } from '@jupyterlab/translation';
+import { Button } from '@jupyterlab/ui-components';
+import * as React from 'react';
+import type { TetherModel } from '../client/model';
+import type { KernelView, Overview } from '../client/types';
+import { duration, stateLabel, toneOf, workerCount } from '../wording';
+import { Hint, Mark } from './view';
+
+interface Props {
+  model: TetherModel;
+  trans: TranslationBundle;
+  /** The notebook that uses a kernel now, which may have been renamed since the launch. */
+  pathOf: (kernelId: string) => string | undefined;
+  openLauncher: () => void;
+}
+
+function facts(trans: TranslationBundle, kernel: KernelView, now: number): string[] {
+  const [job] = kernel.jobs;
+  return [
+    kernel.profile,
+    job && trans.__('job %1', job.id),
+    kernel.state === 'running' && kernel.workersWanted > 0 && workerCount(trans, kernel),
+    kernel.state === 'queued' &&
+      trans.__('waiting for %1', duration(trans, now - kernel.createdAt)),
+    kernel.endsAt !== null && trans.__('%1 left', duration(trans, kernel.endsAt - now))
+  ].filter(fact => typeof fact === 'string');
+}
+
+function Kernel({
+  kernel,
+  model,
+  trans,
+  pathOf
+}: Props & { kernel: KernelView }): React.ReactElement {
+  const selected = kernel === model.selected;
+  const tone = toneOf(kernel);
+  const path = pathOf(kernel.id);
+  const notes = [kernel.cause !== 'released' && kernel.message, kernel.wait?.text];
+  return (
+    <li
+      className="jp-tether-kernel"
+      role="option"
+      aria-selected={selected}
+      tabIndex={selected ? 0 : -1}
+      title={path}
+      onFocus={() => model.select(kernel.id)}
+    >
+      <div className="jp-tether-kernel-heading">
+        <span className="jp-tether-kernel-name">{kernel.displayName}</span>
+        <span className="jp-tether-state">
+          <Mark tone={tone} />
+          {stateLabel(trans, kernel.state)}
+        </span>
+      </div>
+      {path && <div className="jp-tether-kernel-notebook">{PathExt.basename(path)}</div>}
+      <div className="jp-tether-facts">
+        {facts(trans, kernel, model.overview?.now ?? 0).map((fact, index) => (
+          <span key={index}>{fact}</span>
+        ))}
+      </div>
+      {notes.map(
+        (note, index) =>
+          note && (
+            <div key={index} className="jp-tether-note" data-tone={tone}>
+              {note}
+            </div>
+          )
+      )}
+    </li>
+  );
+}
+
+function moveFocus(event: React.KeyboardEvent<HTMLElement>): void {
+  const current = event.target as HTMLElement;
+  const targets: Record<string, Element | null | undefined> = {
+    ArrowDown: current.nextElementSibling,
+    ArrowUp: current.previousElementSibling,
+    Home: event.currentTarget.firstElementChild,
+    End: event.currentTarget.lastElementChild
+  };
+  const target = targets[event.key];
+  if (target instanceof HTMLElement) {
+    event.preventDefault();
+    target.focus();
+  }
+}
+
+function Problems({
+  overview,
+  trans
+}: {
+  overview: Overview;
+  trans: TranslationBundle;
+}): React.ReactElement {
+  const problems = overview.profiles.flatMap(profile =>
+    profile.problems.map(problem => ({ name: profile.name, ...problem }))
+  );
+  return (
+    <>
+      {problems.map(({ name, file, line, key, message }, index) => (
+        <div key={index} className="jp-tether-problem">
+          <strong>{trans.__('The profile %1 cannot be used', name)}</strong>
+          <div>
+            {key && <code>{key}: </code>}
+            {message}
+          </div>
+          <div className="jp-tether-path">{trans.__('%1, line %2', file, line)}</div>
+        </div>
+      ))}
+    </>
+  );
+}
+
+function Empty({
+  overview,
+  trans,
+  openLauncher
+}: Props & { overview: Overview }): React.ReactElement {
+  return (
+    <div className="jp-tether-empty">
+      <h3>{trans.__('No Tether kernel is running')}</h3>
+      <p>
+        {trans.__('Each profile is a tile in the Launcher, and an entry in the kernel picker.')}
+      </p>
+      <Button className="jp-mod-styled jp-mod-accept" onClick={openLauncher}>
+        {trans.__('Open the Launcher')}
+      </Button>
+      <p>{trans.__('To add a cluster, save a profile like this one:')}</p>
+      <pre>{'scheduler: slurm\nengine: dask\nnodes: 2\nwalltime: 1h'}</pre>
+      <div className="jp-tether-path">{`${overview.profileFolder}/cluster.yaml`}</div>
+    </div>
+  );
+}
+
+export function Kernels(props: Props): React.ReactElement {
+  const { model, trans } = props;
+  const { overview, error, kernels } = model;
+  return (
+    <>
+      {error && (
+        <div className="jp-tether-problem" role="alert">
+          {error}
+        </div>
+      )}
+      {!overview && !error && <Hint>{trans.__('Loading…')}</Hint>}
+      {overview && <Problems overview={overview} trans={trans} />}
+      {overview && !kernels.length && <Empty {...props} overview={overview} />}
+      {kernels.length > 0 && (
+        <ul role="listbox" aria-label={trans.__('Tether kernels')} onKeyDown={moveFocus}>
+          {kernels.map(kernel => (
+            <Kernel key={kernel.id} {...props} kernel={kernel} />
+          ))}
+        </ul>
+      )}
+    </>
+  );
+}

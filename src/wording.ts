@@ -1,0 +1,81 @@
+/** States, times and sizes in the user's language. */
+import type { TranslationBundle } from '@jupyterlab/translation';
+import type { KernelState, KernelView, WorkerState } from './client/types';
+
+export function stateLabel(trans: TranslationBundle, state: KernelState | WorkerState): string {
+  return {
+    queued: trans.__('Queued'),
+    pending: trans.__('Pending'),
+    starting: trans.__('Starting'),
+    running: trans.__('Running'),
+    reconnecting: trans.__('Reconnecting'),
+    stopping: trans.__('Stopping'),
+    ended: trans.__('Ended')
+  }[state];
+}
+
+export function sourceLabel(trans: TranslationBundle, source: string): string {
+  const labels = new Map([
+    ['job', trans.__('Job')],
+    ['kernel', trans.__('Kernel')],
+    ['engine', trans.__('Engine')]
+  ]);
+  return labels.get(source) ?? source;
+}
+
+export function duration(trans: TranslationBundle, milliseconds: number): string {
+  const seconds = Math.max(0, Math.floor(milliseconds / 1000));
+  const minutes = Math.floor(seconds / 60);
+  const hours = Math.floor(minutes / 60);
+  if (hours >= 24) {
+    return trans.__('%1 d %2 h', Math.floor(hours / 24), hours % 24);
+  }
+  if (hours) {
+    return trans.__('%1 h %2 min', hours, minutes % 60);
+  }
+  return minutes ? trans.__('%1 min', minutes) : trans.__('%1 s', seconds);
+}
+
+export function memory(trans: TranslationBundle, mebibytes: number): string {
+  return mebibytes < 1024
+    ? trans.__('%1 MiB', mebibytes)
+    : trans.__('%1 GiB', (mebibytes / 1024).toFixed(1));
+}
+
+export function workerCount(
+  trans: TranslationBundle,
+  { workers, workersWanted }: KernelView
+): string {
+  const running = workers.filter(({ state }) => state === 'running').length;
+  return trans._n('%2/%1 worker', '%2/%1 workers', workersWanted, running);
+}
+
+/** One line for the status bar. */
+export function summary(trans: TranslationBundle, kernel: KernelView): string {
+  const state = stateLabel(trans, kernel.state);
+  if (kernel.state === 'queued' && kernel.wait) {
+    return trans.__('%1: %2', state, kernel.wait.text);
+  }
+  if (kernel.state === 'running' && kernel.workersWanted) {
+    return workerCount(trans, kernel);
+  }
+  return kernel.state === 'running' && kernel.host ? trans.__('On %1', kernel.host) : state;
+}
+
+/** The mark beside a kernel or a worker. */
+export function toneOf({
+  state,
+  cause,
+  wait
+}: Pick<KernelView, 'cause'> &
+  Partial<Pick<KernelView, 'wait'>> & { state: KernelState | WorkerState }):
+  'good' | 'waiting' | 'bad' | 'over' {
+  if (wait?.blocked || (cause && cause !== 'released')) {
+    return 'bad';
+  }
+  return state === 'running'
+    ? 'good'
+    : state === 'ended' || state === 'stopping'
+      ? 'over'
+      : 'waiting';
+}
