@@ -31,7 +31,8 @@ def run(settings: Settings) -> None:
     connection = {"transport": "ipc", "ip": f"{home}/k", "key": settings["key"], **PORTS}
     file = write_private(f"{home}/connection.json", json.dumps(connection))
     sys.argv = ["ipykernel_launcher", "-f", file]
-    app = IPKernelApp.instance()
+    # With a parent to watch, it prints no advice meant for a terminal.
+    app = IPKernelApp.instance(parent_handle=os.getppid())
     app.initialize(sys.argv[1:])
     app.shell.push(attachment.variables)
     if attachment.before_each_cell:

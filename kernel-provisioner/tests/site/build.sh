@@ -1,0 +1,51 @@
+# shellcheck shell=bash
+# Builds what a site and its user would have, outside the checkout and readable by any user.
+# Sourced after scripts/common.sh.
+export TETHER_SITE=${TETHER_SITE:-/var/tmp/tether-site-$(id -u)}
+
+# Root's own Python may be in a home that other users cannot enter.
+site_python() { if is_root; then echo /usr/bin/python3; else command -v python3; fi; }
+
+install_wheel() {
+    rm -rf "$TETHER_SITE/dist"
+    python -m build --wheel --no-isolation --outdir "$TETHER_SITE/dist" . > /dev/null
+    "$TETHER_SITE/jupyter/bin/pip" install --quiet --disable-pip-version-check \
+        --force-reinstall --no-deps "$TETHER_SITE"/dist/*.whl
+}
+
+# pyspark's package is a whole Spark. Here it lies where no Python looks, as a site's would.
+install_spark() {
+    rm -rf "$TETHER_SITE/spark-3.5"
+    pip install --quiet --disable-pip-version-check --no-deps --no-compile \
+        --target "$TETHER_SITE/spark-3.5" -r requirements/old-spark.txt
+}
+
+# The oldest Python that the agent supports, and the other module system.
+install_conda() {
+    local tool
+    tool=$(command -v micromamba) || fail "The slow suite needs micromamba on the PATH, to make a conda environment."
+    cp "$tool" "$TETHER_SITE/bin/micromamba"
+    rm -rf "$TETHER_SITE/conda/envs"
+    "$tool" create --quiet --yes --root-prefix "$TETHER_SITE/conda" --name old-python \
+        --override-channels --channel conda-forge --file requirements/conda.txt
+}
+
+build_site() {
+    local site=$TETHER_SITE
+    umask 022
+    mkdir -p "$site/bin"
+    [ -O "$site" ] || fail "$site belongs to another user. Set TETHER_SITE to a folder of your own."
+    if is_root; then need_packages python3-venv; fi
+    cmp -s "$(command -v node)" "$site/bin/node" || install "$(command -v node)" "$site/bin/node"
+    cp -R kernel-provisioner/tests/site/modulefiles "$site"
+    once "$site/jupyter/stamp" requirements/jupyter.txt -- \
+        make_venv "$(site_python)" "$site/jupyter" -r requirements/jupyter.txt
+    once "$site/jupyter/wheel.stamp" "${BUILD_INPUTS[@]}" kernel-provisioner/jupyterlab_tether -- install_wheel
+    once "$site/engines/stamp" requirements/engines.txt -- \
+        make_venv "$(site_python)" "$site/engines" -r requirements/engines.txt
+    if [[ $1 =~ ^(slurm|slow)$ ]]; then
+        once "$site/bare/stamp" requirements/engines.txt -- make_venv "$(site_python)" "$site/bare" ipykernel
+        once "$site/spark.stamp" requirements/old-spark.txt -- install_spark
+    fi
+    if [ "$1" = slow ]; then once "$site/conda.stamp" requirements/conda.txt -- install_conda; fi
+}

@@ -1,0 +1,101 @@
+import pytest
+from support.user import site
+
+AWKWARD = "two  words, 'single' \"double\" $(touch x) `touch x` \\ \n next line"
+
+
+@pytest.fixture(scope="module")
+def kernel(server):
+    kernel = server.launch(
+        "dask",
+        display_name=AWKWARD,
+        scheduler="slurm",
+        engine="dask",
+        account="$(touch x)\n#SBATCH --hold",
+        options=[f"--comment={AWKWARD}"],
+        nodes=3,
+        cores=4,
+        memory="5GiB",
+        interface="eth0",
+        scratch="~/scratch/$SLURMD_NODENAME",
+        environment={
+            "venv": site("engines"),
+            "modules": ["greeting/1.0"],
+            "variables": {"AWKWARD": AWKWARD},
+            "setup": "export SET_UP_ON=$(hostname)",
+        },
+        dask={
+            "config": {"custom.awkward": AWKWARD, "distributed": {"comm": {"retry": {"count": 3}}}}
+        },
+    )
+    kernel.run("import dask, os, socket\non_workers = lambda f: list(client.run(f).values())")
+    yield kernel
+    kernel.shut_down()
+
+
+def test_workers_fill_every_node_less_the_kernels_share(kernel):
+    view = kernel.view()
+    sizes = {w["host"]: (w["cores"], w["memory"]) for w in view["workers"]}
+    assert sizes.pop(view["host"]) == (3, 4096)
+    assert list(sizes.values()) == [(4, 4992), (4, 4992)]
+    assert sorted(kernel.value("list(client.nthreads().values())")) == [3, 4, 4]
+    assert sorted(kernel.value("on_workers(socket.gethostname)")) == ["node1", "node2", "node3"]
+
+
+def test_modules_setup_and_scratch_apply_on_every_node(kernel):
+    kernel.run(
+        "def look(dask_worker):\n"
+        "    names = 'GREETING', 'SET_UP_ON', 'VIRTUAL_ENV'\n"
+        "    return socket.gethostname(), dask_worker.local_directory, *map(os.getenv, names)"
+    )
+    seen = kernel.value("on_workers(look)")
+    assert len(seen) == 3
+    for host, folder, *variables in seen:
+        assert variables == ["from a module", host, site("engines")]
+        assert folder.startswith(f"{kernel.server.user.home}/scratch/{host}/")
+
+
+def test_users_text_stays_text(kernel):
+    user = kernel.server.user
+    assert kernel.value("on_workers(lambda: os.environ['AWKWARD'])") == [AWKWARD] * 3
+    assert kernel.value("on_workers(lambda: dask.config.get('custom.awkward'))") == [AWKWARD] * 3
+    assert kernel.value("dask.config.get('distributed.comm.retry.count')") == 3
+    job = user.run("scontrol", "show", "job", kernel.view()["jobs"][0]["id"]).stdout
+    assert "account=$(touch x)\n#sbatch --hold" in job.lower()
+    assert not list(user.home.rglob("x"))
+    assert kernel.server.kernelspecs()["tether-dask"]["spec"]["display_name"] == AWKWARD
+
+
+def test_the_cluster_speaks_mutual_tls(kernel):
+    assert kernel.value("client.scheduler.address").startswith("tls://10.79.0.")
+    reply, _ = kernel.finish(
+        kernel.begin(
+            "from distributed import Client, Security\n"
+            "stranger = Security(tls_ca_file=client.security.tls_ca_file)\n"
+            "Client(client.scheduler.address, security=stranger, timeout=3, set_as_default=False)"
+        )
+    )
+    assert reply["status"] == "error"
+    assert "tls://" in reply["evalue"]
+
+
+def test_a_restart_keeps_the_job_and_the_workers(kernel):
+    jobs = kernel.view()["jobs"]
+    pids = kernel.value("client.run(os.getpid)")
+    kernel.restart()
+    assert kernel.value("'on_workers' in globals()") is False
+    assert kernel.value("client.run(__import__('os').getpid)") == pids
+    assert kernel.value("client.submit(sum, [40, 2]).result()") == 42
+    view = kernel.view()
+    assert view["jobs"] == jobs
+    assert [worker["state"] for worker in view["workers"]] == ["running"] * 3
+
+
+def test_a_worker_that_ends_is_shown_and_a_restart_brings_it_back(kernel):
+    kernel.run("client.retire_workers(names=['worker-2'], close_workers=True)")
+    view = kernel.when(lambda view: view["workers"][1]["state"] == "ended")
+    assert view["state"] == "running"
+    assert "worker-2" in view["message"]
+    kernel.restart()
+    view = kernel.when(lambda view: view["workers"][1]["state"] == "running")
+    assert view["message"] is None

@@ -1,0 +1,76 @@
+"""A real Jupyter server with its default settings, used as a browser would use it."""
+
+import json
+import secrets
+import socket
+import subprocess
+import urllib.error
+import urllib.request
+
+from .kernel import Kernel
+from .user import until
+
+
+class Server:
+    def __init__(self, user, *options, **variables):
+        self.user = user
+        self.token = secrets.token_hex()
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        self.address = f"127.0.0.1:{port}"
+        self.log = user.home / f"server-{port}.log"
+        command = ["jupyter", "server", f"--port={port}", "--ip=127.0.0.1", *options]
+        with self.log.open("w") as log:
+            argv = user.argv(*command, JUPYTER_TOKEN=self.token, **variables)
+            self.process = subprocess.Popen(argv, stdout=log, stderr=log, stdin=subprocess.DEVNULL)
+        until(lambda: "is running at" in self.log.read_text() or self.process.poll() is not None)
+
+    def request(self, method, path, body=None, token=None):
+        """Gives the status and the answer."""
+        request = urllib.request.Request(
+            f"http://{self.address}{path}",
+            method=method,
+            data=None if body is None else json.dumps(body).encode(),
+            headers={"Authorization": f"token {token or self.token}"},
+        )
+        try:
+            response = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request)
+        except urllib.error.HTTPError as error:
+            response = error
+        with response:
+            return response.status, json.loads(response.read() or "null")
+
+    def call(self, method, path, body=None):
+        status, answer = self.request(method, path, body)
+        assert status < 300, answer
+        return answer
+
+    def kernelspecs(self):
+        return self.call("GET", "/api/kernelspecs")["kernelspecs"]
+
+    def kernel_ids(self):
+        return [kernel["id"] for kernel in self.call("GET", "/api/kernels")]
+
+    def try_start(self, spec, path=None):
+        until(lambda: spec in self.kernelspecs())
+        path = path or f"{secrets.token_hex(4)}.ipynb"
+        session = {"path": path, "name": path.split("/")[-1], "type": "notebook"}
+        return self.request("POST", "/api/sessions", {**session, "kernel": {"name": spec}})
+
+    def start(self, spec, path=None):
+        status, session = self.try_start(spec, path)
+        assert status == 201, session
+        return Kernel(self, session["kernel"]["id"])
+
+    def launch(self, name, path=None, **settings):
+        self.user.save_profile(name, **settings)
+        return self.start(f"tether-{name}", path)
+
+    def stop(self):
+        self.process.terminate()
+        try:
+            self.process.wait(60)
+        finally:
+            self.process.kill()
+            print(self.log.read_text()[-6000:])
