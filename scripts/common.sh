@@ -27,7 +27,7 @@ once() {
     shift
     while [ "$1" != -- ]; do inputs+=("$1"); shift; done
     shift
-    digest=$(find "${inputs[@]}" -type f ! -name '*.pyc' -exec cksum {} + | sort | cksum)
+    digest=$(find "${inputs[@]}" -type f ! -name '*.pyc' ! -name '*.test.ts' -exec cksum {} + | sort | cksum)
     if [ "$(cat "$stamp" 2>/dev/null)" != "$digest" ]; then
         "$@" >&2
         echo "$digest" > "$stamp"
@@ -50,7 +50,10 @@ set_up_checkout() {
         fail "Tether needs python3, version 3.10 or later, on the PATH."
     once node_modules/.stamp package-lock.json -- npm ci --include=dev --no-audit --no-fund
     once .venv/requirements.stamp requirements -- make_venv python3 .venv -r requirements/dev.txt
+    export PATH=$PWD/.venv/bin:$PATH
+}
+
+build_checkout() {
     once .venv/tether.stamp "${BUILD_INPUTS[@]}" -- \
         .venv/bin/pip install --quiet --disable-pip-version-check --no-build-isolation --editable .
-    export PATH=$PWD/.venv/bin:$PATH
 }

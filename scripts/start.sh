@@ -3,6 +3,7 @@
 source "$(dirname "$0")/common.sh"
 
 set_up_checkout
+build_checkout
 need_java || echo "There is no Java here, so Spark will not start. Install Java 17 or later." >&2
 
 # A Jupyter of its own, so that trying Tether changes nothing in the user's.

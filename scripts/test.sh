@@ -62,6 +62,7 @@ for suite in "${suites[@]}"; do
         skipped+=("$suite: $reason")
         continue
     fi
+    if [[ ! $suite =~ lint|types|unit ]]; then build_checkout; fi
     if [[ $suite =~ ^(local|slurm|slow|browser-slurm|screenshots)$ ]]; then build_site "$suite"; fi
     if [[ $suite =~ slurm|slow|screenshots ]]; then use_slurm; fi
     # In an `if`, a failing command would not stop the suite.

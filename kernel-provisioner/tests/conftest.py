@@ -1,6 +1,13 @@
 import pytest
 from support.server import Server
-from support.user import User
+from support.user import User, leftovers, until
+
+
+@pytest.fixture(scope="module", autouse=True)
+def nothing_is_left_on_the_cluster(request):
+    yield
+    if request.path.parent.name in ("slurm", "slow"):
+        until(lambda: leftovers() == "" or print(leftovers()), 60)
 
 
 @pytest.fixture(scope="module")

@@ -30,15 +30,15 @@ def _clear(context: Any, session: Any) -> None:
 
 def _share_context(context_class: Any, session_class: Any) -> None:
     """Makes every new context wrap the held one, and stop() only let go of it."""
-    stop = context_class.stop
+    stop, stop_session = context_class.stop, session_class.stop
 
     def wrap_held(self: Any, wanted: Any) -> Any:
         held = self._jvm.org.apache.spark.SparkContext.getOrCreate()
-        actual = held.getConf()
+        as_submitted = self._jvm.System.getProperty
         ignored = [
-            pair._1()
-            for pair in wanted.getAll()
-            if pair._1().startswith(FIXED_AT_START) and actual.get(pair._1(), "") != pair._2()
+            key
+            for key, value in ((pair._1(), pair._2()) for pair in wanted.getAll())
+            if key.startswith(FIXED_AT_START) and value != as_submitted(key)
         ]
         if ignored:
             warnings.warn(
@@ -54,6 +54,12 @@ def _share_context(context_class: Any, session_class: Any) -> None:
             self._jsc = None
         stop(self)
 
+    def leave_a_session(self: Any) -> None:
+        # With no default, the next session would make its own options those of every later one.
+        stop_session(self)
+        self._jsparkSession.setDefaultSession(self._jsparkSession.newSession())
+
+    session_class.stop = leave_a_session
     context_class._initialize_context = wrap_held
     context_class.stop = let_go
 

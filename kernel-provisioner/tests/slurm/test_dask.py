@@ -68,15 +68,14 @@ def test_users_text_stays_text(kernel):
 
 def test_the_cluster_speaks_mutual_tls(kernel):
     assert kernel.value("client.scheduler.address").startswith("tls://10.79.0.")
-    reply, _ = kernel.finish(
-        kernel.begin(
-            "from distributed import Client, Security\n"
-            "stranger = Security(tls_ca_file=client.security.tls_ca_file)\n"
-            "Client(client.scheduler.address, security=stranger, timeout=3, set_as_default=False)"
-        )
+    kernel.run(
+        "import ssl\n"
+        "from distributed.comm import connect\n"
+        "dial = lambda tls: client.sync(connect, client.scheduler.address, 3, ssl_context=tls)\n"
+        "dial(client.security.get_connection_args('client')['ssl_context']).abort()"
     )
-    assert reply["status"] == "error"
-    assert "tls://" in reply["evalue"]
+    reply, _ = kernel.finish(kernel.begin("dial(ssl._create_unverified_context())"))
+    assert "SSL" in str(reply.get("traceback"))
 
 
 def test_a_restart_keeps_the_job_and_the_workers(kernel):

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -147,5 +148,5 @@ def test_jupyter_kernel_test(user):
     shutil.copy(Path(__file__).parent.parent / "support/conformance.py", user.home)
     report = user.run("python", "-m", "unittest", "-v", "conformance").stderr
     print(report)
-    assert report.endswith("\nOK\n")
-    assert report.count("... ok") >= 12
+    assert "Ran 12 tests" in report
+    assert re.findall(r"(\S+) \.\.\. skipped", report) == ["(hist_access_type='range')"]

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import select
 import uuid
 
 import websocket
@@ -58,6 +59,12 @@ class Kernel:
             ):
                 return self.unread.pop(position)
             position += 1
+
+    def keep_alive(self, seconds):
+        """Answers the server's pings for a while, as a browser does, and expects no message."""
+        if select.select([self.socket.sock], [], [], seconds)[0]:
+            kind, _ = self.socket.recv_data(control_frame=True)
+            assert kind == websocket.ABNF.OPCODE_PING
 
     def ask(self, kind, content, channel="shell"):
         return self.expect(f"{kind}_reply", self.send(f"{kind}_request", content, channel))[

@@ -5,8 +5,12 @@ const BLOCKING: [RegExp, string][] = [
   [/^PartitionTimeLimit|MaxWall/, 'It asks for more time than is allowed. Lower "walltime".'],
   [/^PartitionNodeLimit/, 'The queue does not allow this many nodes. Change "nodes".'],
   [
-    /^PartitionConfig|^BadConstraints/,
-    'No nodes in this queue match the request. Ask for less, or choose another queue.'
+    /^PartitionConfig/,
+    'It asks for more than this queue allows. Lower "walltime", "nodes" or "cores", or choose another queue.'
+  ],
+  [
+    /^BadConstraints/,
+    'No nodes in this queue match the request. Check "options", or choose another queue.'
   ],
   [
     /Max\w+Per(Job|Node)|^MaxMemPerLimit|^QOSMin/,

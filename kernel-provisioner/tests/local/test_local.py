@@ -1,0 +1,138 @@
+"""The local scheduler, the service, and the REST routes."""
+
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from support.user import site, until
+
+
+def is_alive(pid):
+    try:
+        return bool(Path(f"/proc/{pid}/cmdline").read_bytes())
+    except OSError:
+        return False
+
+
+def service_pid(user):
+    folder = next(user.home.glob(".local/**/runtime/tether/*.sockets")).read_text()
+    return int(subprocess.check_output(["pgrep", "-f", f"service run {folder}$"]))
+
+
+def listening_addresses(pid):
+    """In the kernel's hexadecimal, where 0100007F is 127.0.0.1."""
+    sockets = {os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir() if fd.exists()}
+    rows = [
+        line.split()
+        for table in Path("/proc/net").glob("tcp*")
+        for line in table.read_text().splitlines()[1:]
+    ]
+    return {row[1][:-5] for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in sockets}
+
+
+def test_with_local_kernels_nothing_listens_beyond_loopback(server):
+    kernel = server.launch(
+        "small", scheduler="local", engine="dask", cores=2, environment={"venv": site("engines")}
+    )
+    kernel.run("import os")
+    pids = kernel.value("[client.run_on_scheduler(os.getpid), *client.run(os.getpid).values()]")
+    for pid in [service_pid(server.user), *pids]:
+        assert listening_addresses(pid) == {"0100007F"}
+    kernel.shut_down()
+    until(lambda: not any(map(is_alive, pids)))
+
+
+def test_files_in_the_notebooks_folder_do_not_shadow_the_agents_imports(server):
+    folder = server.user.home / "shadows"
+    folder.mkdir()
+    for name in ("tempfile", "base64", "session"):
+        (folder / f"{name}.py").write_text("OWN = True")
+    kernel = server.start("tether-local", "shadows/work.ipynb")
+    assert kernel.value("__import__('session').OWN") is True
+    kernel.shut_down()
+
+
+def test_a_killed_agent_leaves_no_process_and_no_folder(server):
+    kernel = server.start("tether-local")
+    kernel.run("import os, subprocess, sys; child = subprocess.Popen(['sleep', '600'])")
+    agent, own, child, file = kernel.value("(os.getppid(), os.getpid(), child.pid, sys.argv[2])")
+    os.kill(agent, signal.SIGKILL)
+    assert server.user.ended(kernel.id)["cause"] == "lost"
+    until(lambda: not (is_alive(own) or is_alive(child) or Path(file).parent.exists()))
+
+
+def test_a_kernel_keeps_its_variables_when_the_service_is_killed(server):
+    kernel = server.start("tether-local")
+    kernel.run("x = 42")
+    os.kill(service_pid(server.user), signal.SIGKILL)
+    kernel.when(lambda view: view["state"] == "running")
+    kernel.reconnect()
+    assert kernel.value("x") == 42
+    assert kernel.shut_down()["cause"] == "released"
+
+
+def test_tether_enforces_the_walltime(server):
+    kernel = server.launch("brief", scheduler="local", walltime="3s")
+    assert server.user.ended(kernel.id)["cause"] == "time-limit"
+    until(lambda: kernel.id not in server.kernel_ids())
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause", "words"),
+    [
+        ({"environment": {"setup": "echo oops; false"}}, "unknown", "environment.setup failed"),
+        ({"environment": {"python": "/absent/python"}}, "env-not-found", "/absent/python"),
+        ({"environment": {"conda": "absent"}}, "env-not-found", "conda environment absent"),
+        ({"interface": "absent0"}, "network", "Set interface to one of: lo"),
+        ({"scratch": "/proc/absent"}, "permission", "scratch"),
+        ({"engine": "spark"}, "missing-package", "pip install pyspark"),
+        (
+            {
+                "engine": "spark",
+                "environment": {"venv": site("engines"), "variables": {"JAVA_HOME": "/absent"}},
+            },
+            "java",
+            "JAVA_HOME (/absent)",
+        ),
+    ],
+)
+def test_a_failed_start_has_a_cause_and_a_next_step(server, settings, cause, words):
+    known = {kernel["id"] for kernel in server.user.tether("ls", "--all")}
+    server.user.save_profile("failing", scheduler="local", **settings)
+    server.try_start("tether-failing")
+    (kernel,) = (k for k in server.user.tether("ls", "--all") if k["id"] not in known)
+    view = server.user.ended(kernel["id"])
+    assert (view["cause"], words in view["message"]) == (cause, True), view["message"]
+    until(lambda: kernel["id"] not in server.kernel_ids())
+
+
+def test_the_routes_need_a_login_and_give_no_secret(server):
+    kernel = server.start("tether-local")
+    kernel.run("pass")
+    base = f"/tether/api/kernels/{kernel.id}"
+    routes = [("GET", "/tether/api/overview"), ("GET", f"{base}/logs/job"), ("DELETE", base)]
+    for method, path in routes:
+        assert server.request(method, path, token="wrong")[0] == 403
+    assert server.request("GET", f"{base}/logs/absent")[0] == 404
+    assert server.request("GET", f"{base}/logs/job?offset=-1")[0] == 400
+
+    folder = server.user.home / ".local/share/jupyter/tether/kernels" / kernel.id
+    secrets = json.loads((folder / "secrets.json").read_text())
+    answers = str([server.call(method, path) for method, path in routes])
+    assert "The kernel is ready." in answers
+    assert secrets["link"] not in answers and secrets["key"] not in answers
+    assert folder.stat().st_mode & 0o077 == 0
+    assert server.user.ended(kernel.id)["cause"] == "released"
+    assert not (folder / "secrets.json").exists()
+
+
+def test_an_unknown_id_gets_a_next_step(user):
+    for command in ("logs", "stop"):
+        done = user.run("jupyter", "tether", command, "absent", check=False)
+        assert done.returncode == 1
+        assert (
+            done.stderr == 'There is no kernel "absent". List them with: jupyter tether ls --all\n'
+        )

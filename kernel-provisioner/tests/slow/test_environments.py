@@ -1,0 +1,41 @@
+"""conda, Python 3.9, Environment Modules, and a node's whole memory."""
+
+from support.user import site
+
+CONDA = site("conda/envs/old-python")
+
+
+def test_spark_on_python_3_9_from_conda_and_environment_modules(server):
+    # A login shell reads this after /etc/profile, so its `module` replaces Lmod's.
+    (server.user.home / ".bash_profile").write_text(
+        f"unset BASH_ENV; unset -f module ml; PATH=$PATH:{site('bin')}\n"
+        f"export MAMBA_ROOT_PREFIX={site('conda')}\n"
+        f". {CONDA}/init/bash\n"
+    )
+    kernel = server.launch(
+        "old",
+        scheduler="slurm",
+        engine="spark",
+        nodes=2,
+        cores=2,
+        memory="all",
+        environment={"conda": "old-python", "modules": ["spark/3.5", "greeting/1.0"]},
+    )
+    kernel.run(
+        "import os, socket, sys\n"
+        "def look(_):\n"
+        "    from pyspark import BarrierTaskContext\n"
+        "    BarrierTaskContext.get().barrier()\n"
+        "    names = 'CONDA_PREFIX', 'GREETING', 'MODULES_CMD'\n"
+        "    yield socket.gethostname(), sys.version_info[:2], *map(os.getenv, names)\n"
+        "seen = set(sc.range(3, numSlices=3).barrier().mapPartitions(look).collect())"
+    )
+    seen = kernel.value("seen")
+    assert len(seen) == 2
+    for _, python, prefix, greeting, module_command in seen:
+        assert (python, prefix, greeting) == ((3, 9), CONDA, "from a module")
+        assert module_command.startswith(CONDA)
+    assert sum(worker["memory"] for worker in kernel.view()["workers"]) > 0.9 * (2 * 6000 - 2176)
+    kernel.restart()
+    assert kernel.value("sc.range(101).sum()") == 5050
+    kernel.shut_down()

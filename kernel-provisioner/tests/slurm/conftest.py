@@ -1,8 +1,0 @@
-import pytest
-from support.user import leftovers, until
-
-
-@pytest.fixture(scope="module", autouse=True)
-def nothing_is_left():
-    yield
-    until(lambda: leftovers() == "" or print(leftovers()), 60)

@@ -1,0 +1,90 @@
+/** What a newcomer gets from `npm start`. */
+import fs from 'node:fs';
+import { expect, test } from './lab';
+
+const profiles = `${process.env.TETHER_HOME}/config/tether/profiles`;
+
+test('the empty panel says what to do, and a wrong profile says what to mend', async ({ lab }) => {
+  await lab.command('Show Tether Panel');
+  await expect(lab.panel).toContainText('No Tether kernel is running');
+  await expect(lab.panel).toContainText(profiles);
+
+  fs.writeFileSync(`${profiles}/mine.yaml`, 'scheduler: local\nengine: <b>dusk</b>\n');
+  await expect(lab.panel).toContainText('engine: "<b>dusk</b>" is not an engine');
+  await expect(lab.panel).toContainText('mine.yaml, line 2');
+  await expect(lab.tile('Dask (local)')).toBeVisible();
+
+  fs.writeFileSync(`${profiles}/mine.yaml`, 'scheduler: local\ndisplay_name: Mended\n');
+  // JupyterLab would take up to a minute to find it alone.
+  await expect(lab.tile('Mended').locator('img')).toBeVisible({ timeout: 30_000 });
+  await expect(lab.panel).not.toContainText('mine.yaml');
+});
+
+test('it opens on an example that runs', async ({ lab, page, request }) => {
+  expect((await request.get('/')).url()).toContain('/lab/tree/dask.ipynb');
+  await page.notebook.openByPath('dask.ipynb');
+  await expect(lab.status).toBeVisible();
+  await page.menu.clickMenuItem('Run>Run All Cells');
+  await expect(lab.notebook.locator('.jp-OutputArea').last()).toContainText('499999500000');
+});
+
+for (const [title, code] of [
+  ['Dask (local)', 'client.submit(sum, range(101)).result()'],
+  ['Spark (local)', 'spark.range(101).groupBy().sum().first()[0]']
+]) {
+  test(`the tile ${title} computes a result`, async ({ lab }) => {
+    await lab.clickTile(title);
+    await expect(lab.status).toBeVisible();
+    await expect(await lab.run(code)).toHaveText(/5050$/);
+    await expect(lab.status).toHaveText(/^(\d+)\/\1 workers?$/);
+  });
+}
+
+test('logs are live, stay text, and can be filtered, paused and downloaded', async ({
+  lab,
+  page
+}) => {
+  await lab.clickTile('Python (local)');
+  await lab.status.click();
+  await lab.run('import os; say = lambda text: os.write(1, f"{text}\\n".encode())');
+  await lab.run('say("<img src=x> apple"); say("banana")');
+  await lab.panel.getByLabel('Log source').selectOption('kernel');
+  await expect(lab.log).toContainText('<img src=x> apple');
+
+  await lab.panel.getByLabel('Filter the log').fill('BANANA');
+  await expect(lab.log).toHaveText('banana');
+  await lab.panel.getByLabel('Filter the log').clear();
+
+  const follow = lab.panel.getByRole('button', { name: 'Follow new lines' });
+  await follow.click();
+  await expect(await lab.run('say("cherry")')).toContainText('cherry');
+  await expect(async () => {
+    const saving = page.waitForEvent('download');
+    await lab.panel.getByRole('button', { name: 'Download the whole log' }).click();
+    expect(fs.readFileSync(await (await saving).path(), 'utf8')).toContain('banana\ncherry\n');
+  }).toPass();
+  await expect(lab.log).not.toContainText('cherry');
+  await follow.click();
+  await expect(lab.log).toContainText('cherry');
+});
+
+test('the panel follows the notebook in front, and works from the keyboard', async ({
+  lab,
+  page
+}) => {
+  await lab.clickTile('Python (local)');
+  await expect(lab.status).toContainText('On ');
+  await lab.clickTile('Mended');
+  await lab.openPanel();
+  await expect(lab.selected).toContainText('Mended');
+  await page.activity.activateTab('Untitled.ipynb');
+  await expect(lab.selected).toContainText('Python (local)');
+
+  await lab.selected.focus();
+  await page.keyboard.press('ArrowUp');
+  await expect(lab.selected).toContainText('Mended');
+  await expect(lab.selected).toBeFocused();
+
+  await lab.clickTile('Python 3 (ipykernel)');
+  await expect(lab.status).toBeHidden();
+});

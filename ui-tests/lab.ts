@@ -1,0 +1,73 @@
+/** What a user does in JupyterLab, so that each test reads as their steps. */
+import { expect, test as galata, type IJupyterLabPageFixture } from '@jupyterlab/galata';
+import type { Locator } from '@playwright/test';
+
+export class Lab {
+  readonly panel: Locator;
+  readonly status: Locator;
+  readonly selected: Locator;
+  readonly workers: Locator;
+  readonly log: Locator;
+  readonly dialog: Locator;
+
+  constructor(readonly page: IJupyterLabPageFixture) {
+    this.panel = page.locator('#jp-tether-panel');
+    this.status = page.locator('.jp-tether-status');
+    this.selected = this.panel.getByRole('option', { selected: true }).and(page.locator('li'));
+    this.workers = this.panel.locator('.jp-tether-worker');
+    this.log = this.panel.getByRole('log');
+    this.dialog = page.locator('.jp-Dialog');
+  }
+
+  tile(title: string): Locator {
+    return this.page.locator(
+      `.jp-LauncherCard[data-category="Notebook"][title="${title}"]:visible`
+    );
+  }
+
+  async clickTile(title: string): Promise<void> {
+    if (!(await this.page.locator('.jp-Launcher:visible').count())) {
+      await this.page.menu.clickMenuItem('File>New Launcher');
+    }
+    await this.tile(title).click({ timeout: 30_000 });
+    await expect(this.notebook).toBeVisible();
+  }
+
+  get notebook(): Locator {
+    return this.page.locator('.jp-NotebookPanel:visible');
+  }
+
+  /** Types into the last cell and runs it. Gives its output, which may be yet to come. */
+  async run(code: string): Promise<Locator> {
+    const cells = this.notebook.locator('.jp-CodeCell');
+    const cell = cells.nth((await cells.count()) - 1);
+    await cell.getByRole('textbox').fill(code);
+    await this.page.keyboard.press('Shift+Enter');
+    return cell.locator('.jp-OutputArea');
+  }
+
+  async openPanel(): Promise<void> {
+    await this.page.sidebar.openTab('jp-tether-panel');
+  }
+
+  async command(label: string): Promise<void> {
+    await this.page.keyboard.press('ControlOrMeta+Shift+C');
+    await this.page.locator('.lm-CommandPalette-input').fill(label);
+    await this.page.locator('.lm-CommandPalette-item', { hasText: label }).first().click();
+  }
+
+  async confirm(label: string): Promise<void> {
+    await this.dialog.getByRole('button', { name: label }).click();
+  }
+}
+
+export const test = galata.extend<{ lab: Lab }>({
+  lab: async ({ page }, use) => {
+    const errors: string[] = [];
+    page.on('pageerror', error => errors.push(error.stack ?? error.message));
+    await use(new Lab(page));
+    expect(errors.filter(error => error.includes('jupyterlab-tether'))).toEqual([]);
+  }
+});
+
+export { expect };

@@ -1,0 +1,56 @@
+/** Run by scripts/test.sh, which names the suite and sets up the site and the cluster. */
+import { defineConfig } from '@playwright/test';
+import { execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import path from 'node:path';
+
+const { env } = process;
+const suite = env.TETHER_SUITE ?? 'browser-local';
+const root = path.join(__dirname, '..');
+const FREE_PORT =
+  'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1], end="")';
+
+// Each worker reads this file again, and must get the same values.
+const home = (env.TETHER_HOME ??= fs.mkdtempSync('/tmp/tether-browser-'));
+const token = (env.JUPYTER_TOKEN ??= randomBytes(16).toString('hex'));
+const port = (env.TETHER_PORT ??= execFileSync('python', ['-c', FREE_PORT]).toString());
+
+/** Jupyter keeps its default settings, but for what galata needs to see into the page. */
+function labOptions(prefix: string): string {
+  const findGalata = 'import jupyterlab.galata as galata; print(galata.__path__[0], end="")';
+  const galata = execFileSync(`${prefix}/bin/python`, ['-c', findGalata]).toString();
+  return `--no-browser --ip=127.0.0.1 --port=${port} --expose-app-in-browser '--LabApp.extra_labextensions_path=${galata}'`;
+}
+
+export default defineConfig({
+  testMatch: `${suite}.spec.ts`,
+  outputDir: path.join(root, 'test-results', suite),
+  reporter: 'list',
+  workers: 1,
+  forbidOnly: true,
+  timeout: 300_000,
+  expect: { timeout: 150_000 },
+  globalTeardown: './teardown.ts',
+  use: {
+    baseURL: `http://127.0.0.1:${port}`,
+    extraHTTPHeaders: { Authorization: `token ${token}` },
+    viewport: { width: 1280, height: 860 },
+    actionTimeout: 60_000,
+    screenshot: 'only-on-failure',
+    launchOptions: { executablePath: env.CHROMIUM }
+  },
+  webServer: {
+    command:
+      suite === 'browser-local'
+        ? `npm start -- ${labOptions(path.join(root, '.venv'))}`
+        : `bash kernel-provisioner/tests/site/as-user.sh ${home} JUPYTER_TOKEN=$JUPYTER_TOKEN ` +
+          `jupyter lab ${labOptions(`${env.TETHER_SITE}/jupyter`)}`,
+    cwd: root,
+    env: { TETHER_DEMO: home },
+    url: `http://127.0.0.1:${port}/api`,
+    timeout: 300_000,
+    stderr: env.TETHER_SERVER_LOG ? 'pipe' : 'ignore',
+    gracefulShutdown: { signal: 'SIGTERM', timeout: 30_000 }
+  }
+});

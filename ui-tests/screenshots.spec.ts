@@ -1,0 +1,34 @@
+/** Takes the manual's pictures: npm run suite screenshots */
+import path from 'node:path';
+import { expect, test } from './lab';
+import { asUser, saveProfile, threeNodes, writeSales } from './site';
+
+const picture = (name: string) => ({ path: path.join(__dirname, `../docs/images/${name}.png`) });
+
+test.use({ tmpPath: 'analysis' });
+
+test('a Spark kernel, with another in the queue', async ({ lab, page }) => {
+  writeSales();
+  asUser('ln', '-s', '../sales', 'analysis/sales');
+  saveProfile('spark', threeNodes('spark', 'Spark on 3 nodes'));
+  saveProfile('dask', threeNodes('dask', 'Dask on 3 nodes'));
+  await lab.clickTile('Spark on 3 nodes');
+  await expect(lab.status).toHaveText('3/3 workers');
+  await lab.clickTile('Dask on 3 nodes');
+  await expect(lab.status).toContainText('Queued: Waiting for enough nodes');
+  await page.activity.activateTab('Untitled.ipynb');
+
+  await lab.run('sales = spark.read.parquet("sales")\nsales.printSchema()');
+  const totals = await lab.run('sales.groupBy("region").sum("amount").orderBy("region").show()');
+  await expect(totals).toContainText('2400020000');
+  await lab.status.click();
+  await page.sidebar.setWidth(380);
+  await lab.panel.getByRole('button', { name: 'worker-1' }).click();
+  await expect(lab.log).toContainText('Finished task');
+  await page.screenshot(picture('panel-light'));
+  await page.theme.setDarkTheme();
+  await page.activity.activateTab('Untitled1.ipynb');
+  await page.menu.clickMenuItem('File>New Launcher');
+  await expect(lab.log).toContainText('is queued');
+  await page.screenshot(picture('panel-dark'));
+});

@@ -1,0 +1,54 @@
+/** The test site and its cluster, as the browser tests' user has them. */
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+
+const SCRIPTS = path.join(__dirname, '../kernel-provisioner/tests/site');
+export const home = process.env.TETHER_HOME!;
+export const engines = `${process.env.TETHER_SITE}/engines`;
+
+export function asUser(...command: string[]): string {
+  return execFileSync('bash', [`${SCRIPTS}/as-user.sh`, home, ...command]).toString();
+}
+
+export function leftovers(): string {
+  return execFileSync('bash', [`${SCRIPTS}/leftovers.sh`]).toString();
+}
+
+export function saveProfile(name: string, text: string): void {
+  const folder = path.join(home, '.jupyter/tether/profiles');
+  asUser('mkdir', '-p', folder);
+  fs.writeFileSync(path.join(folder, `${name}.yaml`), text);
+}
+
+export function threeNodes(engine: string, title: string): string {
+  return `display_name: ${title}
+scheduler: slurm
+engine: ${engine}
+walltime: 2h
+nodes: 3
+cores: 4
+memory: 5GiB
+workers: {count: 3, cores: 2, memory: 2GiB}
+environment: {venv: ${engines}}
+`;
+}
+
+/** 24 files that hold the amounts 0 to 119,999, dealt out to three regions. */
+export function writeSales(): void {
+  const script = `
+import os, pyarrow as pa, pyarrow.parquet as pq
+os.makedirs("sales", exist_ok=True)
+for part in range(24):
+    amounts = range(part * 5000, (part + 1) * 5000)
+    regions = [("east", "north", "west")[n % 3] for n in amounts]
+    pq.write_table(pa.table({"region": regions, "amount": list(amounts)}), f"sales/{part}.parquet")`;
+  asUser(`${engines}/bin/python`, '-c', script);
+}
+
+/** Another user's job takes every node. Gives the function that ends it. */
+export function fillCluster(): () => void {
+  const options = ['--parsable', '--nodes=3', '--exclusive', '--output=/dev/null'];
+  const job = execFileSync('sbatch', [...options, '--wrap=exec sleep infinity']).toString();
+  return () => void execFileSync('scancel', [job.trim()]);
+}
