@@ -20,9 +20,9 @@ test('the empty panel says what to do, and a wrong profile says what to mend', a
   await expect(lab.panel).not.toContainText('mine.yaml');
 });
 
-test('it opens on an example that runs', async ({ lab, page, request }) => {
-  expect((await request.get('/')).url()).toContain('/lab/tree/dask.ipynb');
-  await page.notebook.openByPath('dask.ipynb');
+test('it opens on an example that runs', async ({ lab, page }) => {
+  await page.evaluate(() => location.assign('/'));
+  await expect(page.getByRole('heading', { name: 'Dask with Tether' })).toBeVisible();
   await expect(lab.status).toBeVisible();
   await page.menu.clickMenuItem('Run>Run All Cells');
   await expect(lab.notebook.locator('.jp-OutputArea').last()).toContainText('499999500000');
@@ -77,7 +77,7 @@ test('the panel follows the notebook in front, and works from the keyboard', asy
   await lab.clickTile('Mended');
   await lab.openPanel();
   await expect(lab.selected).toContainText('Mended');
-  await page.activity.activateTab('Untitled.ipynb');
+  await lab.showNotebook('Untitled.ipynb');
   await expect(lab.selected).toContainText('Python (local)');
 
   await lab.selected.focus();

@@ -105,7 +105,7 @@ test('a queued kernel says why, and runs its cell when the job starts', async ({
   } finally {
     release();
   }
-  await page.activity.activateTab('Untitled.ipynb');
+  await lab.showNotebook('Untitled.ipynb');
   await expect(lab.notebook.locator('.jp-OutputArea').first()).toContainText('typed early');
 
   asUser('scancel', '--user=tether-test');

@@ -30,11 +30,12 @@ export class Lab {
       await this.page.menu.clickMenuItem('File>New Launcher');
     }
     await this.tile(title).click({ timeout: 30_000 });
+    await expect(this.tile(title)).toBeHidden();
     await expect(this.notebook).toBeVisible();
   }
 
   get notebook(): Locator {
-    return this.page.locator('.jp-NotebookPanel:visible');
+    return this.page.locator('.jp-NotebookPanel:has(.jp-Notebook:visible)');
   }
 
   /** Types into the last cell and runs it. Gives its output, which may be yet to come. */
@@ -44,6 +45,10 @@ export class Lab {
     await cell.getByRole('textbox').fill(code);
     await this.page.keyboard.press('Shift+Enter');
     return cell.locator('.jp-OutputArea');
+  }
+
+  async showNotebook(name: string): Promise<void> {
+    await this.page.getByRole('main').getByRole('tab', { name }).click();
   }
 
   async openPanel(): Promise<void> {

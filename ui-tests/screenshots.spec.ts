@@ -16,7 +16,7 @@ test('a Spark kernel, with another in the queue', async ({ lab, page }) => {
   await expect(lab.status).toHaveText('3/3 workers');
   await lab.clickTile('Dask on 3 nodes');
   await expect(lab.status).toContainText('Queued: Waiting for enough nodes');
-  await page.activity.activateTab('Untitled.ipynb');
+  await lab.showNotebook('Untitled.ipynb');
 
   await lab.run('sales = spark.read.parquet("sales")\nsales.printSchema()');
   const totals = await lab.run('sales.groupBy("region").sum("amount").orderBy("region").show()');
@@ -27,7 +27,7 @@ test('a Spark kernel, with another in the queue', async ({ lab, page }) => {
   await expect(lab.log).toContainText('Finished task');
   await page.screenshot(picture('panel-light'));
   await page.theme.setDarkTheme();
-  await page.activity.activateTab('Untitled1.ipynb');
+  await lab.showNotebook('Untitled1.ipynb');
   await page.menu.clickMenuItem('File>New Launcher');
   await expect(lab.log).toContainText('is queued');
   await page.screenshot(picture('panel-dark'));

@@ -51,7 +51,7 @@ export class TetherModel {
     this.activeId = kernelId;
     if (isTethers) {
       this.selectedId = kernelId;
-      void this.refresh();
+      void this.poll.refresh();
     }
     this.changed.emit();
   }

@@ -98,7 +98,8 @@ def test_interrupt_cancels_the_job(kernel):
     marker = kernel.server.user.home / f"{kernel.id}.started"
     request = kernel.begin(
         "import pathlib, time\n"
-        f"sc.range(6, numSlices=6).foreach(lambda n: (pathlib.Path({str(marker)!r}).touch(), time.sleep(3600)))"
+        f"touch = pathlib.Path({str(marker)!r}).touch\n"
+        "sc.range(6, numSlices=6).foreach(lambda n: (touch(), time.sleep(3600)))"
     )
     until(marker.exists)
     kernel.interrupt()

@@ -1,0 +1,32 @@
+import type { Host } from '../hosts/host';
+import { Poller } from './poller';
+
+beforeEach(() => jest.useFakeTimers());
+afterEach(() => jest.useRealTimers());
+
+function watch(query: jest.Mock, ...names: string[]) {
+  const poller = new Poller({ query }, {} as Host);
+  const hear = jest.fn();
+  names.forEach(name => poller.watched.add({ handles: () => [{ name, folder: '' }], hear }));
+  poller.poke();
+  return { poller, hear };
+}
+
+test('one query serves all kernels, less and less often until there is news', async () => {
+  const query = jest.fn().mockResolvedValue(new Map());
+  const { poller } = watch(query, 'a', 'b');
+  await jest.advanceTimersByTimeAsync(120_000);
+  expect(query.mock.calls[0][1]).toHaveLength(2);
+  query.mockClear();
+  await jest.advanceTimersByTimeAsync(100_000);
+  expect(query).toHaveBeenCalledTimes(5);
+  [1, 2, 3].forEach(() => poller.poke());
+  await jest.advanceTimersByTimeAsync(500);
+  expect(query).toHaveBeenCalledTimes(6);
+});
+
+test('a failed query is not an empty list', async () => {
+  const { hear } = watch(jest.fn().mockRejectedValue(new Error('down')), 'a');
+  await jest.advanceTimersByTimeAsync(1);
+  expect(hear.mock.calls).toEqual([[{ type: 'query-failed', message: 'down' }]]);
+});

@@ -1,0 +1,225 @@
+import fc from 'fast-check';
+import type { KernelEvent } from './events';
+import { CANCEL_RETRY_MS, DISMISS_MS, UNSURE_MS } from './jobs';
+import { START_MS, WORKERS_MS } from './processes';
+import { step } from './step';
+import { Story, TAG } from './testing';
+import { PEERS_MS } from './workers';
+
+const HEAD = `${TAG}/0`;
+const DAY = 24 * 3600 * 1000;
+const DASK = { engine: 'dask', nodes: 2 } as const;
+
+describe('submission', () => {
+  test('the intent is in the record that names the submit', () => {
+    const story = new Story();
+    expect(story.hear({ type: 'launch' })).toEqual([`submit ${TAG}`]);
+    expect(story.record.submissions).toMatchObject([{ name: TAG, phase: 'intended' }]);
+  });
+
+  test('time in the queue counts against nothing', () => {
+    const story = new Story().submitted();
+    story.job({
+      state: 'pending',
+      wait: { code: 'Priority', text: 'Others first.', blocked: false }
+    });
+    expect(story.wait(7 * DAY)).toEqual([]);
+    expect(story.view).toMatchObject({ state: 'queued', wait: { text: 'Others first.' } });
+  });
+
+  test('one that got no answer is found by its name', () => {
+    const story = new Story();
+    story.hear({ type: 'launch' });
+    story.hear({
+      type: 'submit-outcome',
+      name: TAG,
+      outcome: { type: 'unsure', message: 'timed out' }
+    });
+    story.now += UNSURE_MS - 1;
+    story.hear({ type: 'jobs', name: TAG, jobs: [] });
+    story.job({ state: 'running' });
+    expect(story.view).toMatchObject({ state: 'starting', jobs: [{ id: '7' }] });
+  });
+
+  test('a crash before the answer is not a reason to submit again', () => {
+    const story = new Story();
+    story.hear({ type: 'launch' });
+    expect(story.hear({ type: 'loaded' })).toEqual([]);
+    story.now += UNSURE_MS;
+    story.hear({ type: 'jobs', name: TAG, jobs: [] });
+    expect(story.view).toMatchObject({ state: 'ended', cause: 'scheduler-unreachable' });
+  });
+
+  test('a stop during the submission cancels the job that comes of it', () => {
+    const story = new Story();
+    story.hear({ type: 'launch' });
+    expect(story.hear({ type: 'stop' })).toEqual([]);
+    const outcome = { type: 'submitted' as const, jobIds: ['7'], warning: '' };
+    expect(story.hear({ type: 'submit-outcome', name: TAG, outcome })).toEqual([`cancel ${TAG}`]);
+  });
+});
+
+describe('start', () => {
+  test('services, then workers and the kernel; the first cell waits for the workers', () => {
+    const story = new Story(DASK).submitted();
+    expect(story.join(0)).toEqual([]);
+    expect(story.join(1)).toEqual(['start scheduler']);
+    expect(story.ready('scheduler')).toEqual(['start worker-1', 'start worker-2', 'start kernel']);
+    story.ready('kernel');
+    story.ready('worker-1');
+    expect(story.process.ready).toBe(false);
+    story.ready('worker-2');
+    expect(story.view.state).toBe('running');
+  });
+
+  test('a node that never joins holds the kernel up only for a while', () => {
+    const story = new Story(DASK).submitted();
+    story.join(0);
+    expect(story.wait(PEERS_MS)).toEqual(['start scheduler']);
+    ['scheduler', 'kernel', 'worker-1'].forEach(name => story.ready(name));
+    story.wait(WORKERS_MS);
+    expect(story.view).toMatchObject({
+      state: 'running',
+      workers: [{ state: 'running' }, { state: 'pending' }]
+    });
+  });
+
+  test('a job that never gives a kernel is released', () => {
+    const story = new Story().submitted();
+    story.job({ state: 'running' });
+    expect(story.wait(START_MS)).toEqual([`cancel ${TAG}`]);
+  });
+
+  test('a service that fails ends the kernel with its own words', () => {
+    const story = new Story({ engine: 'spark' }).submitted();
+    story.join();
+    story.exit('master', 1, 'noise\ntether: [java] No Java.\n');
+    expect(story.view).toMatchObject({ state: 'stopping', cause: 'java', message: 'No Java.' });
+  });
+});
+
+describe('a running kernel', () => {
+  test('a restart starts the kernel and nothing else', () => {
+    const story = new Story(DASK).running();
+    story.exit('kernel', 0);
+    expect(story.process.exit).toBe(0);
+    expect(story.hear({ type: 'launch' })).toEqual(['start kernel']);
+    expect(story.process.exit).toBeNull();
+  });
+
+  test("an earlier process's exit is not the new one's", () => {
+    const story = new Story().running();
+    const { run } = story.record.processes.kernel;
+    story.hear({ type: 'signal', signal: 'SIGKILL' });
+    story.hear({ type: 'launch' });
+    story.hear({ type: 'process', name: 'kernel', run, report: {}, exit: { code: -9, tail: '' } });
+    expect(story.process).toMatchObject({ exit: null, ending: null });
+  });
+
+  test('outlives its engine, which a restart starts again', () => {
+    const story = new Story(DASK).running();
+    story.exit('scheduler', -9);
+    expect(story.view).toMatchObject({
+      state: 'running',
+      message: expect.stringContaining('Restart')
+    });
+    expect(story.hear({ type: 'launch' })).toEqual(['start scheduler']);
+  });
+
+  test('outlives its link, and a scheduler that does not answer', () => {
+    const story = new Story().running();
+    story.hear({ type: 'agent-away', agent: HEAD });
+    story.hear({ type: 'query-failed', message: 'down' });
+    expect(story.wait(DAY)).toEqual([]);
+    expect(story.process).toMatchObject({ state: 'reconnecting', exit: null, ending: null });
+    expect(story.join()).toEqual([]);
+    expect(story.view.state).toBe('running');
+  });
+
+  test('is not interrupted before it is ready', () => {
+    const story = new Story().submitted();
+    story.join();
+    expect(story.hear({ type: 'signal', signal: 'SIGINT' })).toEqual([]);
+    story.ready('kernel');
+    expect(story.hear({ type: 'signal', signal: 'SIGINT' })).toEqual(['signal kernel SIGINT']);
+  });
+});
+
+describe('the end', () => {
+  test('agents leave first, and a cancel is tried until the job is gone', () => {
+    const story = new Story().running();
+    expect(story.hear({ type: 'stop' })).toEqual([`dismiss ${HEAD}`]);
+    expect(story.wait(DISMISS_MS)).toEqual([`cancel ${TAG}`]);
+    expect(story.wait(CANCEL_RETRY_MS)).toEqual([`cancel ${TAG}`]);
+    expect(story.view.state).toBe('stopping');
+    story.job({ state: 'ended', ending: { cause: 'cancelled', message: '' } });
+    expect(story.view).toMatchObject({ state: 'ended', cause: 'released' });
+  });
+
+  test('a job that merely exits is explained by its output', () => {
+    const story = new Story().submitted();
+    story.hear({ type: 'job-output', text: 'tether: [env-not-found] No such venv.\n', read: 38 });
+    story.job({ state: 'ended' });
+    expect(story.view).toMatchObject({ cause: 'env-not-found', message: 'No such venv.' });
+  });
+
+  test("the workers' jobs go with the kernel's", () => {
+    const story = new Story({ engine: 'dask', workers: { count: 3, cores: 3 } }).running();
+    const outcome = { type: 'submitted' as const, jobIds: ['8_0', '8_1'], warning: '' };
+    story.hear({ type: 'submit-outcome', name: `${TAG}-workers`, outcome });
+    story.hear({ type: 'agent-away', agent: HEAD });
+    expect(story.job({ state: 'ended' })).toContain(`cancel ${TAG}-workers`);
+    expect(story.view.state).toBe('stopping');
+  });
+});
+
+test('in any order of events, no name is submitted twice and no job is forgotten', () => {
+  const name = fc.constantFrom(TAG, `${TAG}-workers`);
+  const facts = { host: 'n', address: '', job: '7', peers: 1, cores: 4, memory: 5120 };
+  const event = fc.oneof(
+    fc.constantFrom<KernelEvent>(
+      ...(['launch', 'stop', 'loaded', 'tick'] as const).map(type => ({ type })),
+      { type: 'signal', signal: 'SIGKILL' },
+      { type: 'query-failed', message: 'down' },
+      { type: 'agent-joined', submission: TAG, index: 0, facts, fresh: true },
+      { type: 'agent-away', agent: HEAD }
+    ),
+    fc.record({
+      type: fc.constant('submit-outcome' as const),
+      name,
+      outcome: fc.constantFrom(
+        { type: 'submitted' as const, jobIds: ['7'], warning: '' },
+        { type: 'unsure' as const, message: '' }
+      )
+    }),
+    fc.record({
+      type: fc.constant('jobs' as const),
+      name,
+      jobs: fc.constantFrom('pending', 'running', 'ended').map(state => [{ id: '7', state }])
+    })
+  );
+  fc.assert(
+    fc.property(
+      fc.array(fc.tuple(event, fc.nat(30_000)), { maxLength: 40, size: 'max' }),
+      script => {
+        const story = new Story({ engine: 'dask', workers: { count: 2, cores: 3 } });
+        story.hear({ type: 'launch' });
+        for (const [next, pause] of script) {
+          const before = JSON.stringify(story.record);
+          step(story.record, next, story.now);
+          expect(JSON.stringify(story.record)).toBe(before);
+          story.now += pause;
+          story.hear(next);
+        }
+        const submitted = story.history.flatMap(action =>
+          action.type === 'submit' ? action.name : []
+        );
+        expect(submitted).toEqual([...new Set(submitted)]);
+        expect(story.record.submissions.map(({ name }) => name)).toEqual(submitted);
+        const isSettled = story.record.submissions.every(({ jobs }) => jobs[0]?.state === 'ended');
+        expect(story.view.state === 'ended').toBe(isSettled);
+      }
+    ),
+    { seed: 1, numRuns: 200 }
+  );
+});

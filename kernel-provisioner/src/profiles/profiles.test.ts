@@ -1,0 +1,107 @@
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { readFolder } from './find';
+import { syncKernelspecs } from './kernelspecs';
+import { resolveAll } from './resolve';
+
+let folder: string;
+beforeEach(() => (folder = fs.mkdtempSync(path.join(os.tmpdir(), 'tether-'))));
+afterEach(() => fs.rmSync(folder, { recursive: true }));
+
+function load(files: Record<string, string | Buffer>) {
+  Object.entries(files).forEach(([name, content]) =>
+    fs.writeFileSync(path.join(folder, name), content)
+  );
+  return resolveAll(readFolder(folder));
+}
+
+const read = (text: string) => load({ 'p.yaml': `scheduler: slurm\n${text}\n` })[0];
+
+test.each([
+  ['2h', 7200],
+  ['90', 5400],
+  ['2:30:00', 9000],
+  ['1-12', 129_600],
+  ['1 h 30 min', 5400],
+  ['1.5H', 5400]
+])('walltime %s', (written, seconds) => {
+  expect(read(`walltime: ${written}`).profile?.walltime).toBe(seconds);
+});
+
+test.each([
+  ['5GiB', 5120],
+  ['5G', 5120],
+  ['4 gb', 3814],
+  ['1.5g', 1536],
+  ['2000', 2000],
+  ['ALL', 'all']
+])('memory %s', (written, mebibytes) => {
+  expect(read(`memory: ${written}`).profile?.memory).toBe(mebibytes);
+});
+
+const CLEAN = 'display_name: Café\nscheduler: slurm\nworkers:\n  count: 2\n';
+
+test.each<[string, string, string | Buffer]>([
+  ['CRLF', 'b.yaml', CLEAN.replaceAll('\n', '\r\n')],
+  ['a byte-order mark', 'b.yaml', `\ufeff${CLEAN}`],
+  ['UTF-16', 'b.yaml', Buffer.from(`\ufeff${CLEAN}`, 'utf16le')],
+  ['no-break spaces', 'b.yaml', CLEAN.replaceAll(' ', '\u00a0')],
+  ['another letter case', 'B.YML', CLEAN.replace('workers', 'Workers').replace('slurm', 'Slurm')]
+])('a profile saved with %s reads as the clean one', (_, name, content) => {
+  const [clean, saved] = load({ 'a.yaml': CLEAN, [name]: content });
+  expect(clean.profile?.workers).toEqual({ count: 2 });
+  expect(saved.profile).toEqual({ ...clean.profile, name: 'b' });
+});
+
+test.each([
+  ['waltime: 2h', 2, 'waltime', 'Did you mean "walltime"?'],
+  ['walltime: 2:30', 2, 'walltime', 'Write 2:30:00'],
+  ['memory: 4', 2, 'memory', 'did you mean 4GiB?'],
+  ['memory: 1,5G', 2, 'memory', 'comma'],
+  ['engine: sprak', 2, 'engine', 'Did you mean "spark"?'],
+  ['workers:\n  count: many', 3, 'workers.count', 'whole number'],
+  ['workers:\n\tcount: 2', 3, 'count', 'spaces, not tabs'],
+  ['conda: analysis', 2, 'conda', 'under "environment:"'],
+  ['nodes: 1\nNodes: 2', 3, 'nodes', 'already set on line 2'],
+  ['extends: absent', 2, 'extends', 'no other profile "absent"'],
+  ['options: [--job-name=mine]', 2, 'options', 'Remove "--job-name=mine"'],
+  ['engine: spark\nmemory: 2GiB', 3, 'memory', 'Raise it to 3840MiB'],
+  ['environment:\n  variables:\n    A;B: x', 4, 'environment.variables.A;B', 'only letters']
+])('%j names its line, key and fix', (text, line, key, fix) => {
+  const file = path.join(folder, 'p.yaml');
+  expect(read(text).problems).toEqual([{ file, line, key, message: expect.stringContaining(fix) }]);
+});
+
+test('what looks like a number keeps its spelling', () => {
+  expect(read('account: 0042\nspark: {conf: {a: 1.10, b: no}}').profile).toMatchObject({
+    account: '0042',
+    spark: { conf: { a: '1.10', b: 'no' } }
+  });
+});
+
+test('extends merges maps and replaces lists, and a base needs no scheduler', () => {
+  const [base, child] = load({
+    'base.yaml': 'partition: big\noptions: [--a]\nenvironment: {conda: x, variables: {A: 1}}',
+    'child.yaml':
+      'extends: base\nscheduler: slurm\noptions: [--b]\nenvironment: {venv: /v, variables: {B: 2}}'
+  });
+  expect(base).toMatchObject({ profile: null, problems: [] });
+  expect(child.profile).toMatchObject({ queue: 'big', options: ['--b'] });
+  expect(child.profile?.environment).toEqual({ venv: '/v', variables: { A: '1', B: '2' } });
+});
+
+test('a circle of extends is named', () => {
+  const [first] = load({ 'a.yaml': 'extends: b', 'b.yaml': 'extends: a' });
+  expect(first.problems[0].message).toContain('a → b → a');
+});
+
+test("sync removes Tether's stale kernelspecs and no one else's", () => {
+  const kernels = path.join(folder, 'kernels');
+  fs.mkdirSync(path.join(kernels, 'tether-handmade'), { recursive: true });
+  fs.writeFileSync(path.join(kernels, 'tether-handmade/kernel.json'), '{}');
+  syncKernelspecs(folder, [read('')]);
+  expect(fs.readdirSync(kernels)).toEqual(['tether-handmade', 'tether-p']);
+  syncKernelspecs(folder, []);
+  expect(fs.readdirSync(kernels)).toEqual(['tether-handmade']);
+});

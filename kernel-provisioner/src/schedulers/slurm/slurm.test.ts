@@ -1,0 +1,108 @@
+import type { CommandResult, Host } from '../../hosts/host';
+import { mainJobSize } from '../../engines/request';
+import { profileWith } from '../../kernels/testing';
+import type { Profile } from '../../profiles/schema';
+import { slurm } from '.';
+
+/** Answers by the command's first words, and remembers what it was asked. */
+function hostThatSays(answers: Record<string, Partial<CommandResult>>) {
+  const commands: string[][] = [];
+  const host: Host = {
+    run: async command => {
+      commands.push(command);
+      const key = Object.keys(answers).find(start => command.join(' ').startsWith(start));
+      return { code: 0, stdout: '', stderr: '', ...(key && answers[key]) };
+    }
+  };
+  return { host, commands };
+}
+
+async function submit(
+  settings: Partial<Profile>,
+  answers: Record<string, Partial<CommandResult>> = {}
+) {
+  const { host, commands } = hostThatSays({ sbatch: { stdout: '12;cluster' }, ...answers });
+  const profile = profileWith(settings);
+  const request = {
+    name: 'n',
+    folder: '/f',
+    output: '/f/o',
+    nodeScript: 'SECRET',
+    callerEnvironment: {}
+  };
+  const outcome = await slurm.submit(host, { ...request, profile, size: mainJobSize(profile) });
+  return { outcome, argv: commands.at(-1)! };
+}
+
+test('each setting is one argument, and the script is in none', async () => {
+  const { outcome, argv } = await submit({
+    account: 'a b\n--hold',
+    walltime: 61,
+    gpus: 2,
+    memory: 'all',
+    options: ['-C sky lake']
+  });
+  expect(outcome).toMatchObject({ type: 'submitted', jobIds: ['12'] });
+  expect(argv).toEqual(
+    expect.arrayContaining([
+      '--account=a b\n--hold',
+      '--time=2',
+      '--gres=gpu:2',
+      '--mem=0',
+      '-C',
+      'sky lake'
+    ])
+  );
+  expect(argv.join()).not.toContain('SECRET');
+});
+
+test.each([
+  ['DefMemPerCPU = 1000', ['--mem=2048M']],
+  ['DefMemPerCPU = 4000', []],
+  ['DefMemPerNode = UNLIMITED', []]
+])('with %s, the memory asked for is %j', async (config, expected) => {
+  const { argv } = await submit(
+    { engine: 'dask' },
+    {
+      'scontrol --oneliner': { stdout: 'PartitionName=normal Default=YES DefMemPerNode=UNLIMITED' },
+      'scontrol show config': { stdout: config }
+    }
+  );
+  expect(argv.filter(argument => argument.startsWith('--mem'))).toEqual(expected);
+});
+
+test.each([
+  [
+    1,
+    'Invalid account or account/partition combination specified',
+    { type: 'refused', cause: 'bad-account' }
+  ],
+  [
+    1,
+    'Unable to contact slurm controller (connect failure)',
+    { type: 'refused', cause: 'scheduler-unreachable' }
+  ],
+  [1, 'Socket timed out on send/recv operation', { type: 'unsure' }],
+  [null, '', { type: 'unsure' }]
+])('exit %s with %j', async (code, stderr, expected) => {
+  const { outcome } = await submit({}, { sbatch: { code, stderr } });
+  expect(outcome).toMatchObject({ ...expected, message: expect.stringContaining(stderr) });
+});
+
+test('the query sorts jobs by name, and takes a suspended one for alive', async () => {
+  const stdout = [
+    '4_0|PENDING|N/A|a|ReqNodeNotAvail, Reserved for maintenance',
+    '5|SUSPENDED|1800000000|b|None',
+    '6|TIMEOUT|1700000000|someone|else|TimeLimit'
+  ].join('\n');
+  const handles = ['a', 'b', 'c'].map(name => ({ name, folder: '' }));
+  expect(
+    Object.fromEntries(await slurm.query(hostThatSays({ squeue: { stdout } }).host, handles))
+  ).toMatchObject({
+    a: [{ id: '4_0', state: 'pending', wait: { text: expect.stringContaining('maintenance') } }],
+    b: [{ id: '5', state: 'running', endsAt: 1_800_000_000_000 }],
+    c: []
+  });
+  const { host } = hostThatSays({ squeue: { code: 1, stderr: 'down' } });
+  await expect(slurm.query(host, handles)).rejects.toThrow('down');
+});
