@@ -67,6 +67,8 @@ export class Lab {
 }
 
 export const test = galata.extend<{ lab: Lab }>({
+  // Galata's stand-in for the kernels route answers a restart with the wrong status.
+  kernels: null,
   lab: async ({ page }, use) => {
     const errors: string[] = [];
     page.on('pageerror', error => errors.push(error.stack ?? error.message));

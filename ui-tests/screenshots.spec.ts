@@ -7,9 +7,12 @@ const picture = (name: string) => ({ path: path.join(__dirname, `../docs/images/
 
 test.use({ tmpPath: 'analysis' });
 
-test('a Spark kernel, with another in the queue', async ({ lab, page }) => {
+test.beforeAll(() => {
   writeSales();
-  asUser('ln', '-s', '../sales', 'analysis/sales');
+  asUser('sh', '-c', 'mkdir analysis && mv sales analysis');
+});
+
+test('a Spark kernel, with another in the queue', async ({ lab, page }) => {
   saveProfile('spark', threeNodes('spark', 'Spark on 3 nodes'));
   saveProfile('dask', threeNodes('dask', 'Dask on 3 nodes'));
   await lab.clickTile('Spark on 3 nodes');

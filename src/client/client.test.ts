@@ -25,11 +25,15 @@ describe('TetherModel', () => {
   }
 
   beforeEach(async () => {
+    jest.useFakeTimers({ advanceTimers: true, doNotFake: ['setImmediate'] });
     overview = { now: 10, kernels: [kernel('old', 'time-limit')] };
     model = new TetherModel({ overview: async () => overview as Overview });
     await model.refresh();
   });
-  afterEach(() => model.dispose());
+  afterEach(() => {
+    model.dispose();
+    jest.useRealTimers();
+  });
 
   test('tells of each new failure once, and never of a shutdown', async () => {
     const failed: string[] = [];
