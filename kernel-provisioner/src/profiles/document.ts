@@ -72,6 +72,11 @@ export function readDocument(bytes: Uint8Array): Document {
   if (typeof text !== 'string') {
     return { values: undefined, lines, flaws: [text] };
   }
+  const fence = text.split('\n').findIndex(line => line.startsWith('```'));
+  if (fence >= 0) {
+    const message = 'This line is Markdown, not YAML. Remove the lines that start with ```.';
+    return { values: undefined, lines, flaws: [{ line: fence + 1, key: null, message }] };
+  }
   const lineCounter = new yaml.LineCounter();
   const lineAt = (offset = 0) => lineCounter.linePos(offset).line;
   const parsed = yaml.parseDocument(text, { lineCounter, prettyErrors: false, uniqueKeys: false });

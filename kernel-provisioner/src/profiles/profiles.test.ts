@@ -62,6 +62,7 @@ test.each([
   ['engine: sprak', 2, 'engine', 'Did you mean "spark"?'],
   ['workers:\n  count: many', 3, 'workers.count', 'whole number'],
   ['workers:\n\tcount: 2', 3, 'count', 'spaces, not tabs'],
+  ['```', 2, null, 'Markdown'],
   ['conda: analysis', 2, 'conda', 'under "environment:"'],
   ['nodes: 1\nNodes: 2', 3, 'nodes', 'already set on line 2'],
   ['extends: absent', 2, 'extends', 'no other profile "absent"'],

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.server import status_of
 from support.user import site, until
 
 
@@ -41,6 +42,9 @@ def test_with_local_kernels_nothing_listens_beyond_loopback(server):
     pids = kernel.value("[client.run_on_scheduler(os.getpid), *client.run(os.getpid).values()]")
     for pid in [service_pid(server.user), *pids]:
         assert listening_addresses(pid) == {"0100007F"}
+    port = kernel.value("client.scheduler_info()['services']['dashboard']")
+    for page in ("status", "info/main/logs.html", "json/identity.json", "metrics"):
+        assert status_of(f"http://127.0.0.1:{port}/{page}") == 404
     kernel.shut_down()
     until(lambda: not any(map(is_alive, pids)))
 

@@ -35,7 +35,8 @@ def test_spark_on_python_3_9_from_conda_and_environment_modules(server):
     for _, python, prefix, greeting, module_command in seen:
         assert (python, prefix, greeting) == ((3, 9), CONDA, "from a module")
         assert module_command.startswith(CONDA)
-    assert sum(worker["memory"] for worker in kernel.view()["workers"]) > 0.9 * (2 * 6000 - 2176)
+    # The second node's 6000 MiB, less 128, hold two workers. One more fits beside the kernel.
+    assert [worker["memory"] for worker in kernel.view()["workers"]] == [2936] * 3
     kernel.restart()
     assert kernel.value("sc.range(101).sum()") == 5050
     kernel.shut_down()

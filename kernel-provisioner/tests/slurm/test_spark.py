@@ -1,6 +1,8 @@
+import re
 import subprocess
 
 import pytest
+from support.server import status_of
 from support.user import site, until
 
 AWKWARD = "two  words, 'single' \"double\" $(touch x) `touch x` \\ # é\nspark.injected=yes"
@@ -92,6 +94,14 @@ def test_the_secret_is_in_no_command_line_and_no_log(kernel):
     assert "CoarseGrainedExecutorBackend" in processes
     assert "CoarseGrainedExecutorBackend" in logs["worker-1"]
     assert secret not in processes + str(logs)
+
+
+def test_the_daemons_web_pages_refuse_everyone(kernel):
+    logs = kernel.server.user.tether("logs", kernel.id)
+    pages = re.findall(r"Bound \w+WebUI .* at (http://10\.79\.0\.\d+:\d+)", "".join(logs.values()))
+    assert len(pages) == 4
+    assert {status_of(f"{page}/json/") for page in pages} <= {414, 431}
+    assert kernel.value("sc.uiWebUrl") is None
 
 
 def test_interrupt_cancels_the_job(kernel):

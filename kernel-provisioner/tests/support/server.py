@@ -11,6 +11,18 @@ from .kernel import Kernel
 from .user import until
 
 
+def fetch(request):
+    try:
+        return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request)
+    except urllib.error.HTTPError as error:
+        return error
+
+
+def status_of(url):
+    with fetch(url) as response:
+        return response.status
+
+
 class Server:
     def __init__(self, user, *options, **variables):
         self.user = user
@@ -34,11 +46,7 @@ class Server:
             data=None if body is None else json.dumps(body).encode(),
             headers={"Authorization": f"token {token or self.token}"},
         )
-        try:
-            response = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request)
-        except urllib.error.HTTPError as error:
-            response = error
-        with response:
+        with fetch(request) as response:
             return response.status, json.loads(response.read() or "null")
 
     def call(self, method, path, body=None):

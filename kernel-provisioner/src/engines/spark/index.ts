@@ -32,6 +32,7 @@ function daemonSettings(context: EngineContext): object {
 function driverSettings(context: EngineContext): object {
   const { profile, workers, reports } = context;
   return {
+    spill: profile.spark?.conf?.['spark.local.dir'],
     properties: withUserSettings(context, {
       'spark.master': String(reports.master.url),
       'spark.app.name': profile.display_name,

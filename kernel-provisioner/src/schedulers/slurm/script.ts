@@ -23,7 +23,7 @@ export function batchScript({ name, folder, output, size, nodeScript }: JobReque
   const others = peers - 1;
   const srun =
     `srun --nodes=${others} --ntasks=${others} --exclude="$SLURMD_NODENAME" --export=ALL ` +
-    `--quiet --cpu-bind=none --no-kill --kill-on-bad-exit=0 --wait=0 --input=all`;
+    `--cpu-bind=none --no-kill --kill-on-bad-exit=0 --wait=0 --input=all`;
   return [
     '#!/bin/bash -l',
     `if [ -d ${quote(folder)} ]; then exec >>${quote(output)} 2>&1; fi`,
