@@ -49,7 +49,7 @@ set_up_checkout() {
     python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null || need_packages python3 ||
         fail "Tether needs python3, version 3.10 or later, on the PATH."
     once node_modules/.stamp package-lock.json -- npm ci --include=dev --no-audit --no-fund
-    once .venv/requirements.stamp requirements -- make_venv python3 .venv -r requirements/dev.txt
+    once .venv/requirements.stamp requirements/{dev,engines}.txt -- make_venv python3 .venv -r requirements/dev.txt
     export PATH=$PWD/.venv/bin:$PATH
 }
 

@@ -67,6 +67,8 @@ class TetherProvisioner(KernelProvisionerBase):
         return self.connection_info
 
     async def post_launch(self, **kwargs: Any) -> None:
+        self._manager.remove_restart_callback(self._release_given_up, "dead")
+        self._manager.add_restart_callback(self._release_given_up, "dead")
         if self._disguise and not (await self._call("GET", "/process"))["ready"]:
             self._disguise.put_on()
 
@@ -146,6 +148,10 @@ class TetherProvisioner(KernelProvisionerBase):
         """A failed launch gets no cleanup. Left pending, it keeps a server from exiting."""
         await self.cleanup()
         getattr(self._manager.parent, "_pending_kernels", {}).pop(self.kernel_id, None)
+
+    def _release_given_up(self) -> None:
+        """A server drops a kernel that keeps crashing, and calls no cleanup."""
+        self._shutdown = asyncio.ensure_future(self._call("POST", "/given-up"))
 
     def _end_for_good(self, reason: str) -> int | None:
         """The job is gone. A server would answer an exit code with restart after restart."""

@@ -100,7 +100,7 @@ function Problems({
     <>
       {problems.map(({ name, file, line, key, message }, index) => (
         <div key={index} className="jp-tether-problem">
-          <strong>{trans.__('The profile %1 cannot be used', name)}</strong>
+          <strong>{trans.__('Cannot use the profile “%1”', name)}</strong>
           <div>
             {key && <code>{key}: </code>}
             {message}
@@ -144,8 +144,6 @@ export function Kernels(props: Props): React.ReactElement {
         </div>
       )}
       {!overview && !error && <Hint>{trans.__('Loading…')}</Hint>}
-      {overview && <Problems overview={overview} trans={trans} />}
-      {overview && !kernels.length && <Empty {...props} overview={overview} />}
       {kernels.length > 0 && (
         <ul role="listbox" aria-label={trans.__('Tether kernels')} onKeyDown={moveFocus}>
           {kernels.map(kernel => (
@@ -153,6 +151,8 @@ export function Kernels(props: Props): React.ReactElement {
           ))}
         </ul>
       )}
+      {overview && <Problems overview={overview} trans={trans} />}
+      {overview && !kernels.length && <Empty {...props} overview={overview} />}
     </>
   );
 }

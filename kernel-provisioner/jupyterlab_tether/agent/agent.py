@@ -17,7 +17,7 @@ from . import busy
 from .child import Child, chunks
 from .janitor import Janitor
 from .link import Link
-from .node import engine_address, make_scratch
+from .node import engine_address, make_scratch, memory_of
 from .program import Failure, Settings
 from .session import Session, Stream
 from .usage import Meter
@@ -76,7 +76,9 @@ class Agent:
             "host": socket.gethostname(),
             "address": self._node["address"],
             "job": settings["job"],
-            **{fact: int(settings[fact]) for fact in ("peers", "cores", "memory")},
+            "peers": int(settings["peers"]),
+            "cores": int(settings["cores"]),
+            "memory": memory_of(settings["memory"]),
         }
 
     def _renew(self, name: str) -> Session:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import os
+import sys
 from typing import Any
 
 from .kernel import Attachment
@@ -60,6 +62,8 @@ def _serve(settings: Settings, kind: Any, *arguments: object, **options: object)
             report(settings, address=server.address)
             await server.finished()
 
+    # Tasks may use modules that lie beside the notebook.
+    sys.path.append(os.getcwd())
     asyncio.run(serve())
 
 

@@ -40,6 +40,13 @@ def engine_address(interface: str | None, service_address: str) -> str:
     return source_address(service_address)
 
 
+def memory_of(stated: str) -> int:
+    """In MiB. A site that does not track memory gives nothing, or Slurm's default of 1."""
+    if stated.isdigit() and int(stated) > 1:
+        return int(stated)
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20
+
+
 def make_scratch(parent: str) -> str:
     try:
         if parent:

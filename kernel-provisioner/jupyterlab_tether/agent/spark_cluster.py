@@ -27,7 +27,7 @@ def _prepare(settings: Settings, name: str) -> tuple[str, str]:
     """Gives Spark's home, and a properties file: the site's defaults, then the service's."""
     home = use_spark()
     os.environ["SPARK_LOCAL_IP"] = settings["address"]
-    os.environ["SPARK_LOCAL_DIRS"] = settings.get("spill", settings["scratch"])
+    os.environ["SPARK_LOCAL_DIRS"] = settings.get("spill") or settings["scratch"]
     site: list[str] = []
     site_file = f"{os.environ.get('SPARK_CONF_DIR', f'{home}/conf')}/spark-defaults.conf"
     with contextlib.suppress(OSError), open(site_file, encoding="utf-8", errors="replace") as file:
@@ -64,6 +64,8 @@ def master(settings: Settings) -> None:
 
 def worker(settings: Settings) -> None:
     folder = tempfile.mkdtemp(prefix=f"{settings['id']}-", dir=settings["scratch"])
+    # Tasks may use modules that lie beside the notebook.
+    os.environ["PYTHONPATH"] = ":".join(filter(None, [os.environ.get("PYTHONPATH"), os.getcwd()]))
     os.environ["SPARK_EXECUTOR_ATTRIBUTE_TETHER_WORKER"] = settings["id"]
     size = ["--cores", str(settings["cores"]), "--memory", f"{settings['memory']}m"]
     arguments = ["--port", "0", "--work-dir", folder, *size, settings["master"]]

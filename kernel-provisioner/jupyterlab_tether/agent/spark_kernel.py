@@ -22,8 +22,13 @@ def _clear(context: Any, session: Any) -> None:
     for query in session.streams.active:
         query.stop()
     context.cancelAllJobs()
-    session.catalog.clearCache()
-    session._jsparkSession.sharedState().globalTempViewManager().clear()
+    shared = session._jsparkSession.sharedState()
+    shared.cacheManager().clearCache()
+    # Asking for the views in the usual way would start the catalog, and make a warehouse folder.
+    field = shared.getClass().getDeclaredField("globalTempViewManager")
+    field.setAccessible(True)
+    if (views := field.get(shared)) is not None:
+        views.clear()
     for rdd in context._jsc.getPersistentRDDs().values():
         rdd.unpersist()
 

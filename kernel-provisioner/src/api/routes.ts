@@ -36,6 +36,11 @@ export function createRoutes(registry: Registry, log: Logger): Route[] {
     ['GET', /^\/$/, () => ({ pid: process.pid })],
     ['POST', /^\/watch$/, ({ body, closed }) => watchers.use(body as Jupyter, () => closed)],
     ['POST', /^\/overview$/, ({ body }) => overview(body as Jupyter)],
+    [
+      'POST',
+      /^\/kernels\/([^/]+)\/given-up$/,
+      ({ parts: [id] }) => registry.tell(id, { type: 'given-up' })
+    ],
     ['GET', /^\/kernels$/, () => registry.views()],
     [
       'PUT',

@@ -19,7 +19,7 @@ function printProblems(entries: Entry[]): void {
 
 export async function sync({ json }: { json?: boolean }): Promise<void> {
   const entries = await readEntries();
-  const { names } = syncKernelspecs(jupyterFromEnvironment().dataDir, entries);
+  const { names } = syncKernelspecs(jupyterFromEnvironment(), entries);
   if (json) {
     printJson({ kernelspecs: names, problems: entries.flatMap(({ problems }) => problems) });
   } else {

@@ -1,9 +1,17 @@
 /** The part of a job's script that turns a profile's `environment` into a Python. */
-import path from 'node:path';
 import type { Profile } from '../profiles/schema';
 import { quote, quotePath } from '../util/shell';
 
 type Settings = NonNullable<Profile['environment']>;
+
+/** Jupyter's own interpreter, with the variables through which it finds its packages. */
+export interface JupyterPython {
+  executable: string;
+  variables: Record<string, string>;
+}
+
+/** Sites that provide Jupyter as a module set these. The last is EasyBuild's. */
+export const PYTHON_VARIABLES = /^(PYTHON(PATH|HOME|USERBASE)|EBPYTHONPREFIXES)$/;
 
 /** `tether: [cause] message` is how a job tells the service why it cannot go on. */
 export const HELPERS = `
@@ -45,47 +53,84 @@ tether_venv() {
     tether_fail env-not-found "$HOSTNAME has no virtual environment at $1. Check environment.venv."
   . "$1/bin/activate"
 }
+
+tether_choose() {
+  tether_python=$1 tether_was_venv=$VIRTUAL_ENV tether_was_conda=$CONDA_PREFIX
+  tether_was_first=$(command -v python3)
+}
+
+# conda swaps one PATH entry for another, so its environment need not come first.
+tether_notice() {
+  if [ -n "$VIRTUAL_ENV" ] && [ "$VIRTUAL_ENV" != "$tether_was_venv" ]; then
+    tether_choose "$VIRTUAL_ENV/bin/python"
+  elif [ "$CONDA_PREFIX" != "$tether_was_conda" ] && [ -x "$CONDA_PREFIX/bin/python" ]; then
+    tether_choose "$CONDA_PREFIX/bin/python"
+  elif [ "$(command -v python3)" != "$tether_was_first" ]; then
+    tether_choose "$(command -v python3)"
+  fi
+}
+
+# Puts the interpreter's folder first, for !pip, unless that would hide the modules' programs.
+tether_settle() {
+  local found
+  found=$(command -v "$tether_python") && [ -x "$found" ] ||
+    tether_fail env-not-found "$HOSTNAME has no Python at $tether_python. Name one that the nodes can read, with environment.conda, venv or python."
+  [[ $found == /* ]] || found=$PWD/$found
+  tether_python=$found
+  case \${found%/*} in
+    /bin | /usr/bin | /usr/local/bin) ;;
+    *) export PATH=\${found%/*}:$PATH ;;
+  esac
+}
 `;
 
 function exportLines(variables: [string, string][]): string[] {
   return variables.map(([name, value]) => `export ${name}=${quote(value)}`);
 }
 
-/** It is Jupyter's Python unless the profile names another, or puts another first on the PATH. */
-function choosePython({ python }: Settings, jupyterPython: string): string[] {
-  const advice = 'Name one that the nodes can read, with environment.conda, venv or python.';
+function setupLines(setup: string): string[] {
   return [
-    python ? `tether_python=${quotePath(python)}` : 'tether_python=$(command -v python3)',
-    ...(python
-      ? []
-      : [`[ "$tether_python" != "$tether_before" ] || tether_python=${quote(jupyterPython)}`]),
-    `[ -x "$(command -v "$tether_python")" ] ||`,
-    `  tether_fail env-not-found "$HOSTNAME has no Python at $tether_python. ${advice}"`
+    `tether_setup() { eval ${quote(setup)}; }`,
+    'tether_setup; tether_status=$?',
+    'set +aeuvx',
+    '((tether_status == 0)) ||',
+    `  tether_fail unknown "environment.setup failed on $HOSTNAME with status $tether_status. Its output is in the job log."`
   ];
 }
 
-/** Leaves the interpreter in `$tether_python`. */
-export function environmentLines(settings: Settings, jupyterPython: string): string[] {
-  const { modules = [], conda, venv, setup } = settings;
+/** What a module has added to one of these stays in front. */
+function fallBackTo({ executable, variables }: JupyterPython): string[] {
+  return [
+    'if [ -z "$tether_python" ]; then',
+    `  tether_python=${quote(executable)}`,
+    ...Object.entries(variables).map(([name, value]) =>
+      name === 'PYTHONPATH'
+        ? `  export PYTHONPATH=\${PYTHONPATH:+$PYTHONPATH:}${quote(value)}`
+        : `  [ -n "$${name}" ] || export ${name}=${quote(value)}`
+    ),
+    'fi'
+  ];
+}
+
+/** Leaves the interpreter in `$tether_python`: the last one that a step chose, or else Jupyter's. */
+export function environmentLines(settings: Settings, jupyterPython: JupyterPython): string[] {
+  const { modules = [], conda, venv, setup, python } = settings;
   const variables = Object.entries(settings.variables ?? {});
   return [
+    'tether_choose ""',
     // Variables come first, for MODULEPATH, and again last, to win over what modules set.
     ...exportLines(variables),
-    `export PATH=${quote(path.dirname(jupyterPython))}:$PATH`,
-    'tether_before=$(command -v python3)',
     ...modules.map(name => `tether_module ${quote(name)}`),
-    ...(conda ? [`tether_conda ${quotePath(conda)}`] : []),
-    ...(venv ? [`tether_venv ${quotePath(venv)}`] : []),
-    ...exportLines(variables.filter(([name]) => !name.endsWith('PATH'))),
-    ...(setup
-      ? [
-          `tether_setup() { eval ${quote(setup)}; }`,
-          'tether_setup; tether_status=$?',
-          'set +aeuvx',
-          '((tether_status == 0)) ||',
-          `  tether_fail unknown "environment.setup failed on $HOSTNAME with status $tether_status. Its output is in the job log."`
-        ]
+    'tether_notice',
+    ...(conda
+      ? [`tether_conda ${quotePath(conda)}`, 'tether_choose "$CONDA_PREFIX/bin/python"']
       : []),
-    ...choosePython(settings, jupyterPython)
+    ...(venv
+      ? [`tether_venv ${quotePath(venv)}`, `tether_choose ${quotePath(venv)}/bin/python`]
+      : []),
+    ...exportLines(variables.filter(([name]) => !name.endsWith('PATH'))),
+    ...(setup ? [...setupLines(setup), 'tether_notice'] : []),
+    ...(python ? [`tether_choose ${quotePath(python)}`] : fallBackTo(jupyterPython)),
+    'tether_settle'
   ];
 }

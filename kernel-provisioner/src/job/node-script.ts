@@ -2,7 +2,7 @@ import { deflateSync } from 'node:zlib';
 import type { Endpoint } from '../link/listener';
 import type { Profile } from '../profiles/schema';
 import { quote, quotePath } from '../util/shell';
-import { environmentLines, HELPERS } from './environment';
+import { environmentLines, HELPERS, type JupyterPython } from './environment';
 
 /** What an agent needs to find its service and prove itself. */
 export interface Credentials {
@@ -19,7 +19,7 @@ export interface NodeScriptParts {
   profile: Profile;
   /** The notebook's folder. */
   cwd: string;
-  jupyterPython: string;
+  jupyterPython: JupyterPython;
   credentials: Credentials;
   agentFiles: Record<string, string>;
 }

@@ -8,6 +8,8 @@ export type KernelEvent =
   | { type: 'launch' }
   | { type: 'signal'; signal: SignalName }
   | { type: 'stop' }
+  /** Jupyter has dropped the kernel, after too many crashes in a row. */
+  | { type: 'given-up' }
   /** A service has read the record from disk. */
   | { type: 'loaded' }
   | { type: 'submit-outcome'; name: string; outcome: SubmitOutcome }

@@ -9,6 +9,8 @@ import type { KernelRecord, Submission } from './record';
 export const UNSURE_MS = 120_000;
 /** Agents leave by themselves first, so that they can tidy up. */
 export const DISMISS_MS = 5000;
+/** An epilog or a stuck node can keep a job closing for hours. It is not waited for. */
+export const CLOSING_MS = 30_000;
 export const CANCEL_RETRY_MS = 15_000;
 
 export function submit(turn: Turn, name: string, size: JobSize): void {
@@ -18,6 +20,8 @@ export function submit(turn: Turn, name: string, size: JobSize): void {
     phase: 'intended',
     since: turn.now,
     jobs: [],
+    listed: false,
+    closingAt: null,
     cancelledAt: null
   });
   turn.act({ type: 'submit', name });
@@ -63,14 +67,32 @@ export function endingOf({ output }: KernelRecord, job: JobStatus): Verdict {
   );
 }
 
+/** A list may lag behind a submission. An agent that is linked proves its job, whatever the list says. */
+function takeAbsence(turn: Turn, submission: Submission): void {
+  const { record, now } = turn;
+  const isLinked = Object.values(record.agents).some(
+    agent => agent.submission === submission.name && agent.link === 'up'
+  );
+  if (isLinked || (!submission.listed && now - submission.since < UNSURE_MS)) {
+    return;
+  }
+  turn.act({ type: 'cancel', name: submission.name });
+  const message =
+    'The scheduler did not answer the submission, and shows no job for it. Launch again.';
+  submission.jobs = submission.jobs.map(job => ({ ...job, state: 'ended', wait: undefined }));
+  fail(
+    turn,
+    submission,
+    submission.phase === 'unsure'
+      ? { cause: 'scheduler-unreachable', message }
+      : endingOf(record, submission.jobs[0])
+  );
+}
+
 export function takeJobs(turn: Turn, submission: Submission, listed: JobStatus[]): void {
   const { record, now } = turn;
-  if (submission.phase === 'unsure' && !listed.length) {
-    if (now - submission.since >= UNSURE_MS) {
-      const message =
-        'The scheduler did not answer the submission, and shows no job for it. Launch again.';
-      fail(turn, submission, { cause: 'scheduler-unreachable', message });
-    }
+  if (!listed.length) {
+    takeAbsence(turn, submission);
     return;
   }
   const jobs = new Map<string, JobStatus>(
@@ -84,11 +106,16 @@ export function takeJobs(turn: Turn, submission: Submission, listed: JobStatus[]
     jobs.set(job.id, job);
   }
   submission.jobs = [...jobs.values()];
+  submission.listed = true;
   enterPhase(turn, submission, 'submitted');
-  if (submission.jobs.some(({ state }) => state === 'running')) {
+  const left = submission.jobs.filter(({ state }) => state !== 'ended');
+  if (left.some(({ state }) => state === 'running')) {
     record.startedAt ??= now;
   }
-  if (submission.jobs.every(({ state }) => state === 'ended')) {
+  submission.closingAt = left.every(({ closing }) => closing)
+    ? (submission.closingAt ?? now)
+    : null;
+  if (!left.length || now - (submission.closingAt ?? now) >= CLOSING_MS) {
     fail(turn, submission, endingOf(record, submission.jobs[0]));
   }
 }
@@ -130,6 +157,7 @@ export function release(turn: Turn, endingAt: number): void {
   for (const submission of left) {
     if (
       submission.phase !== 'intended' &&
+      submission.closingAt === null &&
       now - (submission.cancelledAt ?? -Infinity) >= CANCEL_RETRY_MS
     ) {
       submission.cancelledAt = now;

@@ -35,7 +35,7 @@ export interface Surroundings {
   endpoint: Endpoint;
   callerEnvironment: Environment;
   log: Logger;
-  onEnded(): void;
+  onEnded(last: KernelRecord): void;
 }
 
 const digest = (text: string) => createHash('sha256').update(text).digest();
@@ -178,7 +178,10 @@ export class LiveKernel implements Watched {
   }
 
   private handle(name: string): JobHandle {
-    return { name, folder: this.around.folder.location };
+    const { jobs = [], listed } =
+      this.record.submissions.find(submission => submission.name === name) ?? {};
+    const ids = jobs.filter(({ renamed }) => renamed || !listed).map(({ id }) => id);
+    return { name, ids, folder: this.around.folder.location };
   }
 
   private hearAgent(agent: string, message: AgentMessage): void {
@@ -248,6 +251,6 @@ export class LiveKernel implements Watched {
     this.around.poller.watched.delete(this);
     this.around.gate.close();
     this.links.dispose();
-    this.around.onEnded();
+    this.around.onEnded(this.record);
   }
 }

@@ -7,7 +7,9 @@ afterEach(() => jest.useRealTimers());
 function watch(query: jest.Mock, ...names: string[]) {
   const poller = new Poller({ query }, {} as Host);
   const hear = jest.fn();
-  names.forEach(name => poller.watched.add({ handles: () => [{ name, folder: '' }], hear }));
+  names.forEach(name =>
+    poller.watched.add({ handles: () => [{ name, ids: [], folder: '' }], hear })
+  );
   poller.poke();
   return { poller, hear };
 }

@@ -151,9 +151,6 @@ export function openWhenReady(turn: Turn): void {
   );
   if (record.hasOpened || !late.length || now - readyAt >= WORKERS_MS) {
     turn.note('The kernel is ready.');
-    if (late.length && record.output.verdict) {
-      turn.warn(record.output.verdict.message);
-    }
     record.open = record.hasOpened = true;
   }
 }

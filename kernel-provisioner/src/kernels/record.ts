@@ -1,6 +1,7 @@
 /** All that is known about one kernel. Times are milliseconds since the epoch. */
 import type { WorkerSize } from '../engines/engine';
 import type { Environment } from '../hosts/host';
+import type { JupyterPython } from '../job/environment';
 import type { NodeFacts, ProcessExit, Report } from '../link/messages';
 import type { Verdict } from '../logs/verdict';
 import type { Profile } from '../profiles/schema';
@@ -18,6 +19,10 @@ export interface Submission {
   /** When the phase began. */
   since: number;
   jobs: JobStatus[];
+  /** Whether a query has ever shown it. */
+  listed: boolean;
+  /** Since when all its jobs have been closing. */
+  closingAt: number | null;
   cancelledAt: number | null;
 }
 
@@ -53,7 +58,7 @@ export interface Launch {
   profile: Profile;
   notebook: string | null;
   cwd: string;
-  jupyterPython: string;
+  jupyterPython: JupyterPython;
   /** For the scheduler's commands. */
   environment: Environment;
 }

@@ -6,6 +6,7 @@ import type { KernelView } from '../../../src/client/types';
 import { engineNames, engines } from '../engines';
 import type { Environment } from '../hosts/host';
 import { thisHost } from '../hosts/this-host';
+import { PYTHON_VARIABLES } from '../job/environment';
 import type { Jupyter } from '../jupyter';
 import { Gate } from '../link/gate';
 import type { Greeter } from '../link/listener';
@@ -36,8 +37,8 @@ export interface LaunchRequest {
 /** All of one user's kernels. Those that live, and whose lease this host holds, are looked after. */
 export class Registry {
   private readonly live = new Map<string, LiveKernel>();
-  /** These never change again, so they are read once. */
-  private readonly ended = new Map<string, KernelView>();
+  /** These never change again. One that a full disk kept from being saved is still known here. */
+  private readonly ended = new Map<string, { record: KernelRecord; view: KernelView }>();
   private readonly pollers = new Map<string, Poller>();
 
   constructor(
@@ -105,7 +106,8 @@ export class Registry {
   }
 
   private record(id: string): KernelRecord {
-    const record = this.live.get(id)?.record ?? this.store.folder(id).readRecord();
+    const record =
+      (this.live.get(id) ?? this.ended.get(id))?.record ?? this.store.folder(id).readRecord();
     if (!record) {
       throw new NotFoundError(`There is no kernel ${id}. List them with: jupyter tether ls --all`);
     }
@@ -119,16 +121,22 @@ export class Registry {
   /** Newest first. */
   views(): KernelView[] {
     const ids = [...new Set([...this.live.keys(), ...this.store.ids()])];
-    const read = this.readRecords(ids.filter(id => !this.ended.has(id))).map(record =>
-      viewKernel(
-        record,
-        this.store.folder(record.id).logs.sources(),
-        this.live.get(record.id)?.vitals
-      )
+    const views = ids.flatMap(
+      id => this.ended.get(id)?.view ?? this.readRecords([id]).map(record => this.view(record))
     );
-    const views = [...ids.flatMap(id => this.ended.get(id) ?? []), ...read];
-    read.filter(({ state }) => state === 'ended').forEach(view => this.ended.set(view.id, view));
     return views.sort((a, b) => b.createdAt - a.createdAt);
+  }
+
+  private view(record: KernelRecord): KernelView {
+    const view = viewKernel(
+      record,
+      this.store.folder(record.id).logs.sources(),
+      this.live.get(record.id)?.vitals
+    );
+    if (record.endedAt !== null) {
+      this.ended.set(record.id, { record, view });
+    }
+    return view;
   }
 
   private readRecords(ids: string[]): KernelRecord[] {
@@ -145,10 +153,8 @@ export class Registry {
   private async create(id: string, request: LaunchRequest): Promise<LiveKernel> {
     const { jupyter, cwd, notebook, key } = request;
     const profile = pickProfile(loadProfiles(jupyter, engineNames), request.profile);
-    const { variables } = schedulers[profile.scheduler];
-    const environment = Object.fromEntries(
-      Object.entries(request.environment).filter(([name]) => variables.test(name))
-    );
+    const pick = (names: RegExp) =>
+      Object.fromEntries(Object.entries(request.environment).filter(([name]) => names.test(name)));
     const tag = `tether-${randomBytes(6).toString('hex')}`;
     const launch = {
       id,
@@ -157,8 +163,8 @@ export class Registry {
       profile,
       notebook,
       cwd,
-      jupyterPython: jupyter.python,
-      environment
+      jupyterPython: { executable: jupyter.python, variables: pick(PYTHON_VARIABLES) },
+      environment: pick(schedulers[profile.scheduler].variables)
     };
     const record = newRecord(launch, Date.now());
     const gate = new Gate(this.socketPrefix(record));
@@ -185,7 +191,10 @@ export class Registry {
       ...{ folder, gate, certificate, endpoint, callerEnvironment },
       poller: this.pollerFor(record),
       log: this.log,
-      onEnded: () => this.live.delete(record.id)
+      onEnded: last => {
+        this.live.delete(last.id);
+        this.view(last);
+      }
     });
     this.live.set(record.id, kernel);
     return kernel;

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import type { KernelEvent } from './events';
-import { CANCEL_RETRY_MS, DISMISS_MS, UNSURE_MS } from './jobs';
+import { CANCEL_RETRY_MS, CLOSING_MS, DISMISS_MS, UNSURE_MS } from './jobs';
 import { START_MS, WORKERS_MS } from './processes';
 import { step } from './step';
 import { Story, TAG } from './testing';
@@ -50,6 +50,21 @@ describe('submission', () => {
     expect(story.view).toMatchObject({ state: 'ended', cause: 'scheduler-unreachable' });
   });
 
+  test('a job that the list does not show is given time, then cancelled to be sure', () => {
+    const story = new Story().submitted();
+    const absent = () => story.hear({ type: 'jobs', name: TAG, jobs: [] });
+    expect([absent(), story.view.state]).toEqual([[], 'queued']);
+    story.now += UNSURE_MS;
+    expect([absent(), story.view.cause]).toEqual([[`cancel ${TAG}`], 'lost']);
+  });
+
+  test('a job whose agent is linked lives, whatever the list shows', () => {
+    const story = new Story().running();
+    story.job({ state: 'running' });
+    story.hear({ type: 'jobs', name: TAG, jobs: [] });
+    expect(story.view.state).toBe('running');
+  });
+
   test('a stop during the submission cancels the job that comes of it', () => {
     const story = new Story();
     story.hear({ type: 'launch' });
@@ -77,11 +92,20 @@ describe('start', () => {
     story.join(0);
     expect(story.wait(PEERS_MS)).toEqual(['start scheduler']);
     ['scheduler', 'kernel', 'worker-1'].forEach(name => story.ready(name));
-    story.wait(WORKERS_MS);
     expect(story.view).toMatchObject({
       state: 'running',
-      workers: [{ state: 'running' }, { state: 'pending' }]
+      message: expect.stringContaining('Not every node has joined'),
+      workers: [{ state: 'running' }, { state: 'ended', cause: 'lost' }]
     });
+    expect(story.join(1)).toEqual(['start worker-2']);
+  });
+
+  test('nor does a worker that never comes up', () => {
+    const story = new Story({ engine: 'dask' }).submitted();
+    story.join();
+    ['scheduler', 'kernel'].forEach(name => story.ready(name));
+    story.wait(WORKERS_MS);
+    expect(story.view).toMatchObject({ state: 'running', workers: [{ state: 'pending' }] });
   });
 
   test('a job that never gives a kernel is released', () => {
@@ -154,6 +178,15 @@ describe('the end', () => {
     expect(story.view.state).toBe('stopping');
     story.job({ state: 'ended', ending: { cause: 'cancelled', message: '' } });
     expect(story.view).toMatchObject({ state: 'ended', cause: 'released' });
+  });
+
+  test('a job that is closing is neither cancelled again nor waited for without end', () => {
+    const story = new Story().submitted();
+    story.hear({ type: 'stop' });
+    story.job({ state: 'running', closing: true });
+    expect(story.wait(CLOSING_MS)).toEqual([]);
+    story.job({ state: 'running', closing: true });
+    expect(story.view.state).toBe('ended');
   });
 
   test('a job that merely exits is explained by its output', () => {

@@ -80,6 +80,11 @@ function fold(turn: Turn, event: KernelEvent): void {
       return signalKernel(turn, event.signal);
     case 'stop':
       return turn.end({ cause: 'released', message: 'The kernel was shut down.' });
+    case 'given-up':
+      return turn.end({
+        cause: 'unknown',
+        message: 'The kernel crashed again and again, so Jupyter gave it up. See the kernel log.'
+      });
     case 'loaded':
       return takeOver(turn);
     case 'submit-outcome':

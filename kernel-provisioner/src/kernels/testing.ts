@@ -25,7 +25,7 @@ export class Story {
       tag: TAG,
       notebook: null,
       cwd: '/',
-      jupyterPython: '/py'
+      jupyterPython: { executable: '/py', variables: {} }
     };
     this.record = newRecord({ ...launch, profile, environment: {} }, 0);
   }

@@ -42,6 +42,10 @@ export function layOutOnce(turn: Turn): void {
   if (!peers.every(Boolean) && now - (record.firstAgentAt ?? now) < PEERS_MS) {
     return;
   }
+  if (!peers.every(Boolean)) {
+    const reason = record.output.verdict?.message ?? 'See the job log.';
+    turn.warn(`Not every node has joined, so some workers are missing. ${reason}`);
+  }
   record.laidOut = true;
   record.workers = planWorkers(
     record,
@@ -73,6 +77,9 @@ export function workerStatus(
     link === 'left'
   ) {
     return { state: 'ended', cause: job?.ending?.cause ?? 'lost' };
+  }
+  if (record.laidOut && !link && isInMainJob(record, worker)) {
+    return { state: 'ended', cause: record.output.verdict?.cause ?? 'lost' };
   }
   if (exit) {
     return { state: 'ended', cause: statedVerdict(exit.tail)?.cause ?? 'unknown' };

@@ -32,8 +32,13 @@ function localProfile(engine: EngineName): Source {
 }
 
 export function loadProfiles(jupyter: Jupyter, installed: EngineName[]): Entry[] {
-  const folders = [...new Set(jupyter.configDirs)].map(profileFolder);
-  return resolveAll([...folders.flatMap(readFolder), ...installed.map(localProfile)]);
+  const found = [...new Set(jupyter.configDirs)].flatMap(dir =>
+    readFolder(profileFolder(dir)).map(source => ({
+      ...source,
+      isSites: dir !== jupyter.userConfigDir
+    }))
+  );
+  return resolveAll([...found, ...installed.map(localProfile)]);
 }
 
 export function pickProfile(entries: Entry[], name: string): Profile {

@@ -10,6 +10,8 @@ export interface Source extends ReadProfile {
   name: string;
   /** Null for a built-in profile. */
   file: string | null;
+  /** It is in a folder other than the user's own. */
+  isSites?: boolean;
 }
 
 const EXTENSION = /\.ya?ml$/i;

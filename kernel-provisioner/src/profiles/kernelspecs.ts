@@ -2,14 +2,16 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { engines } from '../engines';
-import { listFolder, readText, replaceFile } from '../util/files';
+import { profileFolder, type Jupyter } from '../jupyter';
+import { listFolder, readJson, readText, replaceFile } from '../util/files';
 import type { Entry } from './resolve';
 import type { Profile } from './schema';
 
 const PREFIX = 'tether-';
 const PROVISIONER = 'tether-provisioner';
 
-function specFiles(profile: Profile): Record<string, string> {
+/** `source` is the profile's file or, for a built-in one, the Python that has its engine. */
+function specFiles(profile: Profile, source: string): Record<string, string> {
   const spec = {
     argv: [],
     display_name: profile.display_name,
@@ -17,6 +19,7 @@ function specFiles(profile: Profile): Record<string, string> {
     interrupt_mode: 'signal',
     metadata: {
       debugger: true,
+      tether: { source },
       kernel_provisioner: { provisioner_name: PROVISIONER, config: { profile: profile.name } }
     }
   };
@@ -27,18 +30,35 @@ function specFiles(profile: Profile): Record<string, string> {
   };
 }
 
-function isOurs(folder: string): boolean {
-  return readText(path.join(folder, 'kernel.json'))?.includes(`"${PROVISIONER}"`) ?? false;
+/** Several Jupyters may share a data folder, each with its own engines and site profiles. */
+function mayRemove(folder: string, { python, configDirs }: Jupyter): boolean {
+  let source: unknown;
+  try {
+    const spec = readJson(path.join(folder, 'kernel.json')) as {
+      metadata: { tether: { source: unknown } };
+    };
+    source = spec.metadata.tether.source;
+  } catch {
+    return false;
+  }
+  return (
+    typeof source === 'string' &&
+    (source === python ||
+      configDirs.map(profileFolder).includes(path.dirname(source)) ||
+      !fs.existsSync(source))
+  );
 }
 
 /** Makes the kernelspecs match the working profiles, and leaves all others alone. */
 export function syncKernelspecs(
-  dataDir: string,
+  jupyter: Jupyter,
   entries: Entry[]
 ): { names: string[]; revision: string } {
-  const root = path.join(dataDir, 'kernels');
+  const root = path.join(jupyter.dataDir, 'kernels');
   const wanted = new Map(
-    entries.flatMap(({ profile }) => (profile ? [[PREFIX + profile.name, specFiles(profile)]] : []))
+    entries.flatMap(({ profile, file }) =>
+      profile ? [[PREFIX + profile.name, specFiles(profile, file ?? jupyter.python)]] : []
+    )
   );
   for (const [name, files] of wanted) {
     fs.mkdirSync(path.join(root, name), { recursive: true });
@@ -50,7 +70,7 @@ export function syncKernelspecs(
     }
   }
   for (const name of listFolder(root)) {
-    if (name.startsWith(PREFIX) && !wanted.has(name) && isOurs(path.join(root, name))) {
+    if (name.startsWith(PREFIX) && !wanted.has(name) && mayRemove(path.join(root, name), jupyter)) {
       fs.rmSync(path.join(root, name), { recursive: true, force: true });
     }
   }

@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
+import type { Jupyter } from '../jupyter';
 import { readFolder } from './find';
 import { syncKernelspecs } from './kernelspecs';
 import { resolveAll } from './resolve';
@@ -97,12 +98,22 @@ test('a circle of extends is named', () => {
   expect(first.problems[0].message).toContain('a → b → a');
 });
 
-test("sync removes Tether's stale kernelspecs and no one else's", () => {
+test("a site's profile with no scheduler is a base, and the user's own is a mistake", () => {
+  fs.writeFileSync(path.join(folder, 'defaults.yaml'), 'account: site');
+  const problemsOf = (isSites: boolean) =>
+    resolveAll(readFolder(folder).map(source => ({ ...source, isSites })))[0].problems;
+  expect([problemsOf(true).length, problemsOf(false).length]).toEqual([0, 1]);
+});
+
+test("sync removes its own stale kernelspecs, and neither a person's nor another Jupyter's", () => {
+  const jupyter = (python: string) =>
+    ({ python, dataDir: folder, configDirs: [] as string[] }) as Jupyter;
   const kernels = path.join(folder, 'kernels');
   fs.mkdirSync(path.join(kernels, 'tether-handmade'), { recursive: true });
   fs.writeFileSync(path.join(kernels, 'tether-handmade/kernel.json'), '{}');
-  syncKernelspecs(folder, [read('')]);
+  syncKernelspecs(jupyter(process.execPath), [{ ...read(''), file: null }]);
+  syncKernelspecs(jupyter('/another/python'), []);
   expect(fs.readdirSync(kernels)).toEqual(['tether-handmade', 'tether-p']);
-  syncKernelspecs(folder, []);
+  syncKernelspecs(jupyter(process.execPath), []);
   expect(fs.readdirSync(kernels)).toEqual(['tether-handmade']);
 });

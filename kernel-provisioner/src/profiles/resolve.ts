@@ -98,7 +98,7 @@ function resolve(source: Source, sources: Source[]): Entry {
   delete settings.extends;
   const { scheduler, engine = 'none', display_name = name } = settings;
   if (!scheduler) {
-    const isBase = sources.some(other => parentOf(other, sources) === source);
+    const isBase = source.isSites || sources.some(other => parentOf(other, sources) === source);
     const message = `It is missing. Add a line such as "scheduler: slurm".`;
     const missing = isBase ? [] : [locate(chain, { key: 'scheduler', message })];
     return { name, file, profile: null, problems: missing };

@@ -58,7 +58,7 @@ export class ProfileWatcher {
     this.seen = fingerprint;
     const entries = loadProfiles(this.jupyter, await installedEngines(this.jupyter));
     this.profiles = entries.map(viewProfile);
-    this.specsRevision = syncKernelspecs(this.jupyter.dataDir, entries).revision;
+    this.specsRevision = syncKernelspecs(this.jupyter, entries).revision;
   }
 
   /** Installing an engine touches site-packages, and brings a built-in profile. */

@@ -21,6 +21,8 @@ export interface JobSize {
 /** Enough to find a submission again, even if its ids were never learnt. */
 export interface JobHandle {
   name: string;
+  /** The jobs that may not be found by that name, since a site can rename them. */
+  ids: string[];
   /** The kernel's folder, which the nodes may or may not see. */
   folder: string;
 }
@@ -48,6 +50,9 @@ export type SubmitOutcome =
 export interface JobStatus {
   id: string;
   state: 'pending' | 'running' | 'ended';
+  /** It has stopped running, and the scheduler is tidying up. */
+  closing?: boolean;
+  renamed?: boolean;
   wait?: Wait;
   endsAt?: number;
   /** Why it ended, if the scheduler knows. */

@@ -14,6 +14,8 @@ const IDLE_SECONDS = 10;
 /** Runs until there is no kernel to look after and no Jupyter server to watch profiles for. */
 export async function runService(jupyter: Jupyter, socketFolder: string): Promise<void> {
   const log = pino({ base: undefined, timestamp: pino.stdTimeFunctions.isoTime }, process.stderr);
+  // On a full disk, a failed log line would otherwise be logged in turn, without end.
+  process.stderr.on('error', () => undefined);
   // One kernel's fault must not take the links of all the others with it.
   process.on('uncaughtException', error => log.error(error));
 

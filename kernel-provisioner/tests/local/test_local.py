@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.server import status_of
+from support.server import Server, status_of
 from support.user import site, until
 
 
@@ -76,6 +76,32 @@ def test_a_kernel_keeps_its_variables_when_the_service_is_killed(server):
     kernel.reconnect()
     assert kernel.value("x") == 42
     assert kernel.shut_down()["cause"] == "released"
+
+
+def test_a_kernel_that_keeps_crashing_gives_its_job_back(server):
+    kernel = server.start("tether-local")
+    kernel.run("pass")
+    startup = server.user.home / ".ipython/profile_default/startup/crash.py"
+    startup.write_text("import os, threading; threading.Timer(2, os.abort).start()")
+    try:
+        kernel.begin("import os; os.abort()")
+        assert "crashed again and again" in server.user.ended(kernel.id)["message"]
+    finally:
+        startup.unlink()
+
+
+def test_a_kernel_can_be_stopped_when_the_service_cannot_write(newcomer):
+    server = Server(newcomer)
+    try:
+        kernel = server.start("tether-local")
+        pid = kernel.value("__import__('os').getpid()")
+        service = service_pid(newcomer)
+        newcomer.run("prlimit", f"--pid={service}", "--fsize=0")
+        assert newcomer.tether("stop", kernel.id)["cause"] == "released"
+        assert not is_alive(pid)
+        assert service_pid(newcomer) == service
+    finally:
+        server.stop()
 
 
 def test_tether_enforces_the_walltime(server):

@@ -20,7 +20,7 @@ install_spark() {
         --target "$TETHER_SITE/spark-3.5" -r requirements/old-spark.txt
 }
 
-# The oldest Python that the agent supports, and the other module system.
+# The oldest Python that the agent supports, conda itself, and the other module system.
 install_conda() {
     local tool
     tool=$(command -v micromamba) || fail "The slow suite needs micromamba on the PATH, to make a conda environment."

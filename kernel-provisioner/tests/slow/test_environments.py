@@ -1,5 +1,6 @@
 """conda, Python 3.9, Environment Modules, and a node's whole memory."""
 
+import pytest
 from support.user import site
 
 CONDA = site("conda/envs/old-python")
@@ -39,4 +40,22 @@ def test_spark_on_python_3_9_from_conda_and_environment_modules(server):
     assert [worker["memory"] for worker in kernel.view()["workers"]] == [2936] * 3
     kernel.restart()
     assert kernel.value("sc.range(101).sum()") == 5050
+    kernel.shut_down()
+
+
+@pytest.mark.parametrize("how", ["conda", "setup"])
+def test_conda_while_another_environment_is_active(server, how):
+    """conda then puts the new environment where the old one was on the PATH, which is not first."""
+    home = server.user.home
+    other = home / "other"
+    (other / "conda-meta").mkdir(parents=True, exist_ok=True)
+    (other / "conda-meta/history").touch()
+    (home / ".bash_profile").write_text(
+        f'. {CONDA}/etc/profile.d/conda.sh\nconda activate "$HOME/other"\n'
+        f"PATH={site('jupyter/bin')}:$PATH\n"
+    )
+    environment = {"conda": {"conda": CONDA}, "setup": {"setup": f"conda activate {CONDA}"}}[how]
+    kernel = server.launch("nested", scheduler="slurm", environment=environment)
+    kernel.run("import shutil, sys")
+    assert kernel.value("(sys.prefix, shutil.which('pip'))") == (CONDA, f"{CONDA}/bin/pip")
     kernel.shut_down()

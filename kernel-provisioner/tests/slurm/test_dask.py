@@ -66,6 +66,11 @@ def test_users_text_stays_text(kernel):
     assert kernel.server.kernelspecs()["tether-dask"]["spec"]["display_name"] == AWKWARD
 
 
+def test_tasks_can_use_a_module_beside_the_notebook(kernel):
+    (kernel.server.user.home / "helpers.py").write_text("def double(n): return 2 * n")
+    assert kernel.value("client.submit(__import__('helpers').double, 21).result()") == 42
+
+
 def test_the_cluster_speaks_mutual_tls(kernel):
     assert kernel.value("client.scheduler.address").startswith("tls://10.79.0.")
     kernel.run(

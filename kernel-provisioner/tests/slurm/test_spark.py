@@ -45,6 +45,7 @@ def kernel(server, version):
         spark={
             "conf": {
                 "spark.sql.shuffle.partitions": 7,
+                "spark.sql.warehouse.dir": f"{server.user.home}/warehouse-{version}",
                 "spark.custom.awkward": AWKWARD,
                 "spark.executorEnv.AWKWARD": AWKWARD,
                 "spark.driver.extraJavaOptions": "-Dspaced='a b' -Dplain=c",
@@ -75,6 +76,13 @@ def test_spark_comes_from_where_the_profile_says(kernel, version):
     assert has_pyspark == (version == "4")
     source = site("engines" if has_pyspark else "spark-3.5")
     assert kernel.value("__import__('pyspark').__file__").startswith(source)
+
+
+def test_tasks_can_use_a_module_beside_the_notebook_and_nothing_litters_it(kernel, version):
+    home = kernel.server.user.home
+    assert not (home / f"warehouse-{version}").exists()
+    (home / "helpers.py").write_text("def double(n): return 2 * n")
+    assert kernel.value("sc.range(101).map(__import__('helpers').double).sum()") == 10100
 
 
 def test_settings_arrive_intact(kernel):

@@ -21,7 +21,7 @@ while (($#)); do
       line=$({ tr '\\0' ' ' <"/proc/$pid/cmdline" || ps -ww -o args= -p "$pid"; } 2>/dev/null)
       if [ -z "$line" ] && [ $try = first ] && kill -0 "$pid" 2>/dev/null; then sleep 0.3; else break; fi
     done
-    if [[ $line == *"$1"* ]]; then echo "$1 $pid"; fi
+    if [[ $line == *"$1"* ]]; then echo "$1 $pid running"; else echo "$1 $pid ended"; fi
   done
   shift 2
 done`;
@@ -40,7 +40,9 @@ async function query(host: Host, handles: JobHandle[]): Promise<Map<string, JobS
   return new Map(
     handles.map(({ name }) => [
       name,
-      rows.filter(([owner]) => owner === name).map(([, id]) => ({ id, state: 'running' }))
+      rows
+        .filter(([owner]) => owner === name)
+        .map(([, id, state]) => ({ id, state: state === 'running' ? state : 'ended' }))
     ])
   );
 }
@@ -81,7 +83,8 @@ export const local: Scheduler = {
   query,
 
   async cancel(host, handle) {
-    const groups = (await query(host, [handle])).get(handle.name)?.map(({ id }) => `-${id}`) ?? [];
+    const jobs = (await query(host, [handle])).get(handle.name) ?? [];
+    const groups = jobs.filter(({ state }) => state === 'running').map(({ id }) => `-${id}`);
     if (groups.length) {
       // An agent has had its chance to leave by now, and its janitor ends what it started.
       await host.run(['bash', '-c', 'kill -KILL -- "$@"', 'cancel', ...groups]);

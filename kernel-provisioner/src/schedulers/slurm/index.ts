@@ -7,7 +7,12 @@ import { submit } from './submit';
 /** Others are left behind: those of a job that Jupyter runs in break srun, and SQUEUE_* hide jobs. */
 const VARIABLES = [
   ...['PATH', 'HOME', 'USER', 'LOGNAME', 'SHELL', 'LANG', 'LC_\\w+', 'TZ', 'LD_LIBRARY_PATH'],
-  ...['SLURM_CONF', 'SLURM_CONF_SERVER', 'SBATCH_(ACCOUNT|PARTITION|QOS|RESERVATION|WCKEY)'],
+  ...[
+    'SLURM_CONF',
+    'SLURM_CONF_SERVER',
+    'SLURM_CLUSTERS',
+    'SBATCH_(ACCOUNT|PARTITION|QOS|RESERVATION|WCKEY)'
+  ],
   ...['KRB5CCNAME', 'MODULEPATH', 'JAVA_HOME', 'SPARK_HOME', 'SPARK_CONF_DIR', 'HADOOP_CONF_DIR'],
   ...['CONDA_EXE', 'CONDA_ENVS_PATH', 'MAMBA_EXE', 'MAMBA_ROOT_PREFIX']
 ];
@@ -20,9 +25,9 @@ export const slurm: Scheduler = {
   submit,
   query,
 
-  async cancel(host, { name }) {
+  async cancel(host, { name, ids }) {
     // `scancel --me` is newer than some sites' Slurm. The name is unique in any case.
-    const result = await host.run(['scancel', `--name=${name}`]);
+    const result = await host.run(['scancel', ...(ids.length ? ids : [`--name=${name}`])]);
     if (result.code !== 0) {
       throw new Error(complaintOf('scancel', result));
     }

@@ -11,7 +11,7 @@ const RESERVED: [RegExp, string][] = [
     /^(-n|--ntasks(-per-node)?(?![\w-]))/,
     'Tether runs one task on each node: use "nodes" and "cores".'
   ],
-  [/^(-M|--clusters?(?![\w-]))/, 'Run Jupyter on a login node of that cluster.'],
+  [/^(-M|--clusters?(?![\w-]))/, 'Set SLURM_CLUSTERS before you start Jupyter.'],
   [/^(-[aW]|--(array|wrap|wait|test-only|requeue)(?![\w-]))/, 'A kernel cannot run with it.']
 ];
 

@@ -35,7 +35,11 @@ function statusOf([id, state, end, , ...reason]: string[]): JobStatus {
       wait: explainWait(state === 'PENDING' ? reason.join('|') : state)
     };
   }
-  // A suspended or completing job, or one in a state that is new to us, still holds its nodes.
+  if (state === 'COMPLETING') {
+    const ending = reason[0] === 'TimeLimit' ? ENDINGS.TIMEOUT : undefined;
+    return { id, state: 'running', closing: true, ending };
+  }
+  // A suspended job, or one in a state that is new to us, still holds its nodes.
   return { id, state: 'running', endsAt: /^\d+$/.test(end) ? Number(end) * 1000 : undefined };
 }
 
@@ -48,7 +52,9 @@ export async function query(host: Host, handles: JobHandle[]): Promise<Map<strin
     throw new Error(complaintOf('squeue', result));
   }
   const rows = result.stdout.split('\n').map(line => line.split('|').map(cell => cell.trim()));
-  return new Map(
-    handles.map(({ name }) => [name, rows.filter(row => row[3] === name).map(statusOf)])
-  );
+  const jobsOf = ({ name, ids }: JobHandle) =>
+    rows
+      .filter(row => row[3] === name || ids.includes(row[0]))
+      .map(row => ({ ...statusOf(row), renamed: row[3] !== name }));
+  return new Map(handles.map(handle => [handle.name, jobsOf(handle)]));
 }

@@ -1,7 +1,7 @@
 import { quote } from '../../util/shell';
 import type { JobRequest } from '../scheduler';
 
-/** `--mem=0` sets neither memory variable. */
+/** `--mem=0` sets none of the memory variables. */
 const FACTS = `
 tether_job=\${SLURM_ARRAY_JOB_ID:+\${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID}
 tether_job=\${tether_job:-$SLURM_JOB_ID}
@@ -9,8 +9,9 @@ tether_peers=$2
 tether_index=\${3:-$((SLURM_PROCID + 1))}
 tether_cores=$SLURM_CPUS_ON_NODE
 tether_memory=\${SLURM_MEM_PER_NODE:-$((\${SLURM_MEM_PER_CPU:-0} * tether_cores))}
+((tether_memory)) || tether_memory=$((\${SLURM_MEM_PER_GPU:-0} * \${SLURM_GPUS_ON_NODE:-1}))
 if ((tether_memory == 0)); then
-  tether_memory=$(sinfo -h -N -n "$SLURMD_NODENAME" -o %m </dev/null | head -n 1)
+  tether_memory=$(sinfo --all -h -N -n "$SLURMD_NODENAME" -o %m </dev/null | head -n 1)
 fi
 `;
 

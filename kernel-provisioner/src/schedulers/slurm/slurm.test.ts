@@ -25,6 +25,7 @@ async function submit(
   const profile = profileWith(settings);
   const request = {
     name: 'n',
+    ids: [],
     folder: '/f',
     output: '/f/o',
     nodeScript: 'SECRET',
@@ -95,7 +96,7 @@ test('the query sorts jobs by name, and takes a suspended one for alive', async 
     '5|SUSPENDED|1800000000|b|None',
     '6|TIMEOUT|1700000000|someone|else|TimeLimit'
   ].join('\n');
-  const handles = ['a', 'b', 'c'].map(name => ({ name, folder: '' }));
+  const handles = ['a', 'b', 'c'].map(name => ({ name, ids: [], folder: '' }));
   expect(
     Object.fromEntries(await slurm.query(hostThatSays({ squeue: { stdout } }).host, handles))
   ).toMatchObject({
@@ -105,4 +106,16 @@ test('the query sorts jobs by name, and takes a suspended one for alive', async 
   });
   const { host } = hostThatSays({ squeue: { code: 1, stderr: 'down' } });
   await expect(slurm.query(host, handles)).rejects.toThrow('down');
+});
+
+test('a job that the site has renamed is found and cancelled by its id', async () => {
+  const { host, commands } = hostThatSays({
+    squeue: { stdout: '7|COMPLETING|N/A|site-name|TimeLimit' }
+  });
+  const handle = { name: 'a', ids: ['7'], folder: '' };
+  expect((await slurm.query(host, [handle])).get('a')).toMatchObject([
+    { id: '7', renamed: true, closing: true, ending: { cause: 'time-limit' } }
+  ]);
+  await slurm.cancel(host, handle);
+  expect(commands.at(-1)).toEqual(['scancel', '7']);
 });

@@ -5,6 +5,11 @@ import { namesMemory, sbatchArguments } from './options';
 import { batchScript } from './script';
 
 const REFUSALS: [RegExp, Cause, string][] = [
+  [
+    /MaxSubmit/,
+    'unknown',
+    'You have as many jobs as are allowed. End one, or wait for one to end.'
+  ],
   [/Invalid account/i, 'bad-account', 'Check "account" in the profile.'],
   [
     /Invalid partition|No partition specified/i,
@@ -37,7 +42,7 @@ async function defaultMemory(host: Host, { profile, size }: JobRequest): Promise
       () => ''
     );
   const wanted = profile.queue ? `PartitionName=${profile.queue.split(',')[0]} ` : ' Default=YES ';
-  const partition = (await show('--oneliner', 'show', 'partition'))
+  const partition = (await show('--oneliner', '--all', 'show', 'partition'))
     .split('\n')
     .find(line => line.includes(wanted));
   if (!partition) {

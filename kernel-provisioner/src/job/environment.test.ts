@@ -1,0 +1,56 @@
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import type { Profile } from '../profiles/schema';
+import { environmentLines, HELPERS } from './environment';
+
+const root = fs.mkdtempSync(path.join(os.tmpdir(), 'tether-'));
+afterAll(() => fs.rmSync(root, { recursive: true }));
+
+for (const name of ['jupyter', 'base', 'other']) {
+  fs.mkdirSync(`${root}/${name}/bin`, { recursive: true });
+  for (const program of ['python', 'python3', 'pip']) {
+    fs.writeFileSync(`${root}/${name}/bin/${program}`, '', { mode: 0o755 });
+  }
+}
+
+/** Jupyter's venv is active over conda's base. Gives the interpreter, pip and PYTHONPATH. */
+function outcome(settings: Profile['environment']): string[] {
+  const jupyter = {
+    executable: `${root}/jupyter/bin/python`,
+    variables: { PYTHONPATH: '/site/lib' }
+  };
+  const show = 'echo "$tether_python|$(command -v pip)|$PYTHONPATH"';
+  const input = [HELPERS, ...environmentLines(settings ?? {}, jupyter), show].join('\n');
+  const env = { PATH: `${root}/jupyter/bin:${root}/base/bin`, CONDA_PREFIX: `${root}/base` };
+  return execFileSync('/bin/bash', { input, env })
+    .toString()
+    .trim()
+    .replaceAll(`${root}/`, '')
+    .split('|');
+}
+
+test("by default it is Jupyter's Python, with the variables that it needs", () => {
+  expect(outcome({ setup: 'true' })).toEqual([
+    'jupyter/bin/python',
+    'jupyter/bin/pip',
+    '/site/lib'
+  ]);
+});
+
+test.each<[string, Profile['environment']]>([
+  ['python', { python: `${root}/other/bin/python` }],
+  ['a PATH variable', { variables: { PATH: `${root}/other/bin` } }],
+  ['setup that changes the PATH', { setup: `PATH=${root}/other/bin:$PATH` }],
+  [
+    'setup that activates as conda does',
+    { setup: `CONDA_PREFIX=${root}/other PATH=\${PATH/base/other}` }
+  ]
+])('%s chooses the interpreter and its pip', (_, settings) => {
+  expect(outcome(settings)).toEqual([
+    expect.stringMatching(/^other\/bin\/python3?$/),
+    'other/bin/pip',
+    ''
+  ]);
+});
