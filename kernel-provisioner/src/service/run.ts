@@ -16,6 +16,8 @@ export async function runService(jupyter: Jupyter, socketFolder: string): Promis
   const log = pino({ base: undefined, timestamp: pino.stdTimeFunctions.isoTime }, process.stderr);
   // On a full disk, a failed log line would otherwise be logged in turn, without end.
   process.stderr.on('error', () => undefined);
+  // A log that reaches the user's file size limit must fail that write, and no more.
+  process.on('SIGXFSZ', () => undefined);
   // One kernel's fault must not take the links of all the others with it.
   process.on('uncaughtException', error => log.error(error));
 
