@@ -73,6 +73,13 @@ function activate(
   sessions.followCurrent();
   model.specsChanged.connect(() => void serviceManager.kernelspecs.refreshSpecs());
 
+  // JupyterLab alone would leave a waiting cell marked as running until its next poll.
+  model.changed.connect(() => {
+    if (model.kernels.some(({ id, cause }) => cause && pathOf(id))) {
+      void serviceManager.sessions.refreshRunning();
+    }
+  });
+
   let notifyOnFailure = true;
   model.kernelFailed.connect((_, { id, displayName, message }) => {
     if (notifyOnFailure) {

@@ -11,7 +11,7 @@ test('the empty panel says what to do, and a wrong profile says what to mend', a
 
   fs.writeFileSync(`${profiles}/mine.yaml`, 'scheduler: local\nengine: <b>dusk</b>\n');
   await expect(lab.panel).toContainText('engine: "<b>dusk</b>" is not an engine');
-  await expect(lab.panel).toContainText('mine.yaml, line 2');
+  await expect(lab.panel.getByText('mine.yaml, line 2')).toBeVisible();
   await expect(lab.tile('Dask (local)')).toBeVisible();
 
   fs.writeFileSync(`${profiles}/mine.yaml`, 'scheduler: local\ndisplay_name: Mended\n');

@@ -86,29 +86,36 @@ function moveFocus(event: React.KeyboardEvent<HTMLElement>): void {
   }
 }
 
+/** Folded while there are kernels, which matter more. */
 function Problems({
   overview,
   trans
 }: {
   overview: Overview;
   trans: TranslationBundle;
-}): React.ReactElement {
-  const problems = overview.profiles.flatMap(profile =>
-    profile.problems.map(problem => ({ name: profile.name, ...problem }))
-  );
+}): React.ReactElement | null {
+  const wrong = overview.profiles.filter(({ problems }) => problems.length);
+  if (!wrong.length) {
+    return null;
+  }
   return (
-    <>
-      {problems.map(({ name, file, line, key, message }, index) => (
-        <div key={index} className="jp-tether-problem">
-          <strong>{trans.__('Cannot use the profile “%1”', name)}</strong>
-          <div>
-            {key && <code>{key}: </code>}
-            {message}
+    <details className="jp-tether-problems" open={!overview.kernels.length}>
+      <summary>
+        {trans._n('%1 profile cannot be used', '%1 profiles cannot be used', wrong.length)}
+      </summary>
+      {wrong
+        .flatMap(({ problems }) => problems)
+        .map(({ file, line, key, message }, index) => (
+          <div key={index} className="jp-tether-problem">
+            <strong>{trans.__('%1, line %2', PathExt.basename(file), line)}</strong>
+            <div>
+              {key && <code>{key}: </code>}
+              {message}
+            </div>
+            <div className="jp-tether-path">{file}</div>
           </div>
-          <div className="jp-tether-path">{trans.__('%1, line %2', file, line)}</div>
-        </div>
-      ))}
-    </>
+        ))}
+    </details>
   );
 }
 
@@ -144,6 +151,7 @@ export function Kernels(props: Props): React.ReactElement {
         </div>
       )}
       {!overview && !error && <Hint>{trans.__('Loading…')}</Hint>}
+      {overview && <Problems overview={overview} trans={trans} />}
       {kernels.length > 0 && (
         <ul role="listbox" aria-label={trans.__('Tether kernels')} onKeyDown={moveFocus}>
           {kernels.map(kernel => (
@@ -151,7 +159,6 @@ export function Kernels(props: Props): React.ReactElement {
           ))}
         </ul>
       )}
-      {overview && <Problems overview={overview} trans={trans} />}
       {overview && !kernels.length && <Empty {...props} overview={overview} />}
     </>
   );
