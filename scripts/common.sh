@@ -43,7 +43,7 @@ make_venv() {  # python, folder, pip's arguments
 }
 
 # All that goes into the wheel's built parts.
-BUILD_INPUTS=(package.json package-lock.json pyproject.toml src style schema kernel-provisioner/src)
+BUILD_INPUTS=(package.json package-lock.json pyproject.toml scripts/build-service.mjs src style schema kernel-provisioner/src)
 
 set_up_checkout() {
     python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null || need_packages python3 ||
