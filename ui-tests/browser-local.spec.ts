@@ -34,7 +34,6 @@ for (const [title, code] of [
 ]) {
   test(`the tile ${title} computes a result`, async ({ lab }) => {
     await lab.clickTile(title);
-    await expect(lab.status).toBeVisible();
     await expect(await lab.run(code)).toHaveText(/5050$/);
     await expect(lab.status).toHaveText(/^(\d+)\/\1 workers?$/);
   });

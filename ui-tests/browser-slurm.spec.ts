@@ -43,7 +43,6 @@ for (const [engine, { code, logged }] of Object.entries(CASES)) {
   }) => {
     saveProfile(engine, threeNodes(engine, `Cluster ${engine}`));
     await lab.clickTile(`Cluster ${engine}`);
-    await expect(lab.status).toBeVisible();
     await expect(await lab.run(code)).toContainText(`${TOTALS} ${HOSTS}`);
 
     await expect(lab.status).toHaveText('3/3 workers');

@@ -1,5 +1,6 @@
 /** What a user does in JupyterLab, so that each test reads as their steps. */
 import { expect, test as galata, type IJupyterLabPageFixture } from '@jupyterlab/galata';
+import type { NotebookPanel } from '@jupyterlab/notebook';
 import type { Locator } from '@playwright/test';
 
 export class Lab {
@@ -40,6 +41,11 @@ export class Lab {
 
   /** Types into the last cell and runs it. Gives its output, which may be yet to come. */
   async run(code: string): Promise<Locator> {
+    // JupyterLab drops a cell that is run before the server has answered, whatever the kernel.
+    await this.page.waitForFunction(() => {
+      const { sessionContext } = window.jupyterapp.shell.currentWidget as NotebookPanel;
+      return sessionContext?.isReady && sessionContext.session?.kernel?.id;
+    });
     const cells = this.notebook.locator('.jp-CodeCell');
     const cell = cells.nth((await cells.count()) - 1);
     await cell.getByRole('textbox').fill(code);

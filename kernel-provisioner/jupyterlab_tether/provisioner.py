@@ -20,7 +20,9 @@ from .client import Service
 from .node import TetherError, describe_jupyter
 from .server_queue import QueueDisguise
 
-ANSWER_SECONDS = 5
+# Long enough to catch a refusal. JupyterLab drops cells that are run before the launch returns.
+SUBMIT_SECONDS = 3
+RELEASE_SECONDS = 5
 
 Process = dict[str, Any]
 
@@ -120,7 +122,7 @@ class TetherProvisioner(KernelProvisionerBase):
         self._has_job = self._has_process = False
         try:
             await self._call("DELETE")
-            await self._until(lambda process: process["state"] == "ended", ANSWER_SECONDS)
+            await self._until(lambda process: process["state"] == "ended", RELEASE_SECONDS)
         except TetherError as error:
             self.log.error("Cannot release kernel %s: %s", self.kernel_id, error)
 
@@ -141,7 +143,7 @@ class TetherProvisioner(KernelProvisionerBase):
     async def _await_start(self) -> Process:
         """A server must not be held up. A script must, or it gives up on a queued kernel."""
         if self._disguise:
-            return await self._until(lambda process: process["submitted"], ANSWER_SECONDS)
+            return await self._until(lambda process: process["submitted"], SUBMIT_SECONDS)
         return await self._until(lambda process: process["ready"] or process["ending"])
 
     async def _abandon(self) -> None:
