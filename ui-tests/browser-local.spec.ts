@@ -71,17 +71,18 @@ test('the panel follows the notebook in front, and works from the keyboard', asy
   lab,
   page
 }) => {
+  fs.writeFileSync(`${profiles}/second.yaml`, 'scheduler: local\ndisplay_name: Second\n');
   await lab.clickTile('Python (local)');
   await expect(lab.status).toContainText('On ');
-  await lab.clickTile('Mended');
+  await lab.clickTile('Second');
   await lab.openPanel();
-  await expect(lab.selected).toContainText('Mended');
+  await expect(lab.selected).toContainText('Second');
   await lab.showNotebook('Untitled.ipynb');
   await expect(lab.selected).toContainText('Python (local)');
 
   await lab.selected.focus();
   await page.keyboard.press('ArrowUp');
-  await expect(lab.selected).toContainText('Mended');
+  await expect(lab.selected).toContainText('Second');
   await expect(lab.selected).toBeFocused();
 
   await lab.clickTile('Python 3 (ipykernel)');

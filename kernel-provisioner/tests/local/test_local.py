@@ -105,9 +105,10 @@ def test_a_kernel_can_be_stopped_when_the_service_cannot_write(newcomer):
 
 
 def test_tether_enforces_the_walltime(server):
-    kernel = server.launch("brief", scheduler="local", walltime="3s")
-    assert server.user.ended(kernel.id)["cause"] == "time-limit"
-    until(lambda: kernel.id not in server.kernel_ids())
+    server.user.save_profile("brief", scheduler="local", walltime="3s")
+    kernel_id = server.try_start("tether-brief")[1]["kernel"]["id"]
+    assert server.user.ended(kernel_id)["cause"] == "time-limit"
+    until(lambda: kernel_id not in server.kernel_ids())
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ def test_the_time_limit_ends_the_kernel_for_good(server):
 def test_a_restart_while_queued_keeps_the_place_in_the_queue(server):
     with cluster_full():
         kernel = server.launch("patient", **PLAIN)
-        jobs = kernel.view()["jobs"]
+        jobs = kernel.when(lambda view: view["jobs"])["jobs"]
         kernel.restart()
         request = kernel.begin("print(6 * 7)")
     assert kernel.finish(request)[1] == "42\n"

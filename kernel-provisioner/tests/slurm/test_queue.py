@@ -12,7 +12,7 @@ def test_cells_wait_for_the_job_and_other_kernels_do_not(server):
     with cluster_full():
         queued = server.launch("waiting", **PLAIN)
         first, second = queued.begin("n = 6; print('first')"), queued.begin("print(n * 7)")
-        view = queued.when(lambda view: view["wait"] and view["wait"]["code"] != "None")
+        view = queued.when(lambda view: view["wait"] and view["wait"]["code"] == "Resources")
         assert view["state"] == "queued"
         assert view["wait"]["text"] == "Waiting for enough nodes to be free."
 
@@ -28,7 +28,7 @@ def test_cells_wait_for_the_job_and_other_kernels_do_not(server):
 def test_shutting_down_while_queued_leaves_no_job(server):
     with cluster_full():
         kernel = server.launch("waiting", **PLAIN)
-        job = kernel.view()["jobs"][0]["id"]
+        job = kernel.when(lambda view: view["jobs"])["jobs"][0]["id"]
         assert f"job {job} PENDING" in leftovers()
         assert kernel.shut_down()["cause"] == "released"
         assert f"job {job} " not in leftovers()

@@ -1,7 +1,7 @@
 """Notebooks run with no server."""
 
 import pytest
-from support.user import leftovers, site
+from support.user import leftovers, site, until
 
 CELL = "import socket; print(client.submit(sum, [40, 2]).result(), socket.gethostname()[:4])"
 
@@ -23,4 +23,4 @@ def test_runs_a_notebook_and_leaves_no_job(newcomer, command):
     newcomer.run(*command, SLURM_NTASKS="9", SLURM_MEM_PER_CPU="9000", SQUEUE_PARTITION="urgent")
     assert newcomer.printed_in("out.ipynb") == "42 node\n"
     assert [kernel["cause"] for kernel in newcomer.tether("ls", "--all")] == ["released"]
-    assert "job " not in leftovers()
+    until(lambda: leftovers() == "", 60)
