@@ -29,7 +29,12 @@ use_chromium() {
 obstacle() {
     if [[ $1 =~ slurm|slow|screenshots ]] && ! is_root; then echo "a real Slurm needs root"
     elif [[ $1 =~ browser|screenshots ]] && ! use_chromium; then echo "there is no Chromium; install it, or set CHROMIUM"
-    elif [[ $1 =~ local|slurm|slow|screenshots ]] && ! need_java; then echo "Spark needs Java 17 or later"
+    elif [[ $1 =~ ^(unit|local)$ ]] && ! { command -v pgrep >/dev/null || need_packages procps; }; then
+        echo "there is no ps or pgrep; install procps"
+    elif [ "$1" = browser-local ] && ! need_java; then echo "Spark needs Java 17 or later"
+    # The cluster's user sees only the system's programs.
+    elif [[ $1 =~ slurm|slow|screenshots ]] && ! PATH=/usr/bin:/bin:/usr/sbin:/sbin need_java; then
+        echo "Spark needs Java 17 or later in /usr/bin"
     fi
 }
 
