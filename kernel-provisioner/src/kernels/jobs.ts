@@ -58,10 +58,13 @@ export function takeOutcome(turn: Turn, submission: Submission, outcome: SubmitO
   } else {
     enterPhase(turn, submission, 'submitted');
     submission.jobs = outcome.jobIds.map(id => ({ id, state: 'pending' }));
+    const ids = outcome.jobIds;
+    const jobs =
+      ids.length > 1 ? `${ids.length} jobs, ${ids[0]} to ${ids.at(-1)}` : `job ${ids[0]}`;
     turn.note(
       isOwnJob(turn.record, submission)
-        ? `Submitted job ${outcome.jobIds.join(', ')}. ${outcome.warning}`.trim()
-        : `Asked for containers for the workers: ${outcome.jobIds.length}.`
+        ? `Submitted ${jobs}. ${outcome.warning}`.trim()
+        : `Asked for containers for the workers: ${ids.length}.`
     );
   }
   turn.act({ type: 'poll' });

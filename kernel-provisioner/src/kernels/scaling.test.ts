@@ -76,6 +76,16 @@ describe('scaling', () => {
     expect(story.record.submissions[1].size.copies).toBe(2);
   });
 
+  test('tells of a thousand jobs in a short line', () => {
+    const story = new Elastic({ count: 0 });
+    story.scale(1000);
+    story.accept();
+    expect(story.history).toContainEqual({
+      type: 'note',
+      text: 'Submitted 1000 jobs, 9_0 to 9_999.'
+    });
+  });
+
   test('uses a node that was left empty', () => {
     const story = new Story({ engine: 'dask', nodes: 3, workers: { count: 1 } }).running();
     expect(story.hear({ type: 'scale', count: 2 })).toEqual(['start worker-2']);
