@@ -151,7 +151,9 @@ export class Logs {
   }
 
   private startsOf(source: string): number[] {
-    const later = listFolder(path.join(this.folder, `${source}.more`)).map(Number);
+    const more = path.join(this.folder, `${source}.more`);
+    // It is mostly missing, and the error for that would cost more than the rest of an append.
+    const later = fs.existsSync(more) ? listFolder(more).map(Number) : [];
     return [0, ...later.filter(Boolean).sort((a, b) => a - b)];
   }
 
