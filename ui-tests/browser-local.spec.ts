@@ -111,6 +111,32 @@ for n in range(6000): os.write(1, f"{n} is {('read', 'sorted', 'sent')[n % 3]}\n
   await expect(line('5999 is sent')).toBeInViewport();
 });
 
+test('lines that wrap move only as far as the log is scrolled', async ({ lab }) => {
+  await lab.clickTile('Python (local)');
+  await lab.status.click();
+  await lab.run(String.raw`import os
+for n in range(600): os.write(1, f"{n} is{' long' * (n % 30)}\n".encode())`);
+  await lab.panel.getByLabel('Log source').selectOption('kernel');
+  await expect(lab.log.getByText('599 is')).toBeInViewport();
+  const moves = await lab.log.evaluate(async log => {
+    const topOf = (element: Element) => element.getBoundingClientRect().top;
+    const moves = [];
+    for (let step = 0; step < 60; step++) {
+      const { left, top } = log.getBoundingClientRect();
+      const line = document.elementFromPoint(left + 20, top + 20)!;
+      const before = topOf(line);
+      log.scrollTop -= 100;
+      // The browser takes two frames to lay out what has come near.
+      for (let frame = 0; frame < 3; frame++) {
+        await new Promise(requestAnimationFrame);
+      }
+      moves.push(topOf(line) - before);
+    }
+    return moves;
+  });
+  expect(moves.filter(move => Math.abs(move - 100) > 2)).toEqual([]);
+});
+
 test('the panel scales the workers, and a cell says when it has none', async ({ lab, page }) => {
   fs.writeFileSync(
     `${profiles}/elastic.yaml`,

@@ -35,7 +35,7 @@ function foldOf(kind: Fold['kind'], lines: Line[], count: number, rows: Row[] = 
   return { kind, number: lines[0].number, last: lines.at(-1)!.number, count, rows };
 }
 
-function runsOf<T>(items: T[], continues: (item: T, run: T[]) => boolean): T[][] {
+export function runsOf<T>(items: T[], continues: (item: T, run: T[]) => boolean): T[][] {
   const runs: T[][] = [];
   for (const item of items) {
     const run = runs.at(-1);

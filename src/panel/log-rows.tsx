@@ -1,8 +1,10 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import Anser from 'anser';
 import * as React from 'react';
-import type { Fold, Line, Row } from '../client/log-folds';
+import { runsOf, type Fold, type Line, type Row } from '../client/log-folds';
 import { withoutCodes } from '../client/log-lines';
+
+const BLOCK_LINES = 50;
 
 interface Props {
   marked: number | undefined;
@@ -35,8 +37,7 @@ const LogLine = React.memo(function LogLine({
 }: Pick<Line, 'raw' | 'text' | 'level'> & { isMarked: boolean }) {
   return (
     <span className="jp-tether-line" data-level={level} aria-current={isMarked || undefined}>
-      {raw.includes('\x1b') ? coloured(raw) : text}
-      {'\n'}
+      {raw.includes('\x1b') ? [coloured(raw), '\n'] : `${text}\n`}
     </span>
   );
 });
@@ -60,7 +61,7 @@ function Folded({ fold, marked, trans }: Props & { fold: Fold }): React.ReactEle
   );
 }
 
-export function LogRows({ rows, ...props }: Props & { rows: Row[] }): React.ReactElement {
+function LogRows({ rows, ...props }: Props & { rows: Row[] }): React.ReactElement {
   return (
     <>
       {rows.map(row =>
@@ -76,6 +77,32 @@ export function LogRows({ rows, ...props }: Props & { rows: Row[] }): React.Reac
           <Folded key={`${row.kind}${row.number}`} fold={row} {...props} />
         )
       )}
+    </>
+  );
+}
+
+const blockOf = (line: number) => Math.floor(line / BLOCK_LINES);
+
+/** The browser lays out only the blocks near the view, yet all can be selected and searched. */
+export function LogBlocks({ rows, ...props }: Props & { rows: Row[] }): React.ReactElement {
+  const blocks = runsOf(rows, (row, [first]) => blockOf(row.number) === blockOf(first.number));
+  const { marked = -Infinity } = props;
+  const markedAt = blocks.filter(([first]) => first.number <= marked).length - 1;
+  return (
+    <>
+      {blocks.map((block, at) => (
+        <span
+          key={blockOf(block[0].number)}
+          className="jp-tether-block"
+          style={{
+            containIntrinsicBlockSize: `auto ${block.length * 2}em`,
+            // To centre the marked line takes the true heights of those around it.
+            contentVisibility: markedAt >= 0 && Math.abs(at - markedAt) <= 1 ? 'visible' : 'auto'
+          }}
+        >
+          <LogRows rows={block} {...props} />
+        </span>
+      ))}
     </>
   );
 }

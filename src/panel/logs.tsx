@@ -6,7 +6,7 @@ import { ALL_SOURCES, type LogModel } from '../client/log-model';
 import type { Level, LogMatch } from '../client/types';
 import { sourceLabel } from '../wording';
 import { LogMatches } from './log-matches';
-import { LogRows } from './log-rows';
+import { LogBlocks } from './log-rows';
 import { useLogScroll } from './use-log-scroll';
 import { Hint, Link } from './view';
 
@@ -19,6 +19,16 @@ function Controls({ log, trans }: Props): React.ReactElement {
   // The panel draws a moment after its model changes, which would move the caret.
   const [text, setText] = React.useState(log.filter.text);
   React.useEffect(() => setText(log.filter.text), [log.filter]);
+  // There may be a thousand.
+  const options = React.useMemo(
+    () =>
+      log.sources.map(source => (
+        <option key={source} value={source}>
+          {sourceLabel(trans, source)}
+        </option>
+      )),
+    [log.sources, trans]
+  );
   return (
     <div className="jp-tether-log-controls">
       <HTMLSelect
@@ -26,11 +36,7 @@ function Controls({ log, trans }: Props): React.ReactElement {
         value={log.source}
         onChange={event => log.show(event.target.value)}
       >
-        {log.sources.map(source => (
-          <option key={source} value={source}>
-            {sourceLabel(trans, source)}
-          </option>
-        ))}
+        {options}
         <option value={ALL_SOURCES}>{trans.__('All logs')}</option>
       </HTMLSelect>
       <HTMLSelect
@@ -59,8 +65,9 @@ function Controls({ log, trans }: Props): React.ReactElement {
 }
 
 function Lines({ log, trans }: Props): React.ReactElement {
-  const { tail, rows, filter, problem } = log;
-  const { scroller, onScroll } = useLogScroll(log);
+  const { tail, filter, problem } = log;
+  const rows = React.useMemo(() => log.rows, [tail.lines, filter]);
+  const { scroller, content, onScroll } = useLogScroll(log);
   const isFiltered = filter.text !== '' || filter.level !== 'debug';
   return (
     <div
@@ -83,8 +90,8 @@ function Lines({ log, trans }: Props): React.ReactElement {
           {isFiltered ? trans.__('No line matches.') : trans.__('Nothing has been logged yet.')}
         </Hint>
       )}
-      <pre key={`${log.source}/${tail.marked}`}>
-        <LogRows rows={rows} marked={tail.marked} trans={trans} />
+      <pre key={`${log.source}/${tail.marked}`} ref={content}>
+        <LogBlocks rows={rows} marked={tail.marked} trans={trans} />
       </pre>
       {problem && <Hint>{problem}</Hint>}
       {isFiltered && (

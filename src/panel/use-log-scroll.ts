@@ -6,23 +6,38 @@ const AT_END_PIXELS = 8;
 const NEAR_PIXELS = 400;
 
 interface Anchor {
-  row: HTMLElement;
+  row: Element;
   top: number;
 }
 
-function firstInSight(scroller: HTMLElement): Anchor | undefined {
-  const rows = scroller.querySelector('pre')!.children as HTMLCollectionOf<HTMLElement>;
-  let [low, high] = [0, rows.length - 1];
+/** From the start of what is scrolled. */
+function topOf(row: Element, scroller: Element): number {
+  return (
+    row.getBoundingClientRect().top - scroller.getBoundingClientRect().top + scroller.scrollTop
+  );
+}
+
+function firstBelow(edge: number, { children }: Element): Element | undefined {
+  let [low, high] = [0, children.length - 1];
   while (low < high) {
     const middle = (low + high) >> 1;
-    [low, high] = rows[middle].offsetTop < scroller.scrollTop ? [middle + 1, high] : [low, middle];
+    const isAbove = children[middle].getBoundingClientRect().bottom <= edge;
+    [low, high] = isAbove ? [middle + 1, high] : [low, middle];
   }
-  return rows.length ? { row: rows[low], top: rows[low].offsetTop } : undefined;
+  return children[low];
+}
+
+function firstInSight(scroller: Element): Anchor | undefined {
+  const edge = scroller.getBoundingClientRect().top;
+  const block = firstBelow(edge, scroller.querySelector('pre')!);
+  const row = block && firstBelow(edge, block);
+  return row && { row, top: topOf(row, scroller) };
 }
 
 /** Follows a log's end, or else keeps the lines in sight still while others come and go. */
 export function useLogScroll(log: LogModel): {
   scroller: React.RefObject<HTMLDivElement>;
+  content: React.RefCallback<Element>;
   onScroll: () => void;
 } {
   const scroller = React.useRef<HTMLDivElement>(null);
@@ -30,24 +45,35 @@ export function useLogScroll(log: LogModel): {
   const anchor = React.useRef<Anchor>();
   const drawn = React.useRef(log.tail);
 
-  React.useLayoutEffect(() => {
+  function settle(): void {
     const node = scroller.current!;
     const isNew = drawn.current !== log.tail || !anchor.current;
     const marked = isNew && node.querySelector<HTMLElement>('[aria-current]');
+    let unheard = 0;
     if (marked) {
-      node.scrollTop = marked.offsetTop - Math.max(0, node.clientHeight - marked.offsetHeight) / 2;
+      node.scrollTop =
+        topOf(marked, node) - Math.max(0, node.clientHeight - marked.offsetHeight) / 2;
     } else if (log.following || isNew) {
       node.scrollTop = log.following ? node.scrollHeight : 0;
     } else if (anchor.current?.row.isConnected) {
-      const shift = anchor.current.row.offsetTop - anchor.current.top;
+      // A scroll whose event is still to come must keep its direction.
+      unheard = node.scrollTop - scrolledTo.current;
+      const shift = Math.round(topOf(anchor.current.row, node) - anchor.current.top);
       if (shift) {
         node.scrollTop += shift;
       }
     }
     drawn.current = log.tail;
-    scrolledTo.current = node.scrollTop;
+    scrolledTo.current = node.scrollTop - unheard;
     anchor.current = firstInSight(node);
-  });
+  }
+  React.useLayoutEffect(settle);
+
+  // A block's height is a guess until it comes near the view.
+  const content = React.useMemo(() => {
+    const observer = new ResizeObserver(() => drawn.current === log.tail && settle());
+    return (lines: Element | null) => (lines ? observer.observe(lines) : observer.disconnect());
+  }, [log]);
 
   // Scrolling up to read stops the lines from moving. Coming back to the end resumes.
   function onScroll(): void {
@@ -65,5 +91,5 @@ export function useLogScroll(log: LogModel): {
       void log.showLater();
     }
   }
-  return { scroller, onScroll };
+  return { scroller, content, onScroll };
 }
