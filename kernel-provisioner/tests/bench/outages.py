@@ -37,6 +37,7 @@ def delays_of(client, host):
         back = time.monotonic()
         assert heard.wait(120)
         delays.append(time.monotonic() - back)
+        # The backlog must be through before the next cut.
         time.sleep(2)
     client.server.call("POST", f"/api/kernels/{client.id}/interrupt", {})
     listener.join()

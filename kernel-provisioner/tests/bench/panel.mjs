@@ -32,6 +32,7 @@ page.on('response', async response => {
 const show = state =>
   page.evaluate(value => {
     Object.defineProperty(document, 'visibilityState', { value, configurable: true });
+    document.dispatchEvent(new window.Event('visibilitychange'));
   }, state);
 
 const tasks = {
@@ -41,6 +42,7 @@ const tasks = {
   /** A headless browser has no tabs to hide, so the page is told that it is hidden. */
   async hide(seconds) {
     await show('hidden');
+    // Each poll asks once more before it stands by.
     await page.waitForTimeout(5000);
     traffic = { requests: 0, bytes: 0 };
     await page.waitForTimeout(seconds * 1000);
@@ -67,15 +69,15 @@ const tasks = {
     await page.getByLabel('Log source').selectOption(source);
     return page.evaluate(async () => {
       const log = document.querySelector('.jp-tether-log');
-      const numberOf = row => parseInt(row?.textContent);
-      const first = () => numberOf(log.querySelector('pre').firstElementChild);
-      const last = () => numberOf(log.querySelector('pre').lastElementChild);
+      const lines = log.getElementsByClassName('jp-tether-line');
+      const first = () => parseInt(lines[0]?.textContent);
+      const last = () => parseInt(lines[lines.length - 1].textContent);
       await window.until(() => first() > 0);
       const count = last() + 1;
       for (let before; (before = first()) > 0;) {
         log.scrollTop = 0;
         await window.until(() => first() !== before);
-        if (last() - first() + 1 !== log.querySelector('pre').childElementCount) {
+        if (last() - first() + 1 !== lines.length) {
           throw new Error(`Lines are missing or repeated after line ${first()}.`);
         }
       }

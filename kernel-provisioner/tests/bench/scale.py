@@ -85,6 +85,23 @@ def nodes_held():
         subprocess.run(["scancel", job], check=True)
 
 
+@contextlib.contextmanager
+def shared_queue():
+    """For more kernels than cores. Slurm takes this only from its file, not from `scontrol update`."""
+    file = Path(os.environ["SLURM_CONF"])
+
+    def configure(text):
+        file.write_text(text)
+        subprocess.run(["scontrol", "reconfigure"], check=True)
+
+    usual = file.read_text()
+    configure(f"{usual}PartitionName=shared Nodes=ALL MaxTime=1:00:00 OverSubscribe=FORCE:8\n")
+    try:
+        yield
+    finally:
+        configure(usual)
+
+
 def add_workers(stage, client, total):
     folder, before = stage.user.folder_of(client.id), stage.user.kernel(client.id)["workers"]
     stage.server.call("POST", f"/tether/api/kernels/{client.id}/scale", {"count": total})
@@ -111,6 +128,7 @@ def many_workers(stage):
     for count in (0, 100, 1000):
         submitted = stage.calls()["sbatch"]
         joining = add_workers(stage, client, count) if count else 0
+        # The work of joining is no part of the steady load.
         time.sleep(15)
         start, lines = time.monotonic(), lines_logged(folder)
         [cores] = cores_over(30, service)
@@ -147,10 +165,7 @@ def many_workers(stage):
 
 
 def many_kernels(stage):
-    share = ["scontrol", "update", "partition=urgent"]
-    subprocess.run([*share, "OverSubscribe=FORCE:8"], check=True)
-    stage.callback(subprocess.run, [*share, "OverSubscribe=NO"], check=True)
-    stage.user.save_profile("small", queue="urgent", memory=300, **PLAIN)
+    stage.user.save_profile("small", queue="shared", memory=300, **PLAIN)
     ask = stage.open_panel()
     queries = {}
     for count in (1, 50):
@@ -176,5 +191,5 @@ def measure():
     with CountingStage() as stage:
         stage.enter_context(nodes_held())
         yield from many_workers(stage)
-    with CountingStage() as stage:
+    with shared_queue(), CountingStage() as stage:
         yield from many_kernels(stage)
