@@ -32,8 +32,9 @@ def delays_of(client, host):
     delays = []
     for seconds in lengths:
         with fault(host, faults.endpoint_of(client)["port"]):
-            time.sleep(seconds)
+            time.sleep(seconds / 2)
             heard.clear()
+            assert not heard.wait(seconds / 2), "Output came through the cut."
         back = time.monotonic()
         assert heard.wait(120)
         delays.append(time.monotonic() - back)

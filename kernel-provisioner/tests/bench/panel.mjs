@@ -14,9 +14,14 @@ await page.evaluate(() => {
   new PerformanceObserver(list => {
     window.longest = Math.max(window.longest, ...list.getEntries().map(task => task.duration));
   }).observe({ type: 'longtask' });
-  window.until = async holds => {
+  window.until = async (holds, meanwhile) => {
+    const deadline = Date.now() + 30_000;
     do {
+      meanwhile?.();
       await new Promise(requestAnimationFrame);
+      if (Date.now() > deadline) {
+        throw new Error(`Still not so after 30 s: ${holds}`);
+      }
     } while (!holds());
   };
 });
@@ -72,11 +77,11 @@ const tasks = {
       const lines = log.getElementsByClassName('jp-tether-line');
       const first = () => parseInt(lines[0]?.textContent);
       const last = () => parseInt(lines[lines.length - 1].textContent);
+      const holdAtTop = () => (log.scrollTop = 0);
       await window.until(() => first() > 0);
       const count = last() + 1;
       for (let before; (before = first()) > 0;) {
-        log.scrollTop = 0;
-        await window.until(() => first() !== before);
+        await window.until(() => first() !== before, holdAtTop);
         if (last() - first() + 1 !== lines.length) {
           throw new Error(`Lines are missing or repeated after line ${first()}.`);
         }
