@@ -10,8 +10,13 @@ import { codeOf, UserError, writeTrouble } from '../util/errors';
 import { apiSocket, createSocketFolder, knownSocketFolder, runtimeFile } from './place';
 import { isLater, OWN_COMMAND } from './succession';
 
-/** Buffers that have been passed on are freed with the young heap. A small one frees them soon. */
-const NODE_OPTIONS = ['--max-semi-space-size=2'];
+const NODE_OPTIONS = [
+  // Buffers that have been passed on are freed with the young heap. A small one frees them soon.
+  '--max-semi-space-size=2',
+  // They count against the old heap too. With less room, a large message sets off full collections.
+  '--initial-old-space-size=64',
+  '--expose-gc'
+];
 
 async function answers(folder: string): Promise<boolean> {
   try {

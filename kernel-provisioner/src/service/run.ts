@@ -57,6 +57,8 @@ export async function runService(jupyter: Jupyter, socketFolder: string): Promis
   };
   tidy();
   setInterval(tidy, TIDY_MS);
+  // Each request leaves a little that only a full collection frees, and V8 would wait for hours.
+  setInterval(() => globalThis.gc?.(), TIDY_MS);
 
   const requests = new Set<{ url?: string }>();
   let idleSeconds = 0;
