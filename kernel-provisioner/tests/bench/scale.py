@@ -87,7 +87,7 @@ def nodes_held():
 
 @contextlib.contextmanager
 def shared_queue():
-    """For more kernels than cores. Slurm takes this only from its file, not from `scontrol update`."""
+    """For more kernels than cores. Slurm takes this from its file, and not from `scontrol`."""
     file = Path(os.environ["SLURM_CONF"])
 
     def configure(text):
