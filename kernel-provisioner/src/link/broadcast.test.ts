@@ -85,3 +85,19 @@ test.each([
     haveBothStalled ? [false, false, 0] : [true, false, message(3).length]
   );
 });
+
+test.each([
+  ['between two messages', 2 ** 21, 0],
+  ['in the middle of one', 2 ** 21, 1],
+  ['in the middle of a huge one', 2 * SLOWEST_BEHIND_BYTES, 1]
+])('a newcomer hears the kernel though the only other has stalled %s', async (_, size, unsaid) => {
+  const { say, subscribe } = begin();
+  (await subscribe()).stalled = true;
+  const large = message(size);
+  await say(large.subarray(0, large.length - unsaid));
+  const newcomer = await subscribe();
+  await say(Buffer.concat([large.subarray(large.length - unsaid), message(3)]));
+  await jest.advanceTimersByTimeAsync(size > SLOWEST_BEHIND_BYTES ? STALLED_MS : 0);
+  await setImmediate();
+  expect(newcomer.heard()).toEqual(message(3));
+});

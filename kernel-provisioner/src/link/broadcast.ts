@@ -66,6 +66,7 @@ export class Broadcast {
     // Its READY and a subscription. It picks out its own topics.
     const admitted = hear(socket, heard, 2).then(() => {
       (this.isMidway ? this.latecomers : this.audience).add(socket);
+      this.unblock();
     });
     const late = new Promise(resolve => setTimeout(resolve, SUBSCRIBE_WAIT_MS).unref());
     await Promise.race([Promise.all([admitted, this.subscribed]), left, late]);
@@ -130,8 +131,12 @@ export class Broadcast {
     }
   }
 
+  private get subscribers(): Socket[] {
+    return [...this.audience, ...this.latecomers];
+  }
+
   private isBehind(): boolean {
-    const lags = [...this.audience].map(socket => socket.writableLength);
+    const lags = this.subscribers.map(socket => socket.writableLength);
     return (
       lags.some(lag => lag > SLOWEST_BEHIND_BYTES) ||
       (lags.length > 0 && lags.every(lag => lag > QUICKEST_BEHIND_BYTES))
@@ -149,9 +154,11 @@ export class Broadcast {
 
   /** A console that has been suspended must not hold up the notebook. ZMQ would drop its output too. */
   private dropStalled(): void {
-    const audience = [...this.audience];
-    if (audience.some(socket => !socket.writableLength)) {
-      audience.forEach(socket => socket.writableLength > SLOWEST_BEHIND_BYTES && socket.destroy());
+    const { subscribers } = this;
+    if (subscribers.some(socket => !socket.writableLength)) {
+      subscribers
+        .filter(socket => socket.writableLength > SLOWEST_BEHIND_BYTES)
+        .forEach(socket => socket.destroy());
     }
   }
 }
