@@ -11,7 +11,7 @@ import shutil
 import signal
 import socket
 from collections.abc import Coroutine
-from typing import Any
+from typing import Any, Callable
 
 from . import pages
 from .busy import BusyWatch
@@ -29,7 +29,16 @@ from .session import Session, Stream
 from .usage import Meter
 
 USAGE_SECONDS = 2
+LOOK_SECONDS = 0.05
 GRACE_SECONDS = 2
+LAST_WORDS_SECONDS = 1
+
+
+async def _wait_until(holds: Callable[[], bool], most_seconds: float) -> None:
+    for _ in range(round(most_seconds / LOOK_SECONDS)):
+        if holds():
+            return
+        await asyncio.sleep(LOOK_SECONDS)
 
 
 class Agent:
@@ -69,6 +78,9 @@ class Agent:
             self._renew(None)
             self._logs.print_undelivered("kernel")
         await self._stop_children()
+        await _wait_until(
+            lambda: self._logs.are_delivered or not self._session.connected, LAST_WORDS_SECONDS
+        )
         for reason in filter(asyncio.Task.done, reasons):
             reason.result()
 
@@ -85,14 +97,14 @@ class Agent:
     def _leave(self) -> None:
         self._leaving.set()
         self._session.send(type="leaving")
+        self._logs.hurry()
 
     async def _stop_children(self) -> None:
         for child in self._children.values():
             child.send_signal("SIGTERM")
-        for _ in range(GRACE_SECONDS * 20):
-            await asyncio.sleep(0.05)
-            if all(child.exit for child in self._children.values()):
-                break
+        # Even with no child to wait for, the word that it is leaving must get out.
+        await asyncio.sleep(LOOK_SECONDS)
+        await _wait_until(lambda: all(c.exit for c in self._children.values()), GRACE_SECONDS)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.ensure_future(work)

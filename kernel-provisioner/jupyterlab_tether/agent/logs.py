@@ -26,6 +26,7 @@ class Logs:
         self._dropping: set[str] = set()
         self._caught_up_at = 0.0
         self._gathering: asyncio.TimerHandle | None = None
+        self._is_hurried = False
 
     def write(self, source: str, data: bytes) -> None:
         """A program is never held up by the link."""
@@ -41,6 +42,18 @@ class Logs:
                 self._dropping.add(source)
                 stream.write(DROPPED)
 
+    def hurry(self) -> None:
+        """The job may be killed at any moment now, so nothing is gathered any more."""
+        self._is_hurried = True
+        self._session.on_output()
+
+    @property
+    def are_delivered(self) -> bool:
+        return not any(
+            stream.spool.size or self._session.unacknowledged_data(stream.number)
+            for stream in self._streams.values()
+        )
+
     def move_to(self, session: Session) -> None:
         """What the old session has not delivered goes first in the new one."""
         old, self._streams, self._session = self._streams, {}, session
@@ -53,6 +66,8 @@ class Logs:
             self._streams[source].cut(_print_end)
 
     def _gathers(self) -> bool:
+        if self._is_hurried:
+            return False
         if not self._gathering:
             now = time.monotonic()
             self._caught_up_at = max(self._caught_up_at, now) + GATHER_SECONDS

@@ -60,6 +60,25 @@ def test_a_killed_agent_leaves_no_process_and_no_folder(server):
     until(lambda: not (is_alive(own) or is_alive(child) or Path(file).parent.exists()))
 
 
+# It gives up its sockets first, as a worker has none whose closing would carry the lines along.
+LAST_WORDS = """
+import os, signal, sys
+def say_goodbye(*_):
+    os.dup2(sys.stdout.fileno(), 1)
+    os.execlp("sh", "sh", "-c", "for n in $(seq 0 19); do sleep 0.01; echo last word $n; done")
+signal.signal(signal.SIGTERM, say_goodbye)
+"""
+
+
+def test_what_a_program_logs_as_its_job_ends_is_kept(server):
+    kernel = server.start("tether-local")
+    kernel.run(LAST_WORDS)
+    os.kill(kernel.value("os.getppid()"), signal.SIGTERM)
+    server.user.ended(kernel.id)
+    log = server.user.log_of(kernel.id, "kernel")
+    assert log.splitlines()[-20:] == [f"last word {n}" for n in range(20)]
+
+
 def test_a_kernel_that_keeps_crashing_gives_its_job_back(server):
     kernel = server.start("tether-local")
     kernel.run("pass")
