@@ -35,6 +35,7 @@ class Unwrapper:
     def __init__(self) -> None:
         self._header = b""
         self._left = 0
+        self.is_over = False
 
     def feed(self, data: bytes) -> bytes:
         data, self._header = self._header + data, b""
@@ -47,7 +48,8 @@ class Unwrapper:
                     self._header = data[at:]
                     break
                 if data[at] & 0x7F not in (CONTINUATION, BINARY) or code & MASKED:
-                    raise ConnectionError("the service hung up")
+                    self.is_over = True
+                    break
                 self._left = int.from_bytes(data[at + 2 : end], "big") or code % 126
                 at = end
             pieces.append(data[at : at + self._left])
@@ -114,6 +116,8 @@ class WebSocket(asyncio.Protocol):
                 self._take_answer(data)
             elif not self.closed.done():
                 self.on_data(self._unwrapper.feed(data))
+                if self._unwrapper.is_over:
+                    self.close()
         except Exception as error:
             self.close(error)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from unittest.mock import Mock, call
 
 import pytest
 from jupyterlab_tether.agent.websocket import Unwrapper, WebSocket, wrap
@@ -28,9 +29,17 @@ def test_payloads_come_out_however_the_bytes_are_chunked():
 
 
 @pytest.mark.parametrize("frame", [b"\x88\x00", b"\x81\x01x", wrap(b"masked")])
-def test_a_frame_of_another_kind_ends_the_connection(frame):
-    with pytest.raises(ConnectionError):
-        Unwrapper().feed(frame)
+def test_a_frame_of_another_kind_ends_the_connection_after_what_came_before_it(frame):
+    async def scenario():
+        websocket = WebSocket()
+        websocket.connection_made(Mock())
+        websocket.data_received(b"HTTP/1.1 101 Switching Protocols\r\n\r\n")
+        websocket.on_data = Mock()
+        websocket.data_received(from_server(b"go away") + frame + from_server(b"too late"))
+        assert websocket.on_data.mock_calls == [call(b"go away")]
+        assert isinstance(websocket.closed.result(), ConnectionError)
+
+    asyncio.run(scenario())
 
 
 def test_an_independent_server_echoes_each_length():
