@@ -107,6 +107,13 @@ for n in range(6000): os.write(1, f"{n} is {('read', 'sorted', 'sent')[n % 3]}\n
 
   await lab.log.getByRole('button', { name: 'Go to the first lines' }).dispatchEvent('click');
   await expect(line('0 is read')).toBeInViewport();
+  // With so few lines, there is nothing to scroll.
+  await lab.panel.getByLabel('Filter the log').fill('000 is');
+  await expect(async () => {
+    await lab.log.getByRole('button', { name: 'Show later lines' }).click();
+    await expect(line('3000 is read')).toBeVisible({ timeout: 500 });
+  }).toPass();
+  await lab.panel.getByLabel('Filter the log').fill('');
   await lab.log.getByRole('button', { name: 'Go to the newest lines' }).dispatchEvent('click');
   await expect(line('5999 is sent')).toBeInViewport();
 });

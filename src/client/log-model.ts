@@ -46,7 +46,7 @@ export class LogModel {
   private readonly searcher = new Debouncer(() => void this.search(), TYPING_MS);
   private readonly poll = new Poll({
     name: 'jupyterlab-tether:log',
-    factory: () => this.fetch(),
+    factory: () => this.catchUp(),
     frequency: { interval: 1000, backoff: true, max: 10_000 },
     standby: 'when-hidden'
   });
@@ -101,7 +101,7 @@ export class LogModel {
     const offset = this.tail.next ?? 0;
     return this.page({ offset }, chunk => {
       this.tail.add(chunk);
-      this.following = chunk.next - offset < this.pageBytes / 2 && this.tail.marked === undefined;
+      this.following = chunk.end - offset < this.pageBytes / 2 && this.tail.marked === undefined;
     });
   }
 
@@ -233,6 +233,14 @@ export class LogModel {
     if (searches === this.searches) {
       this.found = found;
       this.changed.emit();
+    }
+  }
+
+  /** A poll takes no notice of a refresh that comes during a request that a refresh began. */
+  private async catchUp(): Promise<void> {
+    for (let fetched; fetched !== this.shown;) {
+      fetched = this.shown;
+      await this.fetch();
     }
   }
 

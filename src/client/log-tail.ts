@@ -1,12 +1,12 @@
 import { withoutCodes } from './log-lines';
-import type { LogChunk } from './types';
+import type { LogText } from './types';
 
 const LONGEST_LINE = 10_000;
 const MOST_CHARACTERS = 2 ** 21;
 /** Lines are let go in so many steps. */
 const PAGES = 20;
 
-interface Page extends Omit<LogChunk, 'problem'> {
+interface Page extends LogText {
   breaks: number;
 }
 
@@ -14,7 +14,7 @@ const bytesIn = (text: string) => new TextEncoder().encode(text).length;
 const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
 
 /** A chunk whose text is not letter for letter the file's has no known offsets inside it. */
-function paginate({ text, start, next }: Omit<LogChunk, 'problem'>, size: number): Page[] {
+function paginate({ text, start, next }: LogText, size: number): Page[] {
   const lines = text.split('\n');
   if (bytesIn(text) !== next - start) {
     return [{ text, start, next, breaks: lines.length - 1 }];
@@ -44,7 +44,7 @@ export class LogTail {
 
   /** The lines around the first or the last that holds `text`, if one does. */
   static around(
-    chunk: LogChunk,
+    chunk: LogText,
     text: string,
     which: 'first' | 'last',
     mostLines: number
@@ -68,12 +68,12 @@ export class LogTail {
     return this.pages.at(0)?.start ?? 0;
   }
 
-  add(chunk: LogChunk): void {
+  add(chunk: LogText): void {
     this.next = chunk.next;
     this.append(this.paginate(chunk));
   }
 
-  addEarlier(chunk: LogChunk): void {
+  addEarlier(chunk: LogText): void {
     const pages = this.paginate(chunk);
     this.pages.unshift(...pages);
     this.first -= sum(pages.map(({ breaks }) => breaks));
@@ -98,7 +98,7 @@ export class LogTail {
     this.split();
   }
 
-  private paginate(chunk: LogChunk): Page[] {
+  private paginate(chunk: LogText): Page[] {
     return paginate(chunk, Math.ceil(this.mostLines / PAGES));
   }
 

@@ -38,7 +38,8 @@ export class TetherModel {
   private readonly poll = new Poll({
     name: 'jupyterlab-tether:overview',
     // A refresh does not wait for the last request, but a patch needs its answer.
-    factory: () => (this.fetching = this.fetching.catch(() => undefined).then(() => this.fetch())),
+    factory: () =>
+      (this.fetching = this.fetching.catch(() => undefined).then(() => this.catchUp())),
     frequency: { interval: DEFAULT_INTERVAL_MS, backoff: true, max: LONGEST_INTERVAL_MS },
     standby: 'when-hidden'
   });
@@ -117,11 +118,22 @@ export class TetherModel {
       : undefined;
   }
 
+  private get isOutOfRange(): boolean {
+    return this.range !== undefined && JSON.stringify(this.range) !== this.asked;
+  }
+
   /** While a list is scrolled, one request is under way at a time. */
   private refreshIfOutOfRange(): void {
-    if (!this.pending && this.range && JSON.stringify(this.range) !== this.asked) {
+    if (!this.pending && this.isOutOfRange) {
       void this.poll.refresh();
     }
+  }
+
+  /** A poll takes no notice of a refresh that comes during a request that a refresh began. */
+  private async catchUp(): Promise<void> {
+    do {
+      await this.fetch();
+    } while (this.isOutOfRange && !this.poll.isDisposed);
   }
 
   private async fetch(): Promise<void> {
@@ -141,7 +153,6 @@ export class TetherModel {
       throw error;
     } finally {
       this.pending = false;
-      this.refreshIfOutOfRange();
       this.changed.emit();
     }
   }

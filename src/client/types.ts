@@ -284,11 +284,16 @@ export type ScreenUpdate = Pick<Overview, 'root'> & { revision: string } & (
     { whole: Screen } | { patch: Operation[] }
   );
 
-export interface LogChunk {
+export interface LogText {
   text: string;
   /** Byte offsets: where `text` begins, and where to read on. */
   start: number;
   next: number;
+}
+
+export interface LogChunk extends LogText {
+  /** The offset at which the log ends so far. */
+  end: number;
   /** Why a part that is on the cluster is missing. */
   problem: string | null;
 }

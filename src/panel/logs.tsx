@@ -100,9 +100,10 @@ function Lines({ log, trans }: Props): React.ReactElement {
         </Hint>
       )}
       {!log.following && (
-        <Hint>
+        <p className="jp-tether-hint jp-tether-actions">
+          <Link onClick={() => void log.showLater()}>{trans.__('Show later lines')}</Link>
           <Link onClick={() => log.follow(true)}>{trans.__('Go to the newest lines')}</Link>
-        </Hint>
+        </p>
       )}
     </div>
   );

@@ -93,7 +93,12 @@ export class Ledger {
     if (waits) {
       await fetch?.done;
     }
-    return { ...folder.logs.read(source, stretch), problem: fetch?.problem ?? null };
+    const { logs } = folder;
+    return {
+      ...logs.read(source, stretch),
+      end: logs.endOf(source),
+      problem: fetch?.problem ?? null
+    };
   }
 
   async search(id: string, query: Omit<Query, 'sources'>, source?: string): Promise<LogSearch> {

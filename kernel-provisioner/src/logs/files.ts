@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import type { LogChunk } from '../../../src/client/types';
+import type { LogText } from '../../../src/client/types';
 import { NotFoundError } from '../util/errors';
 import { listFolder, makePrivateFolder, readRange, sizeOf } from '../util/files';
 import { suggest } from '../util/suggest';
@@ -46,8 +46,6 @@ export interface Stretch {
   limit?: number;
 }
 
-type Text = Omit<LogChunk, 'problem'>;
-
 interface Segment {
   file: string;
   start: number;
@@ -72,13 +70,13 @@ function bytesAt(segments: Segment[], from: number, most: number): Buffer {
   return bytes.subarray(0, wholeLength(bytes));
 }
 
-function readOn(segments: Segment[], offset: number, most: number): Text {
+function readOn(segments: Segment[], offset: number, most: number): LogText {
   const start = Math.max(offset, segments.find(({ end }) => end > offset)?.start ?? 0);
   const bytes = bytesAt(segments, start, most);
   return { text: gapOf(start - offset) + bytes.toString(), start, next: start + bytes.length };
 }
 
-function readBack(segments: Segment[], before: number | undefined, most: number): Text {
+function readBack(segments: Segment[], before: number | undefined, most: number): LogText {
   const earlier = segments.filter(({ start }) => !start || start < (before ?? Infinity));
   const end = Math.min(before ?? Infinity, earlier.at(-1)!.end);
   const afterGaps = earlier.filter(({ start }, at) => start !== earlier[at - 1]?.end);
@@ -122,7 +120,7 @@ export class Logs {
     }
   }
 
-  read(source: string, { offset, before, limit = CHUNK_BYTES }: Stretch = {}): Text {
+  read(source: string, { offset, before, limit = CHUNK_BYTES }: Stretch = {}): LogText {
     if (!isSourceName(source) || !fs.existsSync(this.fileOf(source, 0))) {
       throw new NotFoundError(
         `This kernel has no log "${source}". ${suggest(source, this.sources())}`
@@ -136,10 +134,14 @@ export class Logs {
     return offset === undefined ? readBack(segments, before, most) : readOn(segments, offset, most);
   }
 
-  /** The whole log, as far as it went at the start. Other work gets its turn between chunks. */
-  async *chunks(source: string): AsyncGenerator<Text> {
+  endOf(source: string): number {
     const last = this.startsOf(source).at(-1)!;
-    const end = last + sizeOf(this.fileOf(source, last));
+    return last + sizeOf(this.fileOf(source, last));
+  }
+
+  /** The whole log, as far as it went at the start. Other work gets its turn between chunks. */
+  async *chunks(source: string): AsyncGenerator<LogText> {
+    const end = this.endOf(source);
     for (let offset = 0; offset < end; await setImmediate()) {
       const chunk = this.read(source, { offset });
       if (chunk.next === offset) {
