@@ -40,6 +40,9 @@ once() {
     fi
 }
 
+# Runs two commands at once. As a pipeline, Ctrl-C stops both, and it fails if either does.
+side_by_side() { { "$1" >&2; } | "$2"; }
+
 make_venv() {  # python, folder, pip's arguments
     "$1" -c 'import ensurepip' 2>/dev/null || need_packages python3-venv ||
         fail "$1 cannot make virtual environments. On Debian or Ubuntu: apt install python3-venv"
@@ -52,11 +55,16 @@ make_venv() {  # python, folder, pip's arguments
 BUILD_INPUTS=(package.json package-lock.json pyproject.toml scripts/build-{service.mjs,bridge.sh}
     src style schema kernel-provisioner/{src,yarn-bridge/{pom.xml,src}})
 
+install_node_tools() { once node_modules/.stamp package-lock.json -- npm ci --include=dev --no-audit --no-fund; }
+
+install_python_tools() {
+    once .venv/requirements.stamp requirements/{dev,engines}.txt -- make_venv python3 .venv -r requirements/dev.txt
+}
+
 set_up_checkout() {
     python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null || need_packages python3 ||
         fail "Tether needs python3, version 3.10 or later, on the PATH."
-    once node_modules/.stamp package-lock.json -- npm ci --include=dev --no-audit --no-fund
-    once .venv/requirements.stamp requirements/{dev,engines}.txt -- make_venv python3 .venv -r requirements/dev.txt
+    side_by_side install_node_tools install_python_tools
     export PATH=$PWD/.venv/bin:$PATH
 }
 

@@ -50,6 +50,20 @@ link_dask() {
     "$(site_python)" -m venv --without-pip "$TETHER_SITE/dask"
 }
 
+install_jupyter() {
+    local site=$TETHER_SITE
+    once "$site/jupyter/stamp" requirements/jupyter.txt -- \
+        make_venv "$(site_python)" "$site/jupyter" -r requirements/jupyter.txt
+    once "$site/jupyter/wheel.stamp" "${BUILD_INPUTS[@]}" kernel-provisioner/jupyterlab_tether -- install_wheel
+}
+
+install_engines() {
+    local site=$TETHER_SITE
+    once "$site/engines/stamp" requirements/engines.txt -- \
+        make_venv "$(site_python)" "$site/engines" -r requirements/engines.txt
+    once "$site/bare/stamp" requirements/engines.txt -- make_venv "$(site_python)" "$site/bare" ipykernel
+}
+
 build_site() {
     local site=$TETHER_SITE gateway
     umask 022
@@ -61,12 +75,7 @@ build_site() {
     fi
     cmp -s "$(command -v node)" "$site/bin/node" || install "$(command -v node)" "$site/bin/node"
     cp -R kernel-provisioner/tests/site/modulefiles "$site"
-    once "$site/jupyter/stamp" requirements/jupyter.txt -- \
-        make_venv "$(site_python)" "$site/jupyter" -r requirements/jupyter.txt
-    once "$site/jupyter/wheel.stamp" "${BUILD_INPUTS[@]}" kernel-provisioner/jupyterlab_tether -- install_wheel
-    once "$site/engines/stamp" requirements/engines.txt -- \
-        make_venv "$(site_python)" "$site/engines" -r requirements/engines.txt
-    once "$site/bare/stamp" requirements/engines.txt -- make_venv "$(site_python)" "$site/bare" ipykernel
+    side_by_side install_jupyter install_engines
     if [[ $1 =~ ^(slurm|slow|yarn-.*)$ ]]; then
         once "$site/spark.stamp" requirements/old-spark.txt -- install_spark
     fi
