@@ -14,7 +14,7 @@ extra=("${@:2}")
 
 cluster_of() {
     case $1 in
-        slurm | browser-slurm | browser-laptop | sites | slow | chaos | screenshots | bench) echo slurm ;;
+        slurm | notebooks | healthy | browser-slurm | browser-laptop | sites | slow | chaos | screenshots | bench) echo slurm ;;
         yarn | browser-yarn | yarn-slow | chaos-yarn | screenshots-yarn) echo yarn ;;
         yarn-secure | drmaa) echo "$1" ;;
     esac
@@ -73,7 +73,7 @@ run_suite() {
             ;;
         types) npx tsc --noEmit; npx tsc -p kernel-provisioner; mypy ;;
         unit) npx jest; pytest -q $TESTS/unit ;;
-        local | slurm | sites | slow | lsf | drmaa | yarn | yarn-slow | yarn-secure) pytest -v --durations=5 "$TESTS/$1" ${extra[@]+"${extra[@]}"} ;;
+        local | slurm | notebooks | healthy | sites | slow | lsf | drmaa | yarn | yarn-slow | yarn-secure) pytest -v --durations=5 "$TESTS/$1" ${extra[@]+"${extra[@]}"} ;;
         chaos | chaos-yarn) pytest -q -s $TESTS/chaos ${extra[@]+"${extra[@]}"} ;;
         bench) use_chromium; PYTHONPATH=$TESTS python -u -m bench ${extra[@]+"${extra[@]}"} ;;
         browser-* | screenshots | screenshots-yarn)

@@ -16,14 +16,16 @@ import { TetherModel } from './client/model';
 import { TetherClient } from './client/requests';
 import { warnOfTimeLimits } from './clock';
 import { addCommands } from './commands';
-import { Consent } from './consent';
 import { CLUSTER_TILE } from './icons';
 import { CommandIDs, PLUGIN_ID } from './ids';
+import { Starter } from './launch/starter';
 import { attendLogins } from './login';
 import { informNotebooks } from './notebook';
 import { createPanel } from './panel';
 import { reconnectWhenBack } from './reconnect';
 import { OpenSessions } from './sessions';
+import { guardStarts } from './starting';
+import { Consent } from './starting/consent';
 import { createStatusItem } from './status';
 import { TroubleNotifications } from './trouble/notifications';
 
@@ -75,8 +77,9 @@ function activate(
   const currentFolder = () => files?.model.path ?? '';
   const selectedFile = () =>
     [...(files?.selectedItems() ?? [])].find(({ type }) => type === 'file')?.path;
+  const starter = new Starter(client, model, serviceManager.kernels);
   addCommands({
-    ...{ app, client, model, log, sessions, trans },
+    ...{ app, client, model, log, sessions, starter, trans },
     ...{ currentFolder, selectedFile, showPanel, showLogs }
   });
   const { panel, expandLogs } = createPanel({
@@ -108,11 +111,8 @@ function activate(
     activeStateChanged: model.changed
   });
 
-  const consent = new Consent(app, client, trans);
-  sessions.each(({ sessionContext }) => consent.guard(sessionContext));
-  if (dialogs) {
-    consent.guardRestarts(dialogs);
-  }
+  const consent = new Consent({ client, model, sessions, starter, trans });
+  guardStarts(app, { sessions, model }, consent, dialogs);
   sessions.followCurrent();
   reconnectWhenBack(model, sessions);
   model.specsChanged.connect(() => void serviceManager.kernelspecs.refreshSpecs());

@@ -3,6 +3,7 @@ import type { ISessionContext, IWidgetTracker, MainAreaWidget } from '@jupyterla
 import type { Kernel } from '@jupyterlab/services';
 import type { TetherModel } from './client/model';
 import type { KernelSummary } from './client/types';
+import { isTethers } from './starting/specs';
 
 export type SessionWidget = MainAreaWidget & { sessionContext: ISessionContext };
 
@@ -90,6 +91,6 @@ export class OpenSessions {
 
   private readonly announce = (): void => {
     const kernel = this.current && this.lastKernel.get(this.current);
-    this.model.activate(kernel?.id ?? null, kernel?.name.startsWith('tether-') ?? false);
+    this.model.activate(kernel?.id ?? null, isTethers(kernel?.name));
   };
 }

@@ -71,6 +71,7 @@ test('a kernel from the terminal is picked while it waits, and takes a smaller o
     await page.sidebar.openTab('jp-running-sessions');
     await expect(page.locator('#jp-running-sessions')).toContainText('ahead');
     await lab.clickTile('Python 3 (ipykernel)');
+    await lab.awaitKernel();
     await expect(await lab.run('6 * 7')).toContainText('42');
     await lab.notebook.locator('.jp-Toolbar-kernelName').click();
     await lab.dialog.locator('select').selectOption(JSON.stringify({ id }));

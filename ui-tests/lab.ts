@@ -46,13 +46,16 @@ export class Lab {
     return this.page.locator('.jp-NotebookPanel:has(.jp-Notebook:visible)');
   }
 
-  /** Types into the last cell and runs it. Gives its output, which may be yet to come. */
-  async run(code: string): Promise<Locator> {
-    // JupyterLab drops a cell that is run before the server has answered, whatever the kernel.
+  /** With a kernel that is not Tether's, JupyterLab drops a cell that is run before this. */
+  async awaitKernel(): Promise<void> {
     await this.page.waitForFunction(() => {
       const { sessionContext } = window.jupyterapp.shell.currentWidget as NotebookPanel;
       return sessionContext?.isReady && sessionContext.session?.kernel?.id;
     });
+  }
+
+  /** Types into the last cell and runs it. Gives its output, which may be yet to come. */
+  async run(code: string): Promise<Locator> {
     const cells = this.notebook.locator('.jp-CodeCell');
     const cell = cells.nth((await cells.count()) - 1);
     await cell.getByRole('textbox').fill(code);

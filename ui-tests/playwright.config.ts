@@ -34,7 +34,7 @@ function labOptions(prefix: string): string {
 }
 
 export default defineConfig({
-  testMatch: [`${suite}.spec.ts`, `${suite}-{survival,causes,workbench}.spec.ts`],
+  testMatch: [`${suite}.spec.ts`, `${suite}-{survival,causes,workbench,starts}.spec.ts`],
   outputDir: path.join(root, 'test-results', suite),
   reporter: 'list',
   workers: 1,

@@ -1,5 +1,5 @@
 /** The test site and its cluster, as the browser tests' user has them. */
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 
@@ -80,8 +80,19 @@ export function fillCluster(nodes = 3): () => void {
   return () => void execFileSync('scancel', [job.trim()]);
 }
 
+const serverPid = (): number =>
+  JSON.parse(asUser('jupyter', 'server', 'list', '--jsonlist'))[0].pid;
+
 /** It is started again by itself. */
 export function killServer(): void {
-  const [{ pid }] = JSON.parse(asUser('jupyter', 'server', 'list', '--jsonlist'));
-  process.kill(pid, 'SIGKILL');
+  process.kill(serverPid(), 'SIGKILL');
+}
+
+/** The server stands still for three quarters of the time, as on a busy login node. Gives the function that ends that. */
+export function slowServer(): () => void {
+  const pid = serverPid();
+  const loop =
+    'trap "kill -CONT $0; exit" TERM; while kill -STOP $0; do sleep 0.6; kill -CONT $0; sleep 0.2; done';
+  const brake = spawn('sh', ['-c', loop, String(pid)], { stdio: 'ignore' });
+  return () => void brake.kill();
 }

@@ -13,6 +13,12 @@ from urllib.parse import quote
 
 from .node import TetherError, command
 
+# A call may take any time, but meanwhile the service must answer the simplest of requests.
+PROBE_AFTER_SECONDS = 5
+PROBE_SECONDS = 15
+# Once it has failed that, further calls fail quickly. A shutdown makes five in a row.
+FROZEN_PROBE_SECONDS = 1
+
 
 class Refusal(TetherError):
     """The service answered, and said no."""
@@ -20,6 +26,17 @@ class Refusal(TetherError):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
+
+
+class Frozen(TetherError):
+    """The service is there, and answers nothing."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "Tether's service does not answer: it is stopped, or waits for a file system. "
+            "Your kernels go on. If that lasts, end it, and another starts by itself: "
+            'pkill -KILL -u "$USER" -f "tether.cjs service run"'
+        )
 
 
 def _ensure_service() -> str:
@@ -50,6 +67,7 @@ def kernel_path(kernel_id: str, tail: str = "") -> str:
 class Service:
     def __init__(self) -> None:
         self._socket = ""
+        self._is_frozen = False
 
     def connect(self, method: str, path: str, body: object) -> socket.socket:
         """Makes a request, and gives its connection. It blocks, and needs no event loop."""
@@ -70,6 +88,32 @@ class Service:
         return connection
 
     async def call(self, method: str, path: str, body: object = None) -> Any:
+        """Raises `Frozen` if the service stands still meanwhile."""
+        answer = asyncio.ensure_future(self._call(method, path, body))
+        try:
+            while True:
+                quick = FROZEN_PROBE_SECONDS if self._is_frozen else None
+                if (await asyncio.wait([answer], timeout=quick or PROBE_AFTER_SECONDS))[0]:
+                    self._is_frozen = False
+                    return answer.result()
+                self._is_frozen = await self._is_silent_for(quick or PROBE_SECONDS)
+                if self._is_frozen and not answer.done():
+                    raise Frozen
+        finally:
+            answer.cancel()
+
+    async def _is_silent_for(self, seconds: float) -> bool:
+        """It counts turns, so that time in which Jupyter itself stood still does not count."""
+        probe = asyncio.ensure_future(self._exchange("GET", "/", None))
+        for _ in range(round(seconds * 4)):
+            if (await asyncio.wait([probe], timeout=0.25))[0]:
+                # With no socket to answer on, a service is being started.
+                probe.exception()
+                return False
+        probe.cancel()
+        return True
+
+    async def _call(self, method: str, path: str, body: object) -> Any:
         try:
             return await self._exchange(method, path, body)
         except OSError:

@@ -96,7 +96,7 @@ class TetherApp(ExtensionApp):
         while True:
             try:
                 await self._service.call("POST", "/watch", describe_jupyter())
-            except TetherError as error:
+            except Exception as error:
                 if str(error) != told:
                     self.log.warning("%s", told := str(error))
             await asyncio.sleep(RETRY_SECONDS)

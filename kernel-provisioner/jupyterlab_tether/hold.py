@@ -7,7 +7,6 @@ import socket
 import threading
 
 from .client import Service, kernel_path
-from .node import TetherError
 
 RETRY_SECONDS = 1
 LONGEST_RETRY_SECONDS = 15
@@ -42,6 +41,6 @@ class Hold:
                     if self._over.is_set() or self._connection.recv(4096)[9:12] == b"404":
                         return
                 pause = RETRY_SECONDS
-            except (OSError, TetherError):
+            except Exception:
                 pause = min(2 * pause, LONGEST_RETRY_SECONDS)
             self._over.wait(pause)

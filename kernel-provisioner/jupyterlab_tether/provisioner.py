@@ -18,7 +18,7 @@ from jupyter_client.provisioning.provisioner_base import KernelProvisionerBase
 from traitlets import Unicode
 
 from .agent.kernel import PORTS
-from .client import Refusal, Service, kernel_path
+from .client import Frozen, Refusal, Service, kernel_path
 from .hold import Hold
 from .node import TetherError, describe_jupyter
 from .server_queue import QueueDisguise
@@ -80,10 +80,13 @@ class TetherProvisioner(KernelProvisionerBase):
         self._manager.remove_restart_callback(self._release_given_up, "dead")
         self._manager.add_restart_callback(self._release_given_up, "dead")
         # An adopted kernel may be in a long cell, and then answers no greeting either.
-        if self._disguise and (
-            self._is_newly_adopted or not (await self._call("GET", "/process"))["ready"]
-        ):
+        if self._disguise and (self._is_newly_adopted or not await self._is_ready()):
             self._disguise.put_on()
+
+    async def _is_ready(self) -> bool:
+        with contextlib.suppress(Frozen):
+            return bool((await self._call("GET", "/process"))["ready"])
+        return False
 
     def detach(self) -> None:
         """Makes the server forget the kernel, which goes on."""
@@ -248,7 +251,14 @@ class TetherProvisioner(KernelProvisionerBase):
         deadline = time.monotonic() + seconds
         pause = 0.02
         while True:
-            process: Process = await self._call("GET", "/process")
+            try:
+                process: Process = await self._call("GET", "/process")
+            except Frozen as error:
+                # A script that has waited all night must not lose its place to a stall.
+                if time.monotonic() > deadline:
+                    raise
+                self.log.warning("%s", error)
+                continue
             if holds(process) or time.monotonic() > deadline:
                 return process
             await asyncio.sleep(pause := min(pause * 1.2, 0.25))

@@ -6,6 +6,7 @@ import type { LogModel } from '../client/log-model';
 import type { TetherModel } from '../client/model';
 import type { TetherClient } from '../client/requests';
 import type { KernelSummary } from '../client/types';
+import type { Starter } from '../launch/starter';
 import type { OpenSessions } from '../sessions';
 
 export interface CommandContext {
@@ -14,6 +15,7 @@ export interface CommandContext {
   model: TetherModel;
   log: LogModel;
   sessions: OpenSessions;
+  starter: Starter;
   trans: TranslationBundle;
   /** The file browser's. */
   currentFolder: () => string;

@@ -3,13 +3,11 @@ import type { KernelSummary } from '../client/types';
 import { tetherIcon } from '../icons';
 import { CommandIDs } from '../ids';
 import { LaunchDialog } from '../launch/dialog';
-import { Starter } from '../launch/starter';
 import { KERNEL_ARGS, kernelIn, onKernel, type CommandContext } from './context';
 
 export function addLaunchCommands(context: CommandContext): void {
-  const { app, client, model, sessions, trans, currentFolder } = context;
+  const { app, client, model, sessions, starter, trans, currentFolder } = context;
   const { commands, serviceManager } = app;
-  const starter = new Starter(client, model, serviceManager.kernels);
   let lastProfile: string | undefined;
 
   /** For its notebook, unless that is gone or has another kernel, which must not be ended. */
@@ -29,7 +27,7 @@ export function addLaunchCommands(context: CommandContext): void {
     const id = Object.keys(changes).length
       ? await starter.start({ profile, changes }, PathExt.dirname(path ?? ''))
       : undefined;
-    const next = id ? { id } : { name };
+    const next = id ? { id, name } : { name };
     if (left) {
       app.shell.activateById(left.id);
       // JupyterLab shows a launch's failure by itself.

@@ -111,7 +111,7 @@ export function addSetupCommands(context: CommandContext): void {
       });
       if (name !== null) {
         await report(trans.__('Reading %1…', file), async () =>
-          client.import(file, await contentOf(path), name)
+          client.import(path, await contentOf(path), name)
         );
       }
     }

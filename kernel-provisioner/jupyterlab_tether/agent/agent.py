@@ -10,10 +10,11 @@ import os
 import shutil
 import signal
 import socket
-from collections.abc import Coroutine
+import traceback
+from collections.abc import Awaitable, Coroutine
 from typing import Any, Callable
 
-from . import pages
+from . import family, orphans, pages
 from .busy import BusyWatch
 from .channels import Channels
 from .child import Child
@@ -26,9 +27,11 @@ from .overseer import ORDERS_FILE
 from .patience import Patience, Standing
 from .program import Failure, Settings, write_private
 from .session import Session, Stream
+from .temporary import HomeFolder, ScratchFolder, refresh_times
 from .usage import Meter
 
 USAGE_SECONDS = 2
+REFRESH_SECONDS = 3600
 LOOK_SECONDS = 0.05
 GRACE_SECONDS = 2
 LAST_WORDS_SECONDS = 1
@@ -41,11 +44,36 @@ async def _wait_until(holds: Callable[[], bool], most_seconds: float) -> None:
         await asyncio.sleep(LOOK_SECONDS)
 
 
+async def _repeat(seconds: float, work: Callable[[], Awaitable[object]]) -> None:
+    """A fault costs one turn, and is printed once."""
+    faults = set()
+    while True:
+        await asyncio.sleep(seconds)
+        try:
+            await work()
+        except Exception as error:
+            if repr(error) not in faults:
+                faults.add(repr(error))
+                print(
+                    "WARN Tether's agent goes on after:",
+                    *traceback.format_exception_only(type(error), error),
+                    end="",
+                    flush=True,
+                )
+
+
 class Agent:
     def __init__(self, settings: Settings, scratch: str, janitor: Janitor) -> None:
         self._settings = settings
         self._node = {"home": settings["home"], "scratch": scratch}
         self._janitor = janitor
+        self._home = HomeFolder(settings["home"])
+        self._scratch = ScratchFolder(scratch)
+        self._meter = Meter()
+        self._hold = settings["hold"]
+        self._started: set[int] = set()
+        self._orphans: set[int] = set()
+        self._is_working = False
         self._session = Session(None, scratch, self._obey, self._accept)
         self._logs = Logs(self._session)
         self._channels = Channels(
@@ -69,10 +97,15 @@ class Agent:
         # LSF ends a job at its time limit with SIGUSR2.
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR2):
             asyncio.get_running_loop().add_signal_handler(number, self._leave)
+        asyncio.get_running_loop().add_signal_handler(signal.SIGURG, self._warn_kernel)
+        if signal.getsignal(signal.SIGUSR1) == signal.SIG_DFL:
+            asyncio.get_running_loop().add_signal_handler(signal.SIGUSR1, lambda: None)
         reasons = [self._spawn(self._link.keep()), self._spawn(self._run_out_of_patience())]
         for reason in reasons:
             reason.add_done_callback(lambda _: self._leave())
-        self._spawn(self._report_usage())
+        self._spawn(_repeat(USAGE_SECONDS, self._report_usage))
+        self._spawn(_repeat(USAGE_SECONDS, self._keep_folders))
+        self._spawn(_repeat(REFRESH_SECONDS, self._refresh_folders))
         await self._leaving.wait()
         if not self._session.connected:
             self._renew(None)
@@ -90,9 +123,18 @@ class Agent:
             await asyncio.sleep(1)
             session = self._session
             linked = (session.connected, session.name is not None)
+            is_busy = self._busy or self._is_working
             await patience.spend_second(
-                Standing(*linked, self._busy, self._lifeline, self._link.complaint)
+                Standing(*linked, is_busy, self._lifeline, self._link.complaint, self._hold)
             )
+
+    def _warn_kernel(self) -> None:
+        """The job's script says so when the signal comes that the profile has asked for."""
+        name, kernel = os.environ.get("TETHER_WARNING_SIGNAL"), self._children.get("kernel")
+        if name and kernel and not self._leaving.is_set():
+            number = int(name) if name.isdigit() else signal.Signals[f"SIG{name}"]
+            outcome = "has been passed on" if kernel.warn(number) else "has no handler there"
+            print(f"The signal {name} has come for the kernel, and {outcome}.", flush=True)
 
     def _leave(self) -> None:
         self._leaving.set()
@@ -142,17 +184,24 @@ class Agent:
         if message["type"] == "exit":
             self._leave()
         elif message["type"] == "orders":
+            self._hold = message["orders"]["hold"]
             with contextlib.suppress(OSError):
                 write_private(f"{self._node['home']}/{ORDERS_FILE}", json.dumps(message["orders"]))
         elif message["type"] == "signal" and child:
             child.send_signal(message["signal"])
         elif message["type"] == "prepare" and message["name"] not in self._prepared:
             with contextlib.suppress(OSError):
-                self._prepared[message["name"]] = Child(message, self._node["home"], self._janitor)
+                self._prepared[message["name"]] = self._make_child(message)
         elif message["type"] == "start" and not (child and child.run == message["run"]):
             if child:
                 child.send_signal("SIGKILL")
             self._start(message)
+
+    def _make_child(self, order: dict[str, Any]) -> Child:
+        self._home.keep()
+        child = Child(order, self._node["home"], self._janitor)
+        self._started.add(child.pid)
+        return child
 
     def _start(self, order: dict[str, Any]) -> None:
         if self._leaving.is_set():
@@ -166,9 +215,7 @@ class Agent:
         self._lifeline = None if is_head else order.get("lifeline")
         name, run = order["name"], order["run"]
         try:
-            child = self._prepared.pop(name, None) or Child(
-                order, self._node["home"], self._janitor
-            )
+            child = self._prepared.pop(name, None) or self._make_child(order)
             child.start(run, {**order["settings"], **self._node})
         except OSError as error:
             exit = {"code": 1, "tail": f"{type(error).__name__}: {error}"}
@@ -193,9 +240,15 @@ class Agent:
         )
 
     def _changed(self, child: Child) -> None:
+        if child.exit:
+            self._started.discard(child.pid)
         if self._children[child.name] is not child or self._leaving.is_set():
             return
         self._report_memory_kills()
+        with contextlib.suppress(OSError):
+            self._home.keep()
+        if child.report and child.report.get("remark") and not child.exit:
+            self._session.send(type="remark", text=child.report["remark"])
         if child.report and "iopub" in child.report:
             if self._busy_watch:
                 self._busy_watch.close()
@@ -222,19 +275,43 @@ class Agent:
             self._session.send(type="load", load=load)
 
     async def _report_usage(self) -> None:
-        meter = Meter()
-        while True:
-            await asyncio.sleep(USAGE_SECONDS)
-            self._report_memory_kills()
-            self._set_load(self._load)
-            living = {name: child.pid for name, child in self._children.items() if not child.exit}
-            if living and self._session.connected:
-                usage = await asyncio.to_thread(meter.read, living)
-                for child in self._children.values():
-                    usage.update(child.others_usage)
-                self._session.send(type="usage", processes=usage)
+        self._report_memory_kills()
+        self._set_load(self._load)
+        living = {name: child.pid for name, child in self._children.items() if not child.exit}
+        table = await asyncio.to_thread(family.process_table)
+        self._follow_orphans(table)
+        usage = self._meter.read(living, table)
+        self._is_working = "kernel" in living and (
+            self._meter.is_working(
+                self._children["kernel"], usage["kernel"]["cpu"], self._orphans, table
+            )
+            or any((self._load or {}).get(count) for count in ("left", "streams"))
+        )
+        if living and self._session.connected:
+            for child in self._children.values():
+                usage.update(child.others_usage)
+            self._session.send(type="usage", processes=usage, working=self._is_working)
+
+    def _follow_orphans(self, table: list[family.Member]) -> None:
+        """The janitor ends them if the agent is killed outright."""
+        before, self._orphans = self._orphans, orphans.orphans_in(table, self._started)
+        for pid in self._orphans - before:
+            self._janitor.watch(pid)
+        for pid in before - self._orphans:
+            self._janitor.forget(pid)
+        orphans.reap_orphans(self._started)
+
+    async def _keep_folders(self) -> None:
+        self._home.keep()
+        await asyncio.to_thread(self._scratch.keep)
+
+    async def _refresh_folders(self) -> None:
+        for folder in self._settings["folders"]:
+            await asyncio.to_thread(refresh_times, folder)
 
     def _accept(self, name: str, stream: Stream) -> None:
+        with contextlib.suppress(OSError):
+            self._home.keep()
         if name == "web":
             self._spawn(pages.carry(self._node["home"], stream))
             return
@@ -249,7 +326,9 @@ def run(settings: Settings) -> None:
         shutil.rmtree(settings["home"])
         raise
     unpacked = os.environ.pop("TETHER_UNPACKED", None)
-    janitor = Janitor([scratch, settings["home"], *([unpacked] if unpacked else [])])
+    settings["folders"] = [scratch, settings["home"], *([unpacked] if unpacked else [])]
+    janitor = Janitor(settings["folders"])
+    orphans.adopt_orphans()
 
     async def serve() -> None:
         await Agent(settings, scratch, janitor).run()
@@ -257,4 +336,5 @@ def run(settings: Settings) -> None:
     try:
         asyncio.run(serve())
     finally:
+        orphans.end_children()
         janitor.sweep()

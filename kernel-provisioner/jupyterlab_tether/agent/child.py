@@ -14,7 +14,7 @@ from collections.abc import AsyncIterator
 from typing import IO, Any, Callable
 
 from .janitor import Janitor
-from .program import Settings, write_private
+from .program import SETTINGS_SUFFIX, Settings, write_private
 
 TAIL_BYTES = 32768
 # Logs are capped, so a flood would only cost the kernel and the login node their processors.
@@ -42,10 +42,11 @@ class Child:
         self.report: dict[str, Any] | None = None
         self.exit: dict[str, Any] | None = None
         self.others_usage: dict[str, dict[str, float]] = {}
+        self.has_working_threads = False
         self._janitor = janitor
         self._tail = b""
         self._reports, self._report_fd = os.pipe()
-        self._file = f"{home}/{self.name}.json"
+        self._file = f"{home}/{self.name}{SETTINGS_SUFFIX}"
         arguments = [order["entry"], self._file, *order.get("imports", [])]
         self._process = subprocess.Popen(
             # The debugger misses breakpoints in frozen modules, and says so at every start.
@@ -72,6 +73,15 @@ class Child:
         elif self._process.returncode is None:
             with contextlib.suppress(OSError):
                 os.killpg(self.pid, signal.Signals[name])
+
+    def warn(self, number: int) -> bool:
+        """Sends a signal only if the program has a handler for it, since it would die otherwise."""
+        with contextlib.suppress(OSError), open(f"/proc/{self.pid}/status", "rb") as file:
+            caught = next(int(line.split()[1], 16) for line in file if line.startswith(b"SigCgt"))
+            if self._process.returncode is None and caught >> (number - 1) & 1:
+                os.kill(self.pid, number)
+                return True
+        return False
 
     async def follow(
         self,
@@ -113,6 +123,8 @@ class Child:
             facts = json.loads(line)
             if "usage" in facts:
                 self.others_usage = facts["usage"]
+            elif "threads" in facts:
+                self.has_working_threads = facts["threads"]
             elif "load" in facts:
                 loaded(facts["load"])
             else:

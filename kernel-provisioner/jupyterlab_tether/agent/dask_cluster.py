@@ -1,64 +1,22 @@
-"""Dask's workers and the kernel's client, and the mutual TLS between them and the scheduler."""
+"""The entries for a Dask worker, and for the kernel."""
 
 from __future__ import annotations
 
 import asyncio
 import os
-import sys
-from typing import Any
 
-from .kernel import Attachment
-from .program import Settings, report, require, write_private
-from .tls import tolerate_abrupt_close
+from .dask_client import attach as attach
+from .dask_config import server_options
+from .program import Settings, report
 
-require("distributed", '"dask[distributed]"')
-
-import dask.config  # noqa: E402
-import distributed  # noqa: E402
-
-# A worker's web server cannot be turned off and asks for no login, so it gets nothing to serve.
-NO_WEB_PAGES: Settings = {"distributed.worker.http.routes": []}
-
-
-class Security(distributed.Security):  # type: ignore[misc]
-    def get_connection_args(self, role: str) -> dict[str, Any]:
-        return _tolerant(super().get_connection_args(role))
-
-    def get_listen_args(self, role: str) -> dict[str, Any]:
-        return _tolerant(super().get_listen_args(role))
-
-
-def _tolerant(arguments: dict[str, Any]) -> dict[str, Any]:
-    tolerate_abrupt_close(arguments["ssl_context"])
-    return arguments
-
-
-def _configure(settings: Settings) -> Security:
-    defaults = {**NO_WEB_PAGES, "temporary-directory": settings["scratch"]}
-    for key, value in [*defaults.items(), *settings["config"].items()]:
-        # A nested map is merged. Setting it would drop the defaults beside it.
-        for part in reversed(key.split(".")):
-            value = {part: value}
-        dask.config.update(dask.config.config, value)
-    cert = write_private(f"{settings['home']}/dask.crt", settings["tls"]["cert"])
-    key = write_private(f"{settings['home']}/dask.key", settings["tls"]["key"])
-    roles = ("client", "scheduler", "worker")
-    return Security(
-        require_encryption=True,
-        tls_ca_file=cert,
-        **{f"tls_{role}_cert": cert for role in roles},
-        **{f"tls_{role}_key": key for role in roles},
-    )
-
-
-def server_options(settings: Settings) -> Settings:
-    # Tasks may use modules that lie beside the notebook.
-    sys.path.append(os.getcwd())
-    place = {"host": settings["address"], "protocol": "tls", "port": 0}
-    return {**place, "dashboard_address": "127.0.0.1:0", "security": _configure(settings)}
+# isort: split
+# Where it is missing, the imports above have said how to get it.
+import distributed
 
 
 def worker(settings: Settings) -> None:
+    # What a task prints must reach the log at once, since its process may be killed at any time.
+    os.environ["PYTHONUNBUFFERED"] = "1"
     size = {"nthreads": settings["cores"], "memory_limit": settings["memory"] * 2**20}
     options = {"name": settings["id"], "dashboard": False, **size, **server_options(settings)}
 
@@ -68,8 +26,3 @@ def worker(settings: Settings) -> None:
             await nanny.finished()
 
     asyncio.run(serve())
-
-
-def attach(settings: Settings) -> Attachment:
-    client = distributed.Client(settings["scheduler"], security=_configure(settings))
-    return Attachment({"client": client})

@@ -12,7 +12,7 @@ from tornado.httpserver import HTTPServer
 from tornado.netutil import bind_unix_socket
 
 from . import pages
-from .dask_cluster import server_options
+from .dask_config import server_options
 from .overseer import NO_LOAD, Overseer
 from .program import Settings
 

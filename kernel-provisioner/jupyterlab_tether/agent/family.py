@@ -38,16 +38,20 @@ def _from_ps() -> Iterator[Member]:
             yield Member(int(pid), int(parent), os.getsid(int(pid)), cpu, int(kibibytes) * 1024)
 
 
-def families(leaders: Iterable[int]) -> dict[int, list[Member]]:
-    """The members for each session leader's pid, from one look at the process table."""
-    table = list(_from_proc() if os.path.exists("/proc/self/stat") else _from_ps())
+def process_table() -> list[Member]:
+    return list(_from_proc() if os.path.exists("/proc/self/stat") else _from_ps())
+
+
+def families(leaders: Iterable[int], table: list[Member] | None = None) -> dict[int, list[Member]]:
+    """The members for each leader's pid, from one look at the process table."""
+    table = table or process_table()
     found = {}
     for leader in leaders:
-        members = [member for member in table if member.session == leader]
+        members = [member for member in table if leader in (member.session, member.pid)]
         newest = members
         while newest:
             parents = {member.pid for member in newest}
-            newest = [m for m in table if m.parent in parents and m.session != leader]
+            newest = [m for m in table if m.parent in parents and leader not in (m.session, m.pid)]
             members = members + newest
         found[leader] = members
     return found

@@ -37,6 +37,10 @@ class Janitor:
             family.kill([leader])
             self._note(-leader)
 
+    def forget(self, leader: int) -> None:
+        """It has ended, and its id may soon be another process's."""
+        self._note(-leader)
+
     def sweep(self) -> None:
         for leader in list(self._leaders):
             self.end(leader)

@@ -15,7 +15,7 @@ from typing import Any
 from jupyter_client.blocking.client import BlockingKernelClient
 from jupyter_client.kernelspec import KernelSpecManager, NoSuchKernel
 
-from .kernel import PORTS, iopub_of, write_connection
+from .kernel import PORTS, folder_notice, iopub_of, write_connection
 from .program import Failure, Settings, report
 
 
@@ -73,7 +73,13 @@ def run(settings: Settings) -> None:
     while kernel.poll() is None:
         if all(_is_listening(settings["home"], port) for port in PORTS.values()):
             # Each kernel names its topics in its own way.
-            report(settings, iopub=iopub_of(settings), topic="")
+            report(
+                settings,
+                iopub=iopub_of(settings),
+                topic="",
+                pid=kernel.pid,
+                remark=folder_notice(settings),
+            )
             break
         time.sleep(0.05)
     code = kernel.wait()

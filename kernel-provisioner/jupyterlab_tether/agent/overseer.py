@@ -26,7 +26,7 @@ class Overseer:
         """Takes in the latest orders. Gives whether they newly cancel all unfinished tasks."""
         before = self._cancel_at
         path = f"{self._settings['home']}/{ORDERS_FILE}"
-        with contextlib.suppress(OSError), open(path, encoding="utf-8") as file:
+        with contextlib.suppress(OSError, ValueError), open(path, encoding="utf-8") as file:
             orders = json.load(file)
             self.retire, self.wanted = orders["retire"], orders["wanted"]
             self._cancel_at = orders["cancelAt"] or before

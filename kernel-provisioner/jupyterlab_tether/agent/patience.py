@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import math
+import os
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -21,6 +23,8 @@ class Standing(NamedTuple):
     # The engine's address, on a worker's node.
     lifeline: str | None
     complaint: str
+    # How the kernel's holder is waited for, as the service last said.
+    hold: dict[str, int] | None = None
 
 
 class Patience:
@@ -29,8 +33,7 @@ class Patience:
     def __init__(self, settings: Settings) -> None:
         self._timeout: int = settings["detachedTimeout"]
         self._walltime: int | None = settings["walltime"]
-        most = self._timeout if settings.get("serviceMaySleep") else NEVER_REACHED_SECONDS
-        self._first_timeout = max(LEAST_SECONDS, min(most, self._timeout))
+        self._first_limit = math.inf if settings.get("serviceMaySleep") else NEVER_REACHED_SECONDS
         self._age = 0
         self._idle = 0
 
@@ -40,8 +43,9 @@ class Patience:
         self._idle = 0 if standing.is_linked or standing.is_busy else self._idle + 1
         if standing.is_linked:
             return
+        timeout = self._timeout_for(standing.hold or {})
         if not standing.was_linked:
-            if self._age >= self._first_timeout:
+            if self._age >= max(LEAST_SECONDS, min(self._first_limit, timeout)):
                 raise Failure(
                     "network",
                     f"The job could not reach Tether on Jupyter's host. It tried "
@@ -51,14 +55,20 @@ class Patience:
         elif self._walltime and self._age >= self._walltime:
             advice = 'Raise "walltime" to get longer.'
             raise Failure("time-limit", f"The kernel reached its time limit. {advice}")
-        elif self._idle >= self._timeout:
+        elif self._idle >= timeout:
             if not standing.lifeline or not await _answers(standing.lifeline):
                 raise Failure(
                     "released",
                     "The job ended itself, since it was idle and could not reach Tether for "
-                    f'{_spoken(self._timeout)}. Raise "detached_timeout" to keep it longer.',
+                    f'{_spoken(self._idle)}. Raise "detached_timeout" to keep it longer.',
                 )
             self._idle -= PROBE_SECONDS
+
+    def _timeout_for(self, hold: dict[str, int]) -> float:
+        with contextlib.suppress(LookupError, OSError):
+            os.kill(hold["pid"], 0)
+            return math.inf
+        return max(self._timeout, hold.get("seconds", 0))
 
 
 def _spoken(seconds: int) -> str:

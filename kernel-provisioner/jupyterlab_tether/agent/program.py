@@ -11,6 +11,8 @@ from typing import Any, Callable, cast
 
 Settings = dict[str, Any]
 
+SETTINGS_SUFFIX = ".settings"
+
 
 class Failure(Exception):
     """A reason to give up that the service can name to the user."""

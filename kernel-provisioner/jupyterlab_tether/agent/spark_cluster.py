@@ -1,46 +1,28 @@
-"""Spark's master, its workers, and the driver that kernels attach to."""
+"""The entries for Spark's master, its workers and its driver."""
 
 from __future__ import annotations
 
 import contextlib
 import glob
-import json
 import os
-import re
-import shlex
+import shutil
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import time
-from typing import Any
+from typing import BinaryIO
 
-from . import spark_pages
-from .program import Settings, report, write_private
-from .spark_home import GATEWAY_FILE, find_spark
-from .spark_overseer import SparkOverseer
+from .program import Settings, report
+from .spark_driver import driver as driver
+from .spark_properties import prepare
 
 POLL_SECONDS = 0.25
-# These would undo "one executor on each worker". A profile can still set them.
-SITE_SIZING = re.compile(r"\s*spark\.(executor\.cores|cores\.max)\b")
-
-
-def _prepare(settings: Settings, name: str) -> tuple[str, str]:
-    """Gives Spark's home, and a properties file: the site's defaults, then the service's."""
-    home = find_spark()
-    os.environ["SPARK_LOCAL_IP"] = settings["address"]
-    os.environ["SPARK_LOCAL_DIRS"] = settings.get("spill") or settings["scratch"]
-    site: list[str] = []
-    site_file = f"{os.environ.get('SPARK_CONF_DIR', f'{home}/conf')}/spark-defaults.conf"
-    with contextlib.suppress(OSError), open(site_file, encoding="utf-8", errors="replace") as file:
-        site = [line for line in file if not SITE_SIZING.match(line)]
-    node = f"spark.driver.host={settings['address']}\n"
-    text = "".join([*site, "\n\n", node, settings["properties"]])
-    return home, write_private(f"{settings['home']}/{name}.properties", text)
 
 
 def _daemon(settings: Settings, name: str, main: str, *arguments: str) -> subprocess.Popen[bytes]:
-    home, properties = _prepare(settings, name)
+    home, properties = prepare(settings, name, {})
     os.environ.setdefault("SPARK_DAEMON_MEMORY", "512m")
     java_options = os.environ.get("SPARK_DAEMON_JAVA_OPTS", "")
     # A daemon does little. These keep it small and quick to start.
@@ -73,48 +55,22 @@ def worker(settings: Settings) -> None:
     arguments = ["--port", "0", "--work-dir", folder, *size, settings["master"]]
     process = _daemon(settings, settings["id"], "worker.Worker", *arguments)
     report(settings)
-    offsets: dict[str, int] = {}
-    while process.poll() is None:
-        time.sleep(POLL_SECONDS)
-        for path in glob.glob(f"{glob.escape(folder)}/app-*/*/std[oe][ur][tr]"):
-            with contextlib.suppress(OSError), open(path, "rb") as file:
-                file.seek(offsets.get(path, 0))
-                while lines := file.read(2**20):
-                    sys.stdout.buffer.write(lines)
-                offsets[path] = file.tell()
-        sys.stdout.buffer.flush()
+    _copy_executor_logs(folder, process)
     sys.exit(process.returncode)
 
 
-def driver(settings: Settings) -> None:
-    """Holds the SparkContext, so that executors outlive any one kernel."""
-    _, properties = _prepare(settings, "driver")
-    users = os.environ.get("PYSPARK_SUBMIT_ARGS", "pyspark-shell")
-    os.environ["PYSPARK_SUBMIT_ARGS"] = f"--properties-file {shlex.quote(properties)} {users}"
-    from pyspark import SparkContext
-
-    holder: Any = SparkContext()
-    gateway = holder._gateway.gateway_parameters
-    access = {
-        "PYSPARK_GATEWAY_PORT": str(gateway.port),
-        "PYSPARK_GATEWAY_SECRET": gateway.auth_token,
-    }
-    write_private(f"{settings['home']}/{GATEWAY_FILE}", json.dumps(access))
-    context = holder._jsc.sc()
-    spark_pages.serve(settings, holder._jvm, context)
-    overseer = SparkOverseer(settings, holder._jvm, context)
-    first: dict[str, str] = {}
-    while not context.isStopped():
-        held = {e["attributes"].get("TETHER_WORKER", ""): e for e in overseer.executors(True)}
-        going = [executor for name, executor in held.items() if name in overseer.retire]
-        idle = overseer.see_off(going, len(going) < len(held))
-        # The master gives a worker a new executor as soon as the last has left.
-        drained = [
-            name
-            for name in overseer.retire
-            if name not in held
-            or held[name] in idle
-            or first.setdefault(name, held[name]["id"]) != held[name]["id"]
-        ]
-        overseer.finish_round(executors=sorted(held), drained=drained)
-    sys.exit("Error: the Spark application has stopped.")
+def _copy_executor_logs(folder: str, process: subprocess.Popen[bytes]) -> None:
+    """A file is kept open, so that it can be read on after a cleaner has removed it."""
+    files: dict[str, BinaryIO] = {}
+    # The daemon gets this signal too, and its executor's last lines are still to be copied.
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    is_running = True
+    while is_running:
+        time.sleep(POLL_SECONDS)
+        is_running = process.poll() is None
+        for path in set(glob.glob(f"{glob.escape(folder)}/app-*/*/std[oe][ur][tr]")) - set(files):
+            with contextlib.suppress(OSError):
+                files[path] = open(path, "rb", buffering=0)  # noqa: SIM115
+        for file in files.values():
+            shutil.copyfileobj(file, sys.stdout.buffer)
+        sys.stdout.buffer.flush()

@@ -11,8 +11,6 @@ import sys
 
 from .program import Failure
 
-GATEWAY_FILE = "spark-gateway.json"
-
 
 def use_spark() -> None:
     """On YARN, Spark brings its own Python files and is running already."""

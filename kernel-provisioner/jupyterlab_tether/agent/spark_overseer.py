@@ -62,11 +62,19 @@ class SparkOverseer(Overseer):
         load = NO_LOAD
         with self.attempt():
             load = self._load()
+            load["streams"] = self._streams()
         time.sleep(BUSY_SECONDS if self.tell(load, **facts) else CALM_SECONDS)
         self.read()
 
     def _read(self, value: Any) -> Any:
         return json.loads(self._mapper.writeValueAsString(value))
+
+    def _streams(self) -> int:
+        """Between two batches, a stream has no job."""
+        session = self._jvm.org.apache.spark.sql.SparkSession.getDefaultSession()
+        if session.isEmpty():
+            return 0
+        return int(session.get().sharedState().activeStreamingQueries().size())
 
     def _load(self) -> dict[str, int]:
         tracker = self._context.statusTracker()

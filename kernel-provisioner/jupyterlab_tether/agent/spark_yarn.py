@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import json
-import os
 import sys
 from datetime import datetime
 from typing import Any
 
 from . import spark_pages
-from .program import Settings, report_usage, write_private
-from .spark_home import GATEWAY_FILE, use_spark
+from .program import Settings, report_usage
+from .spark_gateway import publish_gateway
+from .spark_home import use_spark
 from .spark_overseer import SparkOverseer
 
 ENDED_SHOWN = 10
-GATEWAY_VARIABLES = ("PYSPARK_GATEWAY_PORT", "PYSPARK_GATEWAY_SECRET")
 SIZES = (
     "spark.executor.memory",
     "spark.executor.memoryOverhead",
@@ -77,7 +75,6 @@ def _retire_excess(overseer: SparkOverseer, executors: list[dict[str, Any]], wan
 
 
 def driver(settings: Settings) -> None:
-    access = {name: os.environ[name] for name in GATEWAY_VARIABLES}
     use_spark()
     from pyspark import SparkContext
 
@@ -88,7 +85,7 @@ def driver(settings: Settings) -> None:
     if getattr(getattr(spark, "SparkContext$"), "MODULE$").getActive().isEmpty():
         holder = holder()
     context = spark.SparkContext.getOrCreate()
-    write_private(f"{settings['home']}/{GATEWAY_FILE}", json.dumps(access))
+    publish_gateway(settings["home"], holder._gateway, context, {})
 
     conf = context.getConf()
     sizes = {key: conf.get(key) for key in SIZES if conf.contains(key)}
@@ -96,8 +93,11 @@ def driver(settings: Settings) -> None:
     spark_pages.serve(settings, holder._jvm, context)
     overseer = SparkOverseer(settings, holder._jvm, context)
     is_self_scaling = context.executorAllocationManager().isDefined()
+    executors: list[dict[str, Any]] = []
+    wanted = fixed
     while not context.isStopped():
-        executors = _shown(overseer.executors(False))
+        with overseer.attempt():
+            executors = _shown(overseer.executors(False))
         if overseer.wanted is not None and not is_self_scaling:
             with overseer.attempt():
                 if overseer.wanted != fixed:
@@ -105,10 +105,12 @@ def driver(settings: Settings) -> None:
                     context.requestTotalExecutors(overseer.wanted, 0, anywhere)
                     fixed = overseer.wanted
                 _retire_excess(overseer, executors, fixed)
+        with overseer.attempt():
+            wanted = _wanted(context, fixed)
         report_usage(settings, {f"worker-{e['id']}": _usage(e) for e in executors if e["isActive"]})
         overseer.finish_round(
             conf=sizes,
-            wanted=_wanted(context, fixed),
+            wanted=wanted,
             isSelfScaling=is_self_scaling,
             executors=[_describe(executor, overseer.leaving) for executor in executors],
         )

@@ -1,8 +1,12 @@
+"""What the agent's programs use, and whether the kernel has work that is no cell."""
+
 from __future__ import annotations
 
 import time
 
-from .family import families
+from .child import Child
+from .family import Member, families
+from .work import WORKING_CORES, Wakeups
 
 
 class Meter:
@@ -11,9 +15,10 @@ class Meter:
     def __init__(self) -> None:
         self._cpu_seconds: dict[int, float] = {}
         self._read_at = time.monotonic()
+        self._wakeups = Wakeups()
 
-    def read(self, leaders: dict[str, int]) -> dict[str, dict[str, float]]:
-        found = families(leaders.values())
+    def read(self, leaders: dict[str, int], table: list[Member]) -> dict[str, dict[str, float]]:
+        found = families(leaders.values(), table)
         now = time.monotonic()
         usage = {}
         for name, leader in leaders.items():
@@ -26,3 +31,12 @@ class Meter:
         self._cpu_seconds = {m.pid: m.cpu_seconds for family in found.values() for m in family}
         self._read_at = now
         return usage
+
+    def is_working(self, kernel: Child, cpu: float, orphans: set[int], table: list[Member]) -> bool:
+        """Whether it computes, or a thread or a process that it has started does anything."""
+        own = {kernel.pid, (kernel.report or {}).get("pid")}
+        found = families([kernel.pid, *orphans], table).values()
+        started = {member.pid for family in found for member in family if member.pid not in own}
+        return (
+            self._wakeups.has_any_run(started) or kernel.has_working_threads or cpu >= WORKING_CORES
+        )

@@ -126,8 +126,7 @@ export function createRoutes(registry: Registry, succession: Succession, log: Lo
     [
       'POST',
       ofKernel('/(SIGINT|SIGTERM|SIGKILL)'),
-      ({ parts: [id, signal] }) =>
-        registry.tell(id, { type: 'signal', signal: signal as SignalName })
+      ({ parts: [id, signal] }) => registry.signal(id, signal as SignalName)
     ],
     [
       'GET',

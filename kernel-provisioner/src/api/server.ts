@@ -1,6 +1,7 @@
 import http from 'node:http';
 import type { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { messageOf, NotFoundError, UserError } from '../util/errors';
 import { isForPages, relay } from './pages';
@@ -24,6 +25,12 @@ async function answer(
 ): Promise<unknown> {
   const url = new URL(request.url ?? '/', 'http://service');
   const sent = await text(request);
+  // A caller that gave up on a frozen service has told its user so. Only a shutdown still stands.
+  await nextTurn();
+  await nextTurn();
+  if (request.socket.readableEnded && request.method !== 'DELETE') {
+    throw new UserError('The caller has hung up.');
+  }
   for (const [method, pattern, handle] of routes) {
     const parts =
       method === request.method && pattern.exec(url.pathname)?.slice(1).map(decodeURIComponent);

@@ -17,11 +17,19 @@ export interface WorkerRules {
   footprint(memory: number): number;
 }
 
+/** The most that a worker could have of its node or job. Memory is in MiB, overhead included. */
+export interface Slot extends WorkerSize {
+  /** How many such workers share the kernel's node. Their `memory` then leaves nothing for the kernel. */
+  besideKernel: number;
+}
+
 /** What is known when a process is about to start. */
 export interface EngineContext {
   profile: Profile;
   secrets: Record<string, string>;
   workerSize: WorkerSize | null;
+  /** MiB of the kernel's node, and the room that each kind of worker has. */
+  room: { head: number; slots: Slot[] };
   /** Where Jupyter serves the engine's web pages. It ends in a slash. */
   pagesUrl: string;
   /** The latest report of each process that is ready, by name. */
@@ -50,9 +58,11 @@ export interface Cluster {
   createSecrets(): Promise<Record<string, string>>;
   /** Each starts when the one before is ready. Workers wait for the first, and the kernel for all. */
   services: Record<string, (context: EngineContext) => Program>;
-  worker(context: EngineContext, worker: WorkerSize & { id: string }): Program;
+  worker(context: EngineContext, worker: WorkerSize & { id: string }, slot: Slot): Program;
   /** Where Python's imports are most of a start: a worker's entry, and what it and the kernel import meanwhile. */
   headStart?: { worker: string; imports: string[] };
+  /** Whether its processes keep the modules that tasks have imported, so that a restart must replace them. */
+  restartsWithKernel?: boolean;
   /** Runs inside the kernel, and defines the user's variables. */
   attachment(context: EngineContext): Program;
   /** The line in a worker's log by which the engine says that it must start the worker's process again. */

@@ -52,7 +52,7 @@ export function complaintOf(program: string, { code, stderr }: CommandResult): s
 /** Replaces a file that only the user can read, in a folder that only the user can enter. */
 export async function placeFile(host: Host, file: string, content: string): Promise<void> {
   const script = `umask 077; f=${quoteFile(file)}; mkdir -p "\${f%/*}" && cat >"$f.$$" && mv "$f.$$" "$f"`;
-  const result = await host.run(['bash', '-c', script], { input: content });
+  const result = await host.run(['bash', '--norc', '-c', script], { input: content });
   if (result.code !== 0) {
     throw new UserError(
       `Tether cannot write ${file} (${complaintOf('bash', result)}). Check that folder, and your quota.`

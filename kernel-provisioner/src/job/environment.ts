@@ -15,6 +15,9 @@ export interface JupyterPython {
 /** Sites that provide Jupyter as a module set these. The last is EasyBuild's. */
 export const PYTHON_VARIABLES = /^(PYTHON(PATH|HOME|USERBASE)|EBPYTHONPREFIXES)$/;
 
+/** What each scheduler calls the folder from which a job was submitted. */
+export const SUBMIT_FOLDERS = ['SLURM_SUBMIT_DIR', 'LS_SUBCWD', 'SGE_O_WORKDIR'];
+
 /** `tether: [cause] message` is how a job tells the service why it cannot go on. */
 export const HELPERS = `
 tether_fail() {

@@ -1,10 +1,11 @@
 import { deflateSync } from 'node:zlib';
 import { EXIT_STATUSES } from '../diagnosis/stated';
 import type { Endpoint } from '../link/listener';
+import type { Hold } from '../link/messages';
 import type { Profile } from '../profiles/schema';
 import type { Shipment } from '../shipping/shipment';
 import { quote, quoteFile, quotePath } from '../util/shell';
-import { environmentLines, HELPERS, type JupyterPython } from './environment';
+import { environmentLines, HELPERS, SUBMIT_FOLDERS, type JupyterPython } from './environment';
 import { unpackLines } from './unpack';
 
 /** What an agent needs to find its service and prove itself. */
@@ -20,6 +21,8 @@ export interface Credentials {
 /** What an agent goes by while it reaches no service, in seconds. */
 export interface Limits {
   detachedTimeout: number;
+  /** Until the service gives another. */
+  hold: Hold | null;
   /** Null where the scheduler enforces it. */
   walltime: number | null;
   /** A laptop may be shut when the job starts. */
@@ -66,6 +69,8 @@ export function nodeScript({
     HELPERS,
     'tether_main() {',
     `cd ${quoteFile(cwd)} 2>/dev/null || cd || cd /`,
+    // The service submits from /. To the user, the job comes from the notebook's folder.
+    ...SUBMIT_FOLDERS.map(name => `[ -z "$${name}" ] || export ${name}=$PWD`),
     ...(shipment ? unpackLines(shipment, credentials, scratch) : []),
     ...environmentLines(profile.environment ?? {}, jupyterPython, shipment),
     `exec "$tether_python" -c ${quote(bootstrap)} "$1" ${facts.join(' ')} ${scratch} \\`,

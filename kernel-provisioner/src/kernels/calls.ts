@@ -25,7 +25,7 @@ export class Calls {
     for (const [agent, door] of doorsToCall(record)) {
       if (Date.now() >= (this.notBefore.get(agent) ?? 0)) {
         this.notBefore.set(agent, Infinity);
-        void this.call(agent, door).then(() => this.notBefore.set(agent, Date.now() + PAUSE_MS));
+        void this.call(agent, door).finally(() => this.notBefore.set(agent, Date.now() + PAUSE_MS));
       }
     }
   }

@@ -1,3 +1,4 @@
+import type { Logger } from 'pino';
 import type { Environment, Host } from '../hosts/host';
 import { sshEnvironment, type Gateways } from '../hosts/ssh';
 import { thisHost } from '../hosts/this-host';
@@ -15,9 +16,10 @@ export class Cluster {
 
   constructor(
     private readonly scheduler: Scheduler,
-    readonly host: Host
+    readonly host: Host,
+    log: Logger
   ) {
-    this.poller = new Poller(scheduler, host);
+    this.poller = new Poller(scheduler, host, error => log.error(error));
   }
 
   /** Throws if the scheduler does not say. */
@@ -38,7 +40,10 @@ interface Wanted {
 export class Clusters {
   private readonly known = new Map<string, Cluster>();
 
-  constructor(readonly gateways: Gateways) {}
+  constructor(
+    readonly gateways: Gateways,
+    private readonly log: Logger
+  ) {}
 
   of({ profile: { scheduler, ssh }, environment }: Wanted): Cluster {
     const key = JSON.stringify([scheduler, ssh ?? Object.entries(environment).sort()]);
@@ -46,7 +51,8 @@ export class Clusters {
       this.known.get(key) ??
       new Cluster(
         schedulers[scheduler],
-        ssh ? this.gateways.of(ssh, environment) : thisHost(environment)
+        ssh ? this.gateways.of(ssh, environment) : thisHost(environment),
+        this.log
       );
     this.known.set(key, cluster);
     return cluster;

@@ -1,6 +1,8 @@
 /** The part of the state function that releases a kernel which no one holds. */
+import type { Hold } from '../link/messages';
 import { formatDuration } from '../profiles/units';
 import type { Turn } from './events';
+import { endsAt } from './jobs';
 import { headKey, type Holder, type KernelRecord } from './record';
 
 /** A service may have been started by the very Jupyter that has come back for the kernel. */
@@ -11,6 +13,28 @@ export function detachedTimeout({ profile, client, isOffered }: KernelRecord): n
   const isHere = profile.scheduler === 'local' && !profile.ssh;
   const isCheap = !isOffered && (isHere || client === 'script');
   return profile.detached_timeout ?? (isCheap ? 60 : 3600);
+}
+
+/** In seconds, for a job that has no time limit. Slurm calls that a year. */
+const HELD_WITHOUT_LIMIT = 24 * 3600;
+const LONGEST_LIMIT = 360 * 24 * 3600;
+
+/** How long an agent that has lost the service goes on waiting for the kernel's holder, if at all. */
+export function holdOf(record: KernelRecord): Hold | null {
+  const { profile, holder, startedAt } = record;
+  if (!holder || isUnclaimed(record)) {
+    return null;
+  }
+  if (profile.scheduler === 'local' && !profile.ssh) {
+    return { pid: holder.pid };
+  }
+  // A script can come back only where its own host may have slept.
+  if (profile.detached_timeout !== undefined || (holder.kind === 'script' && !profile.ssh)) {
+    return null;
+  }
+  const end = endsAt(record);
+  const limit = end && startedAt !== null ? (end - startedAt) / 1000 : profile.walltime;
+  return { seconds: limit && limit < LONGEST_LIMIT ? Math.ceil(limit) : HELD_WITHOUT_LIMIT };
 }
 
 /** A server may list such a kernel, but no one has come for it. */
@@ -45,16 +69,19 @@ export function takeHolder(turn: Turn, holder: Holder | null): void {
   }
 }
 
-/** While the link is down, a cell may be running for all that is known. The agent then decides. */
+/** While the link is down, there may be work for all that is known. The agent then decides. */
 export function releaseIfForgotten(turn: Turn, busy: boolean): void {
   const { record, now } = turn;
-  // One that was started ahead of time may wait in the queue all night.
-  if (isUnclaimed(record) ? !record.hasOpened : record.holder) {
+  // A place in the queue costs nothing, and may have taken all night. No one comes back for a script's.
+  const isQueued = !record.hasOpened && record.client === 'server';
+  if (isQueued || (record.holder && !isUnclaimed(record))) {
     record.idleSince = null;
     return;
   }
   if (!record.open || record.agents[headKey(record)]?.link === 'up') {
     record.idleSince = busy && record.open ? null : (record.idleSince ?? now);
+  } else {
+    return;
   }
   if (now >= (releaseAt(record) ?? Infinity)) {
     const timeout = formatDuration(detachedTimeout(record));

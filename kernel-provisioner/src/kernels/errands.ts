@@ -99,8 +99,8 @@ export class Errands implements Watched {
     }
   }
 
-  poll(): void {
-    this.supplies.cluster.poller.poke();
+  poll(within?: number): void {
+    this.supplies.cluster.poller.poke(within);
   }
 
   submit(name: string, saved: boolean): void {

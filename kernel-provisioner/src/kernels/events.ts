@@ -43,16 +43,17 @@ export type KernelEvent =
   /** The scheduler has changed the queued job to fit this profile. */
   | { type: 'amended'; profile: Profile; changes: Changes }
   | { type: 'spent'; spent: Spent }
-  /** `busy` is whether a cell has run since the last tick. */
-  | { type: 'tick'; busy: boolean; demand?: Demand };
+  /** `busy` is whether a cell has run since the last tick, and `working` whether anything else has. */
+  | { type: 'tick'; busy: boolean; working?: boolean; demand?: Demand };
 
 export type Action =
   | { type: 'submit' | 'cancel'; name: string }
   | { type: 'cancel-jobs'; name: string; ids: string[] }
-  | { type: 'poll' }
+  /** At once and then less and less often, unless it names a time. */
+  | { type: 'poll'; within?: number }
   | { type: 'start'; name: string }
   | { type: 'prepare'; name: string; agent: string }
-  | { type: 'signal'; name: string; signal: SignalName }
+  | { type: 'signal'; name: string; signal: SignalName; agent: string }
   | { type: 'dismiss'; agent: string }
   /** A line for the job log. */
   | { type: 'note'; text: string };

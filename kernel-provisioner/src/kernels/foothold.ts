@@ -70,7 +70,7 @@ export class FarFoothold implements Foothold {
   follow({ type }: KernelEvent, { endedAt, submissions }: KernelRecord): void {
     if (endedAt !== null && (this.prepared || submissions[0]?.jobs.length)) {
       const remove = `rm -rf ${quoteFile(this.paths.location)}`;
-      this.gateway.run(['bash', '-c', remove]).catch(() => undefined);
+      this.gateway.run(['bash', '--norc', '-c', remove]).catch(() => undefined);
     } else if (endedAt === null && type === 'tick' && !this.isBusy) {
       this.isBusy = true;
       void this.prepare()

@@ -15,6 +15,8 @@ const sum = (values: number[]) => values.reduce((total, value) => total + value,
 
 export class Gauges {
   busy = false;
+  /** Whether the kernel has work that is no cell. */
+  working = false;
   readonly usage = new Map<string, Usage>();
   readonly history = new History();
   load: Load | undefined;
@@ -38,6 +40,7 @@ export class Gauges {
 
   take(message: Extract<AgentMessage, { type: 'busy' | 'usage' | 'load' }>): void {
     if (message.type === 'usage') {
+      this.working = message.working ?? this.working;
       for (const [name, usage] of Object.entries(message.processes)) {
         this.usage.set(name, usage);
         this.history.take(name, usage, Date.now());

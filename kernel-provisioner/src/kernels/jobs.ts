@@ -2,12 +2,11 @@
 import { verdictIn, type Verdict } from '../diagnosis/verdict';
 import { schedulerOf } from '../pairings';
 import type { JobSize, JobStatus, SubmitOutcome } from '../schedulers/scheduler';
+import { IMPOSSIBLE_MS, judgeAbsence, judgeWait } from './doubts';
 import { correctEnding, endingOf, verdictOfWait } from './endings';
 import type { Turn } from './events';
 import type { KernelRecord, Submission } from './record';
 
-/** A submission that got no answer has been seen to make a job 11 s later. */
-export const UNSURE_MS = 120_000;
 /** Agents leave by themselves first, so that they can tidy up. */
 export const DISMISS_MS = 5000;
 /** An epilog or a stuck node can keep a job closing for hours. It is not waited for. */
@@ -70,45 +69,36 @@ export function takeOutcome(turn: Turn, submission: Submission, outcome: SubmitO
   turn.act({ type: 'poll' });
 }
 
-/** A list may lag behind a submission. An agent that is linked proves its job, whatever the list says. */
+/** A job that exists after all is of no use by then, and its agent is sent away as it starts. */
 function takeAbsence(turn: Turn, submission: Submission): void {
-  const { record, now } = turn;
-  const isLinked = Object.values(record.agents).some(
-    agent => agent.submission === submission.name && agent.link === 'up'
-  );
-  const hasRun = submission.listed || (submission.name === record.tag && record.output.verdict);
-  if (isLinked || (!hasRun && now - submission.since < UNSURE_MS)) {
-    return;
-  }
-  turn.act({ type: 'cancel', name: submission.name });
   const message =
     'The scheduler did not answer the submission, and shows no job for it. Launch again.';
-  submission.jobs = submission.jobs.map(job => ({ ...job, state: 'ended', wait: undefined }));
-  fail(
-    turn,
-    submission,
-    submission.phase === 'unsure'
-      ? { cause: 'scheduler-unreachable', message }
-      : endingOf(record, submission.jobs[0])
-  );
+  if (judgeAbsence(turn, submission, [])()) {
+    fail(turn, submission, { cause: 'scheduler-unreachable', message });
+  }
 }
 
 export function takeJobs(turn: Turn, submission: Submission, listed: JobStatus[]): void {
   const { record, now } = turn;
-  if (!listed.length) {
+  if (!listed.length && !submission.jobs.length) {
     takeAbsence(turn, submission);
     return;
   }
+  const shown = new Set(listed.map(({ id }) => id));
+  const missing = submission.jobs.filter(({ id, state }) => state !== 'ended' && !shown.has(id));
+  const hasEnded = judgeAbsence(turn, submission, missing);
   const jobs = new Map<string, JobStatus>(
-    submission.jobs.map(({ id, ending, exit, container }) => [
-      id,
-      { id, state: 'ended', ending, exit, container }
-    ])
+    submission.jobs.map(job => {
+      const { id, state, ending, exit, container } = job;
+      const isOver = state === 'ended' || hasEnded(job);
+      return [id, isOver ? { id, state: 'ended', ending, exit, container } : job];
+    })
   );
   const isKernels = submission.name === record.tag && !record.ending;
   const known = new Map(submission.jobs.map(job => [job.id, job]));
-  for (const { diagnostics, ...job } of listed) {
-    const before = known.get(job.id);
+  for (const { diagnostics, ...said } of listed) {
+    const before = known.get(said.id);
+    const job = judgeWait(turn, said, before);
     if (
       job.wait &&
       !record.hasOpened &&
@@ -142,11 +132,14 @@ export function takeJobs(turn: Turn, submission: Submission, listed: JobStatus[]
     });
   }
   submission.jobs = [...jobs.values()];
-  submission.listed = true;
+  submission.listed ||= listed.length > 0;
   enterPhase(turn, submission, 'submitted');
   const left = submission.jobs.filter(({ state }) => state !== 'ended');
   if (left.some(({ state }) => state === 'running')) {
     record.startedAt ??= now;
+  }
+  if (left.some(({ blockedSince, wasPossible }) => blockedSince !== undefined && !wasPossible)) {
+    turn.act({ type: 'poll', within: IMPOSSIBLE_MS / 4 });
   }
   // With several queues, the reason may be that of one alone.
   const hopeless =

@@ -5,12 +5,13 @@ import type { Logger } from 'pino';
 import type { Samples } from '../../../src/client/types';
 import type { Connection } from '../link/connection';
 import type { Gate } from '../link/gate';
-import type { AgentMessage, Hello } from '../link/messages';
+import type { AgentMessage, Hello, SignalName } from '../link/messages';
 import { isSourceName } from '../logs/files';
 import { watchForRelapses } from '../logs/relapses';
 import { engineOf } from '../pairings';
 import { messageOf, UserError } from '../util/errors';
 import { AgentLinks } from './agent-links';
+import { holdOf } from './detached';
 import { Errands, type Supplies } from './errands';
 import type { Action, KernelEvent } from './events';
 import { Gauges } from './gauges';
@@ -95,7 +96,7 @@ export class LiveKernel {
   /** Whether a change of service would cost it nothing now. */
   get isCalm(): boolean {
     const isSubmitting = this.record.submissions.some(({ phase }) => phase === 'intended');
-    const isQuiet = !this.gauges.busy && this.traffic.isQuiet;
+    const isQuiet = !this.gauges.busy && this.traffic.isQuiet && !this.around.gate.mayHoldCells;
     return (
       isQuiet && !isSubmitting && !this.scribe.trouble && stateOf(this.record) !== 'reconnecting'
     );
@@ -133,9 +134,18 @@ export class LiveKernel {
   }
 
   /** Interrupts the cell, and cancels what it has left with the engine. */
-  cancelWork(): void {
+  cancelWork(): Promise<void> {
     this.cancelAt = Date.now();
-    this.hear({ type: 'signal', signal: 'SIGINT' });
+    return this.signal('SIGINT');
+  }
+
+  /** An interrupt also drops the cells that wait for the kernel. Jupyter sends one before a restart. */
+  async signal(signal: SignalName): Promise<void> {
+    this.hear({ type: 'signal', signal });
+    const count = signal === 'SIGINT' && (await this.around.gate.abortCells(this.secrets.key));
+    if (count) {
+      this.scribe.note(`Cells that were waiting for the kernel and will not run: ${count}.`);
+    }
   }
 
   /** A connection to the engine's web pages. */
@@ -234,9 +244,11 @@ export class LiveKernel {
     const { lease, gate } = this.around;
     this.traffic = { bytes: gate.traffic, isQuiet: gate.traffic === this.traffic.bytes };
     this.scribe.attempt(() => lease.renew());
+    gate.repair();
     this.checkHolder();
     this.gauges.count(this.record, TICK_MS / 1000);
-    this.hear({ type: 'tick', busy: this.gauges.takeBusy(), demand: this.gauges.load });
+    const { working, load } = this.gauges;
+    this.hear({ type: 'tick', busy: this.gauges.takeBusy(), working, demand: load });
   }
 
   private perform(action: Action, saved: boolean): void {
@@ -249,7 +261,7 @@ export class LiveKernel {
       case 'cancel-jobs':
         return errands.cancel(action.name, action.ids);
       case 'poll':
-        return errands.poll();
+        return errands.poll(action.within);
       case 'start':
         // A later event of the same step may have done away with it.
         return action.name in record.processes
@@ -261,7 +273,11 @@ export class LiveKernel {
       case 'prepare':
         return links.send(action.agent, prepareMessage(record, action.name));
       case 'signal':
-        return links.send(record.processes[action.name].agent, action);
+        return links.send(action.agent, {
+          type: 'signal',
+          name: action.name,
+          signal: action.signal
+        });
       case 'dismiss':
         return links.send(action.agent, { type: 'exit' });
     }
@@ -307,7 +323,7 @@ export class LiveKernel {
   }
 
   private sendOrders(): void {
-    const orders = { ...ordersOf(this.record), cancelAt: this.cancelAt };
+    const orders = { ...ordersOf(this.record), cancelAt: this.cancelAt, hold: holdOf(this.record) };
     if (JSON.stringify(orders) !== this.sentOrders) {
       this.sentOrders = JSON.stringify(orders);
       this.links.send(headKey(this.record), { type: 'orders', orders });

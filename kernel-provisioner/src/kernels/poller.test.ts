@@ -5,13 +5,14 @@ beforeEach(() => jest.useFakeTimers());
 afterEach(() => jest.useRealTimers());
 
 function watch(query: jest.Mock, ...names: string[]) {
-  const poller = new Poller({ query }, {} as Host);
+  const onFault = jest.fn();
+  const poller = new Poller({ query }, {} as Host, onFault);
   const hear = jest.fn();
   names.forEach(name =>
     poller.watched.add({ handles: () => [{ name, ids: [], folder: '' }], hear })
   );
   poller.poke();
-  return { poller, hear };
+  return { poller, hear, onFault };
 }
 
 test('one query serves all kernels, less and less often until there is news', async () => {
@@ -31,4 +32,13 @@ test('a failed query is not an empty list', async () => {
   const { hear } = watch(jest.fn().mockRejectedValue(new Error('down')), 'a');
   await jest.advanceTimersByTimeAsync(1);
   expect(hear.mock.calls).toEqual([[{ type: 'query-failed', message: 'down' }]]);
+});
+
+test('a fault costs neither the other kernels their answer, nor the next round', async () => {
+  const answer = new Map(['a', 'b'].map(name => [name, []]));
+  const { hear, onFault } = watch(jest.fn().mockResolvedValue(answer), 'a', 'b');
+  hear.mockImplementationOnce(() => JSON.parse('{'));
+  await jest.advanceTimersByTimeAsync(1000);
+  expect(hear.mock.calls.map(([{ name }]) => name)).toEqual(['a', 'b', 'a', 'b']);
+  expect(onFault).toHaveBeenCalledTimes(1);
 });

@@ -24,12 +24,13 @@ export class Poller {
 
   constructor(
     private readonly scheduler: Pick<Scheduler, 'query'>,
-    private readonly host: Host
+    private readonly host: Host,
+    private readonly onFault: (error: unknown) => void
   ) {}
 
   /** Something has happened that the scheduler can explain. */
-  poke(): void {
-    this.delay = SHORTEST_MS;
+  poke(within = SHORTEST_MS): void {
+    this.delay = Math.min(this.delay, within);
     if (!this.asking) {
       this.schedule();
     }
@@ -44,35 +45,40 @@ export class Poller {
   }
 
   private async ask(): Promise<void> {
+    this.asking = true;
+    this.delay = Math.min(LONGEST_MS, this.delay * 1.5);
+    await this.query().catch(this.onFault);
+    this.asking = false;
+    this.askedAt = Date.now();
+    if (this.watched.size) {
+      this.schedule();
+    }
+  }
+
+  /** A fault in one kernel must not keep the answer from the others. */
+  private async query(): Promise<void> {
     const asked = [...this.watched].flatMap(kernel =>
       kernel.handles().map(handle => ({ kernel, handle }))
     );
     if (!asked.length) {
       return;
     }
-    this.asking = true;
-    this.delay = Math.min(LONGEST_MS, this.delay * 1.5);
-    const answer = await this.scheduler
-      .query(
-        this.host,
-        asked.map(({ handle }) => handle)
-      )
-      .catch(messageOf);
+    const handles = asked.map(({ handle }) => handle);
+    const answer = await this.scheduler.query(this.host, handles).catch(messageOf);
     if (typeof answer !== 'string') {
-      await Promise.all([...this.watched].flatMap(kernel => kernel.catchUp?.() ?? []));
+      await Promise.allSettled([...this.watched].flatMap(kernel => kernel.catchUp?.() ?? []));
     }
-    for (const {
-      kernel,
-      handle: { name }
-    } of asked) {
-      if (typeof answer === 'string') {
-        kernel.hear({ type: 'query-failed', message: answer });
-      } else if (answer.has(name)) {
-        kernel.hear({ type: 'jobs', name, jobs: answer.get(name)! });
+    for (const { kernel, handle } of asked) {
+      const { name } = handle;
+      try {
+        if (typeof answer === 'string') {
+          kernel.hear({ type: 'query-failed', message: answer });
+        } else if (answer.has(name)) {
+          kernel.hear({ type: 'jobs', name, jobs: answer.get(name)! });
+        }
+      } catch (error) {
+        this.onFault(error);
       }
     }
-    this.asking = false;
-    this.askedAt = Date.now();
-    this.schedule();
   }
 }

@@ -5,7 +5,7 @@ import type { ProcessExit, SignalName } from '../link/messages';
 import { engineOf } from '../pairings';
 import { verdictOfOutput } from './endings';
 import type { KernelEvent, Turn } from './events';
-import { headKey, KERNEL, reportsOf, type KernelRecord, type Process } from './record';
+import { headKey, KERNEL, reportsOf, type KernelRecord, type Process, type Worker } from './record';
 import { isInMainJob, workerStatus } from './workers';
 
 /** The first cell waits this long for the workers of the kernel's own job. */
@@ -24,14 +24,20 @@ export function logOf(record: KernelRecord, name: string): string {
   return serviceNames(record).includes(name) ? 'engine' : name;
 }
 
-/** A restart keeps the engine. It also brings back what has died of it. */
-export function forgetEnded({ record }: Turn): void {
-  const engineDied = serviceNames(record).some(name => record.processes[name]?.exit);
-  record.processes = Object.fromEntries(
-    Object.entries(record.processes).filter(
-      ([name, { exit }]) => name !== KERNEL && !exit && !engineDied
-    )
-  );
+/** A restart brings back what has died of the engine, or all of it where that holds the last kernel's code. */
+export function forgetEnded(turn: Turn): void {
+  const { record } = turn;
+  const isStale = record.hasOpened && engineOf(record.profile).cluster?.restartsWithKernel;
+  const isEngineOver = isStale || serviceNames(record).some(name => record.processes[name]?.exit);
+  // Workers go first, or they would complain of their scheduler's end.
+  for (const [name, { agent, exit }] of Object.entries(record.processes).reverse()) {
+    if (isEngineOver && name !== KERNEL && !exit) {
+      turn.act({ type: 'signal', name, signal: 'SIGKILL', agent });
+    }
+    if (isEngineOver || name === KERNEL || exit) {
+      delete record.processes[name];
+    }
+  }
   record.open = false;
   record.notice = null;
 }
@@ -45,7 +51,12 @@ export function signalKernel(turn: Turn, signal: SignalName): void {
   }
   const kills = signal === 'SIGKILL' || !record.open;
   if (kernel) {
-    turn.act({ type: 'signal', name: KERNEL, signal: kills ? 'SIGKILL' : signal });
+    turn.act({
+      type: 'signal',
+      name: KERNEL,
+      signal: kills ? 'SIGKILL' : signal,
+      agent: kernel.agent
+    });
     kernel.isStopping ||= signal === 'SIGTERM';
   }
   if (kills) {
@@ -170,11 +181,15 @@ export function openWhenReady(turn: Turn): void {
     return;
   }
   const reports = reportsOf(record);
+  // After a restart, those are waited for that have been started again and can be reached.
+  const isAwaited = (worker: Worker) =>
+    record.hasOpened
+      ? record.agents[worker.agent]?.link === 'up' && !(worker.id in reports)
+      : isInMainJob(record, worker);
   const late = record.workers.filter(
-    worker =>
-      isInMainJob(record, worker) && workerStatus(record, worker, reports).state === 'pending'
+    worker => isAwaited(worker) && workerStatus(record, worker, reports).state === 'pending'
   );
-  if (record.hasOpened || !late.length || now - readyAt >= WORKERS_MS) {
+  if (!late.length || now - readyAt >= WORKERS_MS) {
     turn.note('The kernel is ready.');
     record.open = record.hasOpened = true;
     // Whatever the job has complained of so far, it has got over.

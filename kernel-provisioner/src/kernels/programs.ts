@@ -1,8 +1,13 @@
+import type { EngineContext, Slot } from '../engines/engine';
+import { AGENT_MEMORY } from '../engines/layout';
+import { footprintOf } from '../engines/request';
 import type { ServiceMessage } from '../link/messages';
 import { engineOf } from '../pairings';
 import { logOf, serviceNames } from './processes';
-import { KERNEL, reportsOf, type KernelRecord } from './record';
+import { headKey, KERNEL, reportsOf, type KernelRecord, type Worker } from './record';
+import { standing } from './scaling';
 import type { Secrets } from './store';
+import { isInMainJob } from './workers';
 
 const IPYKERNEL = 'kernel:run';
 
@@ -11,6 +16,32 @@ export function prepareMessage({ profile }: KernelRecord, name: string): Service
   return name === KERNEL
     ? { type: 'prepare', name, entry: IPYKERNEL, imports: ['ipykernel.kernelapp', ...imports] }
     : { type: 'prepare', name, entry: worker, imports };
+}
+
+function slotOf(record: KernelRecord, worker: Worker): Slot {
+  const { agent, cores } = worker;
+  const own = footprintOf(record.profile, worker);
+  const node = isInMainJob(record, worker) && record.agents[agent]?.facts.memory;
+  if (!node) {
+    return { cores, memory: own, besideKernel: 0 };
+  }
+  const sharers = standing(record).filter(other => other.agent === agent).length || 1;
+  const isHead = agent === headKey(record);
+  const share = Math.floor((node - (isHead ? 0 : AGENT_MEMORY)) / sharers);
+  return { cores, memory: Math.max(own, share), besideKernel: isHead ? sharers : 0 };
+}
+
+function roomOf(record: KernelRecord): EngineContext['room'] {
+  const workers = standing(record).map(worker => slotOf(record, worker));
+  const { workerSize, profile, agents } = record;
+  const next = workerSize && {
+    ...workerSize,
+    memory: footprintOf(profile, workerSize),
+    besideKernel: 0
+  };
+  const slots = workers.length || !next ? workers : [next];
+  const kinds = new Map(slots.map(slot => [JSON.stringify(slot), slot]));
+  return { head: agents[headKey(record)].facts.memory, slots: [...kinds.values()] };
 }
 
 /** What an agent is told when the state function names a process to start. */
@@ -22,6 +53,9 @@ export function startMessage(record: KernelRecord, secrets: Secrets, name: strin
     profile,
     workerSize,
     pagesUrl,
+    get room() {
+      return roomOf(record);
+    },
     secrets: secrets.engine,
     reports: reportsOf(record, serviceNames(record))
   };
@@ -35,6 +69,7 @@ export function startMessage(record: KernelRecord, secrets: Secrets, name: strin
     const settings = {
       key: secrets.key,
       notebook,
+      folder: record.cwd,
       spec: profile.kernel,
       attachment: cluster?.attachment(context) ?? null
     };
@@ -43,6 +78,8 @@ export function startMessage(record: KernelRecord, secrets: Secrets, name: strin
   const worker = workers.find(({ id }) => id === name);
   return {
     ...header,
-    ...(worker ? cluster.worker(context, worker) : cluster.services[name](context))
+    ...(worker
+      ? cluster.worker(context, worker, slotOf(record, worker))
+      : cluster.services[name](context))
   };
 }

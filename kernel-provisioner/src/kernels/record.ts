@@ -26,6 +26,8 @@ export interface Submission {
   reported?: string[];
   /** Whether a query has ever shown it. */
   listed: boolean;
+  /** The jobs that each answer has left out, and since when. */
+  absence?: { ids: string; since: number };
   /** Since when all its jobs have been closing. */
   closingAt: number | null;
   cancelledAt: number | null;
@@ -176,7 +178,7 @@ export interface KernelRecord extends Launch {
   cluster: string | null;
   holder: Holder | null;
   session: NotebookSession | null;
-  /** Since when it has had no holder and no cell to run. */
+  /** Since when it has had no holder and no work. */
   idleSince: number | null;
   /** Set once the kernel is to end. It has ended when no job is left. */
   ending: (Verdict & { at: number; asked: boolean }) | null;

@@ -5,7 +5,7 @@ import type { Logger } from 'pino';
 import type { Connection } from '../link/connection';
 import { Gate } from '../link/gate';
 import type { Reception } from '../link/listener';
-import type { Hello } from '../link/messages';
+import type { Hello, SignalName } from '../link/messages';
 import { openingOf } from '../link/ports';
 import { kernelspecOf } from '../profiles/kernelspecs';
 import { schedulers } from '../schedulers';
@@ -77,7 +77,8 @@ export class Registry implements Reception {
     if (kernel?.greet(hello, received, connection)) {
       return true;
     }
-    if (kernel || this.store.folder(hello.kernel).isRevoked) {
+    // A home that is not mounted has no secrets either.
+    if (kernel || (this.store.isPresent && this.store.folder(hello.kernel).isRevoked)) {
       connection.refuse('This service has no such kernel.');
     } else {
       connection.close();
@@ -147,6 +148,10 @@ export class Registry implements Reception {
   /** Telling a kernel that has ended does nothing. */
   async tell(id: string, event: KernelEvent): Promise<void> {
     (await this.obtain(id, ifExpired))?.hear(event);
+  }
+
+  async signal(id: string, signal: SignalName): Promise<void> {
+    await (await this.obtain(id, ifExpired))?.signal(signal);
   }
 
   /** Works from any host, and with a record that cannot be read. */

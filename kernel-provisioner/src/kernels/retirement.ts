@@ -12,7 +12,7 @@ export const PRESS_MS = 10_000;
 export const KEPT_WORKERS = 20;
 
 /** What the engine is to bring about. It is told again whenever this changes. */
-export function ordersOf({ workers, scaling }: KernelRecord): Omit<Orders, 'cancelAt'> {
+export function ordersOf({ workers, scaling }: KernelRecord): Pick<Orders, 'retire' | 'wanted'> {
   const retire = workers.filter(({ leave }) => leave && !leave.isDrained).map(({ id }) => id);
   return { retire, wanted: scaling.ordered };
 }
@@ -53,7 +53,8 @@ function press(turn: Turn, worker: Worker, leave: Leave): string | undefined {
   leave.pressedAt = now;
   if (isInMainJob(record, worker)) {
     if (isLinked) {
-      turn.act({ type: 'signal', name: worker.id, signal: isFirst ? 'SIGTERM' : 'SIGKILL' });
+      const signal = isFirst ? 'SIGTERM' : 'SIGKILL';
+      turn.act({ type: 'signal', name: worker.id, signal, agent: worker.agent });
     }
   } else if (isLinked && isFirst) {
     turn.act({ type: 'dismiss', agent: worker.agent });

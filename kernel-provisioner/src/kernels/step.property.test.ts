@@ -71,6 +71,10 @@ class World {
     for (let round = 0; round < 40 && this.record.endedAt === null; round++) {
       this.answers.splice(0).forEach(answer => this.hear(answer));
       for (const { name } of this.record.submissions) {
+        // A place in the queue is kept until its turn comes.
+        if (this.jobs.get(name) === 'pending') {
+          this.jobs.set(name, 'running');
+        }
         if (this.jobs.get(name) === 'running') {
           this.hear({
             type: 'agent-joined',

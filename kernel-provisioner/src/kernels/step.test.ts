@@ -1,5 +1,6 @@
-import { RETURN_MS } from './detached';
-import { CANCEL_RETRY_MS, CLOSING_MS, DISMISS_MS, UNSURE_MS } from './jobs';
+import { holdOf, RETURN_MS } from './detached';
+import { ABSENT_MS, IMPOSSIBLE_MS, TURNED_IMPOSSIBLE_MS } from './doubts';
+import { CANCEL_RETRY_MS, CLOSING_MS, DISMISS_MS } from './jobs';
 import { START_MS, WORKERS_MS } from './processes';
 import { HOLDER, Story, TAG } from './testing';
 import { PEERS_MS } from './workers';
@@ -34,7 +35,7 @@ describe('submission', () => {
       name: TAG,
       outcome: { type: 'unsure', message: 'timed out' }
     });
-    story.now += UNSURE_MS - 1;
+    story.now += ABSENT_MS - 1;
     story.hear({ type: 'jobs', name: TAG, jobs: [] });
     story.job({ state: 'running' });
     expect(story.view).toMatchObject({ state: 'starting', jobs: [{ id: '7' }] });
@@ -44,18 +45,68 @@ describe('submission', () => {
     const story = new Story();
     story.hear({ type: 'launch' });
     expect(story.hear({ type: 'loaded', owner: 'login' })).toEqual([]);
-    story.now += UNSURE_MS;
+    story.hear({ type: 'jobs', name: TAG, jobs: [] });
+    story.now += ABSENT_MS;
     story.hear({ type: 'jobs', name: TAG, jobs: [] });
     expect(story.view).toMatchObject({ state: 'ended', cause: 'scheduler-unreachable' });
   });
 
-  test('a job that the list does not show is given time, then cancelled to be sure', () => {
+  test('a job that the list does not show is given time, and never cancelled', () => {
     const story = new Story().submitted();
     const absent = () => story.hear({ type: 'jobs', name: TAG, jobs: [] });
     expect([absent(), story.view.state]).toEqual([[], 'queued']);
-    story.now += UNSURE_MS;
-    expect([absent(), story.view.cause]).toEqual([[`cancel ${TAG}`], 'lost']);
+    story.now += ABSENT_MS;
+    expect([absent(), story.view.cause]).toEqual([[], 'lost']);
   });
+
+  test('an absence counts only while every answer has it', () => {
+    const story = new Story().submitted();
+    const breaks = [
+      () => story.job({ state: 'pending' }),
+      () => story.hear({ type: 'query-failed', message: 'down' }),
+      () => story.hear({ type: 'woke' })
+    ];
+    story.job({ state: 'pending' });
+    for (const between of breaks) {
+      story.hear({ type: 'jobs', name: TAG, jobs: [] });
+      story.now += DAY;
+      between();
+      story.hear({ type: 'jobs', name: TAG, jobs: [] });
+      expect(story.view.state).toBe('queued');
+    }
+  });
+
+  test('a list that is cut short ends no worker', () => {
+    const story = new Story({ engine: 'dask', workers: { count: 3, cores: 3 } }).running();
+    const [name, jobIds] = [`${TAG}-workers`, ['8_0', '8_1']];
+    story.hear({
+      type: 'submit-outcome',
+      name,
+      outcome: { type: 'submitted', jobIds, warning: '' }
+    });
+    story.hear({ type: 'jobs', name, jobs: [{ id: '8_0', state: 'pending' }] });
+    expect(story.view.workers.map(({ state }) => state)).toEqual(['running', 'pending', 'pending']);
+  });
+
+  test.each([
+    [true, IMPOSSIBLE_MS],
+    [false, TURNED_IMPOSSIBLE_MS]
+  ])(
+    'a job that cannot start (unexamined before: %s) is cancelled after %d ms',
+    (isUnexamined, time) => {
+      const story = new Story().submitted();
+      const waits = (blocked: boolean) =>
+        story.job({ state: 'pending', isUnexamined, wait: { code: 'c', text: 'Why.', blocked } });
+      waits(true);
+      story.now += time - 1;
+      waits(false);
+      waits(true);
+      story.now += time - 1;
+      expect(waits(true)).toEqual([]);
+      story.now += 1;
+      expect(waits(true)).toEqual([`cancel ${TAG}`]);
+    }
+  );
 
   test('a job whose agent is linked lives, whatever the list shows', () => {
     const story = new Story().running();
@@ -145,12 +196,23 @@ describe('start', () => {
 });
 
 describe('a running kernel', () => {
-  test('a restart starts the kernel and nothing else', () => {
-    const story = new Story(DASK).running();
+  test('a restart with Spark starts the kernel and nothing else', () => {
+    const story = new Story({ engine: 'spark' }).running();
     story.exit('kernel', 0);
     expect(story.process.exit).toBe(0);
     expect(story.hear({ type: 'launch' })).toEqual(['start kernel']);
     expect(story.process.exit).toBeNull();
+  });
+
+  test('a restart with Dask starts its processes anew, and the next cell waits for them', () => {
+    const story = new Story(DASK).running();
+    story.exit('kernel', 0);
+    const ends = ['worker-2', 'worker-1', 'scheduler'].map(name => `signal ${name} SIGKILL`);
+    expect(story.hear({ type: 'launch' })).toEqual([...ends, ...DASK_BEGINS]);
+    ['scheduler', 'kernel', 'worker-1'].forEach(name => story.ready(name));
+    expect(story.process.ready).toBe(false);
+    story.ready('worker-2');
+    expect([story.process.ready, story.view.trouble]).toEqual([true, null]);
   });
 
   test("an earlier process's exit is not the new one's", () => {
@@ -169,7 +231,7 @@ describe('a running kernel', () => {
       state: 'running',
       message: expect.stringContaining('Restart')
     });
-    expect(story.hear({ type: 'launch' })).toEqual(DASK_BEGINS);
+    expect(story.hear({ type: 'launch' }).slice(2)).toEqual(DASK_BEGINS);
   });
 
   test('outlives its link, and a scheduler that does not answer', () => {
@@ -252,8 +314,27 @@ describe('a kernel that no one holds', () => {
     expect(story.view).toMatchObject({ cause: 'released', stoppedByUser: false });
   });
 
-  test('also while it is queued', () => {
-    expect(detached(new Story().submitted()).wait(HOUR)).toEqual([`cancel ${TAG}`]);
+  test("keeps its place in the queue, unless it was a script's", () => {
+    const story = detached(new Story().submitted());
+    expect(story.wait(DAY)).toEqual([]);
+    story.record.client = 'script';
+    expect([story.wait(0), story.wait(HOUR)]).toEqual([[], [`cancel ${TAG}`]]);
+  });
+
+  test('is kept by work that is no cell', () => {
+    const story = detached(new Story().running());
+    story.now += DAY;
+    expect(story.hear({ type: 'tick', busy: false, working: true })).toEqual([]);
+  });
+
+  test.each([
+    [{ walltime: 7200 }, { seconds: 7200 }],
+    [{}, { seconds: 24 * 3600 }],
+    [{ walltime: 7200, detached_timeout: 60 }, null],
+    [{ scheduler: 'local' }, { pid: HOLDER.pid }]
+  ] as const)('with %j, an agent that loses a held kernel goes by %j', (settings, hold) => {
+    const story = new Story(settings).running();
+    expect([holdOf(story.record), holdOf(detached(story).record)]).toEqual([hold, null]);
   });
 
   test('is kept while it is busy, while that is not known, and once it is held again', () => {
@@ -266,10 +347,11 @@ describe('a kernel that no one holds', () => {
   });
 
   test('is not released under the Jupyter that has just come back for it', () => {
-    const story = detached(new Story().submitted());
+    const story = detached(new Story().running());
     story.now += DAY;
     story.hear({ type: 'loaded', owner: 'login' });
-    expect([story.wait(RETURN_MS - 1), story.wait(1)]).toEqual([[], [`cancel ${TAG}`]]);
+    story.join();
+    expect([story.wait(RETURN_MS - 1), story.wait(1)]).toEqual([[], [`dismiss ${HEAD}`]]);
   });
 });
 

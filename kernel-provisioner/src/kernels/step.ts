@@ -122,6 +122,7 @@ function fold(turn: Turn, event: KernelEvent): void {
         : undefined;
     case 'query-failed':
       record.queryFailure = event.message;
+      record.submissions.forEach(each => delete each.absence);
       // While ssh is down, the agents cannot call either.
       record.resumedAt = record.profile.ssh ? turn.now : record.resumedAt;
       return;
@@ -156,7 +157,7 @@ function fold(turn: Turn, event: KernelEvent): void {
       takeDemand(turn, event.busy, event.demand);
       sumUpDrops(turn);
       endIfUnanswered(turn);
-      return releaseIfForgotten(turn, event.busy);
+      return releaseIfForgotten(turn, event.busy || Boolean(event.working));
   }
 }
 

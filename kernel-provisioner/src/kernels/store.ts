@@ -143,6 +143,10 @@ export class Store {
     this.root = path.join(stateFolder, 'kernels');
   }
 
+  get isPresent(): boolean {
+    return fs.existsSync(this.root);
+  }
+
   ids(): string[] {
     return listFolder(this.root).filter(name => ID.test(name));
   }

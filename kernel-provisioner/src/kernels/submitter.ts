@@ -10,7 +10,7 @@ import type { JobHandle, SubmitOutcome } from '../schedulers/scheduler';
 import { prepareShipment } from '../shipping';
 import type { ArchiveCache } from '../shipping/cache';
 import type { Preparation, Shipment } from '../shipping/shipment';
-import { detachedTimeout } from './detached';
+import { detachedTimeout, holdOf } from './detached';
 import { endsAt } from './jobs';
 import type { KernelRecord } from './record';
 
@@ -55,6 +55,7 @@ export async function submitJob(record: KernelRecord, errand: Errand): Promise<S
   const parts = { profile, cwd, jupyterPython, shipment };
   const limits: Limits = {
     detachedTimeout: detachedTimeout(record),
+    hold: handle.name === record.tag ? holdOf(record) : null,
     serviceMaySleep: profile.ssh !== undefined,
     dial:
       scheduler.containers || scheduler.reach === 'loopback'

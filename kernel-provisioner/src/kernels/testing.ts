@@ -49,6 +49,7 @@ export class Story {
     return actions
       .filter(action => action.type !== 'note' && action.type !== 'poll')
       .map(action => (action.type === 'prepare' ? [action.type, action.name] : action))
+      .map(action => ('signal' in action ? [action.type, action.name, action.signal] : action))
       .map(action => Object.values(action).join(' '));
   }
 

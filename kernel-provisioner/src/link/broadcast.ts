@@ -58,9 +58,12 @@ export class Broadcast {
   }
 
   /** Settles once it will get whatever the kernel says next, or has had its time. */
-  async join(socket: Socket, heard: Buffer[]): Promise<void> {
+  async join(socket: Socket, heard: Buffer[], isGreeted = false): Promise<void> {
     this.members.add(socket);
-    socket.on('drain', () => this.unblock()).write(handshake('PUB'));
+    socket.on('drain', () => this.unblock());
+    if (!isGreeted) {
+      socket.write(handshake('PUB'));
+    }
     const left = new Promise<void>(resolve => socket.on('close', resolve));
     void left.then(() => this.leave(socket));
     // Its READY and a subscription. It picks out its own topics.

@@ -1,11 +1,15 @@
 import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
-import { pipeline, type Duplex } from 'node:stream';
+import path from 'node:path';
+import { Duplex, pipeline } from 'node:stream';
 import { setTimeout as delay } from 'node:timers/promises';
 import { UserError } from '../util/errors';
+import { isPrivateFolder } from '../util/files';
 import { Broadcast } from './broadcast';
 import { Timetable } from './pace';
+import { abortCells, type HeldSocket } from './waiting-cells';
+import { afterHandshake } from './zmtp';
 
 /** With ZMQ's ipc transport, a "port" is the suffix of a socket's path. */
 const KERNEL_PORTS = {
@@ -27,11 +31,12 @@ type Dial = (port: number) => Duplex;
  * kernel, so that ZMQ keeps the user's cells, and are joined to link streams once there is.
  */
 export class Gate {
-  private servers: net.Server[] = [];
+  private readonly servers = new Map<number, net.Server>();
   private readonly sockets = new Set<net.Socket>();
-  private readonly held = new Map<net.Socket, { port: number; heard: Buffer[] }>();
+  private readonly held = new Map<net.Socket, HeldSocket & { port: number }>();
   private lastHangUp = 0;
   private subscribing = 0;
+  private aborting = 0;
   private broadcast: Broadcast | undefined;
   private opening: { dial: Dial; paced: boolean; isDue: boolean } | undefined;
 
@@ -52,12 +57,41 @@ export class Gate {
     this.close();
     this.lastHangUp = this.expectsCallers ? Date.now() : 0;
     this.expectsCallers = false;
-    this.servers = Object.values(KERNEL_PORTS).map(port => {
-      const file = `${this.prefix}-${port}`;
-      fs.rmSync(file, { force: true });
-      return net.createServer(socket => this.accept(socket, port)).listen(file);
-    });
-    await Promise.all(this.servers.map(server => once(server, 'listening')));
+    await Promise.all(Object.values(KERNEL_PORTS).map(port => this.listen(port)));
+  }
+
+  /** Makes the socket files again that a cleaner has removed. Open connections go on. */
+  repair(): void {
+    for (const port of [...this.servers.keys()]) {
+      if (!fs.existsSync(`${this.prefix}-${port}`) && isPrivateFolder(path.dirname(this.prefix))) {
+        this.listen(port).catch(() => undefined);
+      }
+    }
+  }
+
+  /** Answers the cells that wait for a kernel as aborted, and gives their number. */
+  async abortCells(key: string): Promise<number> {
+    if (this.opening?.isDue && !this.held.size) {
+      return 0;
+    }
+    const heldAt = (port: number) => [...this.held.values()].filter(held => held.port === port);
+    this.aborting++;
+    try {
+      await delay(Math.max(0, this.lastHangUp + REDIAL_MS - Date.now()));
+      return await abortCells(
+        heldAt(KERNEL_PORTS.shell_port),
+        heldAt(KERNEL_PORTS.iopub_port),
+        key
+      );
+    } finally {
+      this.aborting--;
+      this.release();
+    }
+  }
+
+  /** Once a socket has been greeted, its cells wait here and no longer in Jupyter. */
+  get mayHoldCells(): boolean {
+    return [...this.held.values()].some(({ isGreeted }) => isGreeted);
   }
 
   get isOpen(): boolean {
@@ -90,14 +124,25 @@ export class Gate {
     this.hold();
     this.held.clear();
     this.broadcast = undefined;
-    this.servers.splice(0).forEach(server => server.close());
+    this.servers.forEach(server => server.close());
+    this.servers.clear();
     this.sockets.forEach(socket => socket.destroy());
+  }
+
+  private async listen(port: number): Promise<void> {
+    const file = `${this.prefix}-${port}`;
+    // Closing a server removes whatever file has its name, so that comes first.
+    this.servers.get(port)?.close();
+    fs.rmSync(file, { force: true });
+    const server = net.createServer(socket => this.accept(socket, port));
+    this.servers.set(port, server);
+    await once(server.listen(file), 'listening');
   }
 
   private accept(socket: net.Socket, port: number): void {
     const heard: Buffer[] = [];
     this.sockets.add(socket);
-    this.held.set(socket, { port, heard });
+    this.held.set(socket, { socket, port, heard, isGreeted: false });
     // Reading is the only way to notice a hang-up. ZMQ says little before it gets an answer.
     socket.on('data', chunk => heard.push(chunk));
     socket.on('error', () => socket.destroy());
@@ -112,13 +157,13 @@ export class Gate {
 
   /** Subscribers go first: what a cell prints before they are in place is lost. */
   private release(): void {
-    if (!this.opening?.isDue) {
+    if (!this.opening?.isDue || this.aborting) {
       return;
     }
     const { dial, paced } = this.opening;
     const isIopub = (port: number) => port === KERNEL_PORTS.iopub_port;
     const inTurn = [...this.held].sort(([, a], [, b]) => +isIopub(b.port) - +isIopub(a.port));
-    for (const [socket, { port, heard }] of inTurn) {
+    for (const [socket, { port, heard, isGreeted }] of inTurn) {
       if (this.subscribing && !isIopub(port)) {
         return;
       }
@@ -129,14 +174,15 @@ export class Gate {
           this.broadcast = new Broadcast(dial(port), paced ? new Timetable() : undefined);
         }
         this.subscribing++;
-        void this.broadcast.join(socket, heard).then(() => {
+        void this.broadcast.join(socket, heard, isGreeted).then(() => {
           this.subscribing--;
           this.release();
         });
       } else {
         const stream = dial(port);
         heard.forEach(chunk => stream.write(chunk));
-        pipeline([socket, stream, socket], () => undefined);
+        const filters = isGreeted ? [Duplex.from(afterHandshake)] : [];
+        pipeline([socket, stream, ...filters, socket], () => undefined);
       }
     }
   }

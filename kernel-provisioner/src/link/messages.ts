@@ -55,7 +55,9 @@ export const agentMessage = z.discriminatedUnion('type', [
   }),
   z.object({
     type: z.literal('usage'),
-    processes: z.record(z.string(), z.object({ cpu: z.number(), memory: z.number() }))
+    processes: z.record(z.string(), z.object({ cpu: z.number(), memory: z.number() })),
+    /** Whether the engine, or a thread or child process of the kernel's, is at work. */
+    working: z.boolean().optional()
   }),
   z.object({ type: z.literal('load'), load }),
   z.object({ type: z.literal('busy'), busy: z.boolean() }),
@@ -85,6 +87,9 @@ export interface Program {
 
 export type SignalName = 'SIGINT' | 'SIGTERM' | 'SIGKILL';
 
+/** A kernel's holder is waited for while its process lives on the agent's own host, or else for a time. */
+export type Hold = { pid: number } | { seconds: number };
+
 /** What the engine is to bring about. The latest replaces all before it. */
 export interface Orders {
   /** Workers to drain. The engine reports each that it is done with as `drained`. */
@@ -93,6 +98,8 @@ export interface Orders {
   wanted: number | null;
   /** Each new value cancels all unfinished tasks. */
   cancelAt: number | null;
+  /** For the agent itself. Null if the kernel is detached, or goes by `detached_timeout` in any case. */
+  hold: Hold | null;
 }
 
 export type ServiceMessage =

@@ -1,7 +1,7 @@
 const GREETING_BYTES = 64;
 const MORE = 0x01;
 const LONG_FRAME = 0x02;
-const DELIMITER = Buffer.from('<IDS|MSG>');
+export const DELIMITER = Buffer.from('<IDS|MSG>');
 /** A message's header is smaller than this, and so is a status. */
 const KEPT_BYTES = 2048;
 
@@ -9,23 +9,74 @@ const KEPT_BYTES = 2048;
 export const SUBSCRIPTION = Buffer.of(0, 1, 1);
 
 /** The greeting of ZMTP 3.0 with no security, and READY. */
-export function handshake(type: 'PUB' | 'SUB'): Buffer {
+export function handshake(type: 'PUB' | 'SUB' | 'ROUTER'): Buffer {
   const greeting = '\xff\0\0\0\0\0\0\0\x01\x7f\x03\0NULL'.padEnd(GREETING_BYTES, '\0');
-  const ready = `\x05READY\x0bSocket-Type\0\0\0\x03${type}`;
+  const ready = `\x05READY\x0bSocket-Type\0\0\0${String.fromCharCode(type.length)}${type}`;
   return Buffer.from(`${greeting}\x04${String.fromCharCode(ready.length)}${ready}`, 'latin1');
+}
+
+/** Where the body of the frame at this offset starts and ends, once its header has come. */
+function frameAt(bytes: Buffer, at: number): { start: number; end: number } | undefined {
+  const isLong = bytes[at] & LONG_FRAME;
+  const start = at + (isLong ? 9 : 2);
+  return bytes.length < start
+    ? undefined
+    : { start, end: start + (isLong ? Number(bytes.readBigUInt64BE(at + 1)) : bytes[at + 1]) };
 }
 
 /** Where a connection's first frames end, once they have all come. */
 export function endOfFrames(bytes: Buffer, count: number): number | undefined {
   let at = GREETING_BYTES;
   for (let frames = 0; frames < count; frames++) {
-    const header = bytes[at] & LONG_FRAME ? 9 : 2;
-    if (bytes.length < at + header) {
-      return undefined;
-    }
-    at += header + (header === 2 ? bytes[at + 1] : Number(bytes.readBigUInt64BE(at + 1)));
+    at = frameAt(bytes, at)?.end ?? Infinity;
   }
   return bytes.length >= at ? at : undefined;
+}
+
+/** The whole messages in these bytes, each as its frames, and what follows the last. */
+export function splitMessages(bytes: Buffer): { messages: Buffer[][]; rest: Buffer } {
+  const messages: Buffer[][] = [];
+  let frames: Buffer[] = [];
+  let rest = bytes;
+  for (
+    let at = 0, frame;
+    (frame = frameAt(bytes, at)) && frame.end <= bytes.length;
+    at = frame.end
+  ) {
+    frames.push(bytes.subarray(frame.start, frame.end));
+    if (!(bytes[at] & MORE)) {
+      messages.push(frames);
+      [frames, rest] = [[], bytes.subarray(frame.end)];
+    }
+  }
+  return { messages, rest };
+}
+
+export function encodeMessage(frames: Buffer[]): Buffer {
+  return Buffer.concat(
+    frames.flatMap((frame, index) => {
+      const header = Buffer.alloc(9, LONG_FRAME | (index < frames.length - 1 ? MORE : 0));
+      header.writeBigUInt64BE(BigInt(frame.length), 1);
+      return [header, frame];
+    })
+  );
+}
+
+/** Passes on what follows a peer's handshake. */
+export async function* afterHandshake(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let start: Buffer | undefined = Buffer.alloc(0);
+  for await (const chunk of chunks) {
+    if (!start) {
+      yield chunk;
+      continue;
+    }
+    start = Buffer.concat([start, chunk]);
+    const end = endOfFrames(start, 1);
+    if (end) {
+      yield start.subarray(end);
+      start = undefined;
+    }
+  }
 }
 
 /** What Jupyter's rate limits look at in a message. */

@@ -1,7 +1,7 @@
 /** The keys that one launch may change, and a profile with such changes. */
 import type { Changes } from '../../../src/client/types';
 import { engineOf, schedulerOf } from '../pairings';
-import { objectionTo, type Objection } from '../profiles/resolve';
+import { objectionTo, withMemory, type Objection } from '../profiles/resolve';
 import { profileFile, type Profile } from '../profiles/schema';
 import { formatDuration, formatMemory } from '../profiles/units';
 import { withFirstCount } from '../profiles/workers';
@@ -85,7 +85,10 @@ export function applyChanges(
       to[inner ?? key] = from[inner ?? key];
     }
   }
-  const profile = withFirstCount(changed);
+  if (base.memory_per_core && changed.cores !== base.cores && changed.memory === base.memory) {
+    delete changed.memory;
+  }
+  const profile = withMemory(withFirstCount(changed));
   const objection = problems.length ? undefined : objectionTo(profile);
   return { profile, problems: objection ? [objection] : problems };
 }

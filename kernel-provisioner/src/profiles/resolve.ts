@@ -43,6 +43,9 @@ function extend(base: ProfileFile, over: ProfileFile): ProfileFile {
     delete inherited.environment?.venv;
     delete inherited.environment?.python;
   }
+  if (over.memory_per_core) {
+    delete inherited.memory;
+  }
   return mergeMaps(inherited, over) as ProfileFile;
 }
 
@@ -90,6 +93,14 @@ function ancestry(source: Source, sources: Source[]): { chain: Source[]; problem
   return { chain, problems: source.problems };
 }
 
+/** An engine may get more than one core where the profile names none, so its memory is then left open. */
+export function withMemory(profile: Profile): Profile {
+  const { memory, memory_per_core, engine, cores = engine === 'none' ? 1 : undefined } = profile;
+  return memory === undefined && memory_per_core && cores
+    ? { ...profile, memory: memory_per_core * cores }
+    : profile;
+}
+
 export function objectionTo(profile: Profile): Objection | undefined {
   return (
     checkCombinations(profile) ??
@@ -114,7 +125,9 @@ function resolve(source: Source, sources: Source[]): Entry {
     const missing = isBase ? [] : [locate(chain, { key: 'scheduler', message })];
     return { name, file, profile: null, problems: missing };
   }
-  const profile = withFirstCount({ name, display_name, scheduler, engine, ...settings });
+  const profile = withMemory(
+    withFirstCount({ name, display_name, scheduler, engine, ...settings })
+  );
   const objection = objectionTo(profile);
   return objection
     ? { name, file, profile: null, problems: [locate(chain, objection)] }

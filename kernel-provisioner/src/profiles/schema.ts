@@ -50,6 +50,9 @@ export const profileFile = field.section({
   memory: field.nodeMemory.describe(
     "Memory per node; on YARN, of the kernel's container. G and GiB are binary, GB is decimal, a bare number is MiB, and all is the whole node."
   ),
+  memory_per_core: field.memory.describe(
+    'Memory for each core, in place of memory. Slurm is then asked with --mem-per-cpu.'
+  ),
   gpus: field.count(0).describe('GPUs per node.'),
   workers: field
     .section({

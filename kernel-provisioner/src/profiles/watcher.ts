@@ -18,6 +18,7 @@ function stamp(file: string): string {
 export class ProfileWatcher {
   private profiles: ProfileView[] = [];
   private specsRevision = '';
+  private fault = '';
   private seen: string | undefined;
   private checking: Promise<void> | undefined;
   private readonly timer = setInterval(() => void this.check(), INTERVAL_MS);
@@ -45,9 +46,16 @@ export class ProfileWatcher {
 
   private check(): Promise<void> {
     this.checking ??= this.syncIfChanged()
-      .catch((error: unknown) => this.log.error(`Cannot write kernelspecs: ${messageOf(error)}`))
+      .catch((error: unknown) => this.complain(messageOf(error)))
       .finally(() => (this.checking = undefined));
     return this.checking;
+  }
+
+  /** The next check tries again, so the same fault is logged once. */
+  private complain(fault: string): void {
+    if (fault !== this.fault) {
+      this.log.error(`Cannot write kernelspecs: ${(this.fault = fault)}`);
+    }
   }
 
   private async syncIfChanged(): Promise<void> {
@@ -55,10 +63,11 @@ export class ProfileWatcher {
     if (fingerprint === this.seen) {
       return;
     }
-    this.seen = fingerprint;
     const entries = loadProfiles(this.jupyter, await installedEngines(this.jupyter));
     this.profiles = entries.map(viewProfile);
     this.specsRevision = syncKernelspecs(this.jupyter, entries).revision;
+    this.seen = fingerprint;
+    this.fault = '';
   }
 
   /** Installing an engine touches site-packages, and brings a built-in profile. */

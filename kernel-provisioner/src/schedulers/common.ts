@@ -4,9 +4,10 @@ import { readText } from '../diagnosis/reader';
 import { EXIT_STATUSES } from '../diagnosis/stated';
 import { Refusal } from '../diagnosis/verdict';
 import { complaintOf, placeFile, type Host } from '../hosts/host';
+import { LOGIN, SCRIPT_FD } from '../job/login';
 import type { Objection } from '../profiles/resolve';
 import type { Profile } from '../profiles/schema';
-import { quoteFile } from '../util/shell';
+import { quote, quoteFile } from '../util/shell';
 import type { JobRequest, JobSize } from './scheduler';
 
 const FOR_THE_JOB = [
@@ -74,14 +75,21 @@ export function memoryOf({ memory, leastMemory }: JobSize): number | undefined {
 
 /**
  * For a scheduler that shows a job's script to other users, or takes none. The lines go into a
- * private file in the shared home. Gives the one line of `sh` that runs them.
+ * private file in the shared home, and run in a login shell below one that has the `traps`. Gives
+ * the one line of `sh` that runs that file.
  */
 export async function placeScript(
   host: Host,
   { name, folder, output }: JobRequest,
+  traps: string[],
   lines: string[]
 ): Promise<string> {
   const file = `${folder}/${name}.sh`;
-  await placeFile(host, file, [`exec >>${quoteFile(output)} 2>&1`, ...lines, ''].join('\n'));
-  return `test -r ${quoteFile(file)} || exit ${EXIT_STATUSES.permission}; exec bash -l ${quoteFile(file)}`;
+  const run = `tether_login "$@" ${SCRIPT_FD}<<<${quote(lines.join('\n'))}`;
+  await placeFile(
+    host,
+    file,
+    [`exec >>${quoteFile(output)} 2>&1`, LOGIN, ...traps, run, ''].join('\n')
+  );
+  return `test -r ${quoteFile(file)} || exit ${EXIT_STATUSES.permission}; exec bash ${quoteFile(file)}`;
 }

@@ -69,6 +69,11 @@ export interface JobStatus {
   suspended?: boolean;
   renamed?: boolean;
   wait?: Wait;
+  /** The scheduler has not yet checked the waiting job against its limits. */
+  isUnexamined?: boolean;
+  /** Tether keeps these two: whether the job was ever within those limits, and since when it is not. */
+  wasPossible?: boolean;
+  blockedSince?: number;
   endsAt?: number;
   /** Why it ended or is about to, if the scheduler knows. */
   ending?: Verdict;
@@ -165,7 +170,8 @@ export interface Scheduler {
   rehearse?(host: Host, profile: Profile, size: JobSize): Promise<void>;
   /** Called once for each name, after that name is on disk. Throws only if no job was made. */
   submit(host: Host, request: JobRequest): Promise<SubmitOutcome>;
-  /** The jobs under each name, in one query. Throws if it gets no answer. A name left out is not known. */
+  /** The jobs under each name, in one query. Throws if it gets no answer. A name left out is not known.
+   * A job left out is in doubt, so give one as `ended` wherever there is proof of that. */
   query(host: Host, handles: JobHandle[]): Promise<Map<string, JobStatus[]>>;
   /** Called again until `query` shows the jobs ended. `only` names some of a submission of workers. */
   cancel(host: Host, handle: JobHandle, only?: string[]): Promise<void>;

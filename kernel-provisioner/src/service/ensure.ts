@@ -2,13 +2,23 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { lock } from 'proper-lockfile';
 import { version } from '../../../package.json';
-import { callService } from '../api/client';
+import { callService, FrozenServiceError } from '../api/client';
 import type { Jupyter } from '../jupyter';
 import { codeOf, UserError, writeTrouble } from '../util/errors';
-import { apiSocket, createSocketFolder, knownSocketFolder, runtimeFile } from './place';
+import {
+  apiSocket,
+  createSocketFolder,
+  knownSocketFolder,
+  recoverSocketFolder,
+  runtimeFile
+} from './place';
+import { findService } from './process';
 import { isLater, OWN_COMMAND } from './succession';
+
+const REPAIR_MS = 20_000;
 
 const NODE_OPTIONS = [
   // Buffers that have been passed on are freed with the young heap. A small one frees them soon.
@@ -25,9 +35,27 @@ async function answers(folder: string): Promise<boolean> {
       await callService(apiSocket(folder), 'POST', '/successor', OWN_COMMAND);
     }
     return true;
-  } catch {
+  } catch (error) {
+    if (error instanceof FrozenServiceError) {
+      throw error;
+    }
     return false;
   }
+}
+
+/** A service whose socket a cleaner has taken makes it again. A second one must not start meanwhile. */
+async function answersSoon(jupyter: Jupyter, folder: string): Promise<boolean> {
+  const deadline = Date.now() + REPAIR_MS;
+  while (!(await answers(folder))) {
+    if (findService(jupyter) !== folder) {
+      return false;
+    }
+    if (Date.now() > deadline) {
+      throw new FrozenServiceError();
+    }
+    await delay(200);
+  }
+  return true;
 }
 
 async function alone<T>(file: string, work: () => T | Promise<T>): Promise<T> {
@@ -62,7 +90,8 @@ async function findOrStart(jupyter: Jupyter): Promise<string> {
     knownSocketFolder(jupyter) ??
     (await alone(
       runtimeFile(jupyter, 'sockets'),
-      () => knownSocketFolder(jupyter) ?? createSocketFolder(jupyter)
+      () =>
+        knownSocketFolder(jupyter) ?? recoverSocketFolder(jupyter) ?? createSocketFolder(jupyter)
     ));
   if (!(await answers(folder))) {
     // A service that is leaving removes the folder.
@@ -70,7 +99,7 @@ async function findOrStart(jupyter: Jupyter): Promise<string> {
     // This lock is not in the home, so that a full one cannot keep kernels from being stopped.
     await alone(
       path.join(folder, 'start'),
-      async () => (await answers(folder)) || start(jupyter, folder)
+      async () => (await answersSoon(jupyter, folder)) || start(jupyter, folder)
     );
   }
   return apiSocket(folder);

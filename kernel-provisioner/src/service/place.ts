@@ -5,7 +5,8 @@ import os from 'node:os';
 import path from 'node:path';
 import type { Jupyter } from '../jupyter';
 import { messageOf, UserError } from '../util/errors';
-import { makePrivateFolder, readText, replaceFile } from '../util/files';
+import { isPrivateFolder, makePrivateFolder, readText, replaceFile } from '../util/files';
+import { findService } from './process';
 
 /** The runtime folder may be on a home that several hosts share. */
 export function runtimeFile(jupyter: Jupyter, extension: string): string {
@@ -17,23 +18,31 @@ export function runtimeFile(jupyter: Jupyter, extension: string): string {
 
 const socketParent = () => path.resolve(process.env.TETHER_SOCKET_DIR ?? '/tmp');
 
-/**
- * Jupyter goes on dialling a kernel's sockets by name, so a folder that has gone is made again.
- * Another user may have made one of that name first.
- */
-export function knownSocketFolder(jupyter: Jupyter): string | undefined {
-  const folder = readText(runtimeFile(jupyter, 'sockets'));
+/** Jupyter goes on dialling a kernel's sockets by name, so a folder that has gone is made again. Gives whether it can be used. */
+export function restoreSocketFolder(folder: string): boolean {
   try {
-    if (folder && path.dirname(folder) === socketParent()) {
+    if (path.dirname(folder) === socketParent()) {
       fs.mkdirSync(folder, { mode: 0o700 });
     }
   } catch {
     // It is there, or cannot be had.
   }
-  const stat = folder ? fs.lstatSync(folder, { throwIfNoEntry: false }) : undefined;
-  return stat?.isDirectory() && stat.uid === process.getuid?.() && !(stat.mode & 0o077)
-    ? folder
-    : undefined;
+  return isPrivateFolder(folder);
+}
+
+export function knownSocketFolder(jupyter: Jupyter): string | undefined {
+  const folder = readText(runtimeFile(jupyter, 'sockets'));
+  return folder && restoreSocketFolder(folder) ? folder : undefined;
+}
+
+/** The runtime folder may have been purged under a service that still runs, as at a logout. */
+export function recoverSocketFolder(jupyter: Jupyter): string | undefined {
+  const folder = findService(jupyter);
+  if (!folder || !restoreSocketFolder(folder)) {
+    return undefined;
+  }
+  replaceFile(runtimeFile(jupyter, 'sockets'), folder);
+  return folder;
 }
 
 /** Sockets need a short path on a local disk, which a home or a job's $TMPDIR may not be. */

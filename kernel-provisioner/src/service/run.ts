@@ -12,7 +12,7 @@ import { Store } from '../kernels/store';
 import { messageOf } from '../util/errors';
 import { sizeOf } from '../util/files';
 import { Listeners } from './listeners';
-import { apiSocket, runtimeFile } from './place';
+import { apiSocket, restoreSocketFolder, runtimeFile } from './place';
 import { Succession } from './succession';
 
 const IDLE_SECONDS = 10;
@@ -21,6 +21,15 @@ const TIDY_MS = 10 * 60_000;
 const LOG_BYTES = 4 * 2 ** 20;
 /** These stay open for as long as their client lives. */
 const STANDING = /\/(watch|hold)$/;
+
+/** By name, since the runtime folder may have been purged since the last line. */
+function appendToLog(jupyter: Jupyter, line: string): void {
+  try {
+    fs.appendFileSync(runtimeFile(jupyter, 'log'), line, { mode: 0o600 });
+  } catch {
+    // The disk is full, which each kernel reports.
+  }
+}
 
 function capLog(file: string): void {
   if (sizeOf(file) > LOG_BYTES) {
@@ -31,8 +40,9 @@ function capLog(file: string): void {
 
 /** Runs until there is no kernel to look after, no fresh login, and no Jupyter server to watch profiles for. */
 export async function runService(jupyter: Jupyter, socketFolder: string): Promise<void> {
-  const log = pino({ base: undefined, timestamp: pino.stdTimeFunctions.isoTime }, process.stderr);
-  // On a full disk, a failed log line would otherwise be logged in turn, without end.
+  const write = (line: string) => appendToLog(jupyter, line);
+  const log = pino({ base: undefined, timestamp: pino.stdTimeFunctions.isoTime }, { write });
+  // On a full disk, a failed warning of Node's would otherwise be logged in turn, without end.
   process.stderr.on('error', () => undefined);
   // A log that reaches the user's file size limit must fail that write, and no more.
   process.on('SIGXFSZ', () => undefined);
@@ -41,7 +51,7 @@ export async function runService(jupyter: Jupyter, socketFolder: string): Promis
 
   const state = stateFolder(jupyter);
   const place = { socketFolder, lessee: `${os.hostname()} ${jupyter.runtimeDir}` };
-  const clusters = new Clusters(new Gateways(state, apiSocket(socketFolder)));
+  const clusters = new Clusters(new Gateways(state, apiSocket(socketFolder)), log);
   const registry = new Registry(new Store(state), new Listeners(state), clusters, place, log);
   const succession = new Succession();
   await registry.sweep();
@@ -75,14 +85,18 @@ export async function runService(jupyter: Jupyter, socketFolder: string): Promis
   fs.rmSync(socket, { force: true });
   await once(server.listen(socket), 'listening');
   const inode = () => fs.statSync(socket, { throwIfNoEntry: false })?.ino;
-  const ownInode = inode();
+  let ownInode = inode();
   process.send?.('ready');
 
   setInterval(() => {
     const keepsLogin = clusters.gateways.all.some(gateway => gateway.isWorthKeeping);
     idleSeconds = requests.size || keepsLogin || !registry.isIdle ? 0 : idleSeconds + 1;
     const isCalm = registry.isCalm && [...requests].every(({ url = '' }) => STANDING.test(url));
-    // Once a cleaner of /tmp has taken the socket, the next client would start a second service.
+    // A cleaner of /tmp has taken the socket. Requests that are under way go on.
+    if (inode() === undefined && restoreSocketFolder(socketFolder)) {
+      server.close().listen(socket);
+      ownInode = inode();
+    }
     if (inode() !== ownInode || (succession.isDue() && isCalm)) {
       if (!registry.isIdle) {
         succession.handOver();

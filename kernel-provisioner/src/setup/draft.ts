@@ -25,7 +25,7 @@ function written(key: string, value: unknown): unknown {
   if (typeof value !== 'number') {
     return value;
   }
-  return /^(workers\.)?memory$/.test(key)
+  return /^(workers\.)?memory(_per_core)?$/.test(key)
     ? formatMemory(value)
     : key === 'walltime'
       ? clock(value)

@@ -35,7 +35,16 @@ export async function findEnvironments(
   folders: string[]
 ): Promise<FoundEnvironment[]> {
   const modules = engineNames.map(name => engines[name].module).join(' ');
-  const { stdout } = await host.run(['bash', '-c', LIST, 'list', python, modules, ...folders]);
+  const { stdout } = await host.run([
+    'bash',
+    '--norc',
+    '-c',
+    LIST,
+    'list',
+    python,
+    modules,
+    ...folders
+  ]);
   return [...new Set(stdout.split('\n'))].flatMap(line => {
     const [kind, path, found = ''] = line.split('\t');
     const able = engineNames.filter(name => found.split(' ').includes(engines[name].module));

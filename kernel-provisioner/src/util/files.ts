@@ -8,6 +8,12 @@ export function makePrivateFolder(folder: string): void {
   fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
 }
 
+/** Whether it is the user's own and closed to others. In /tmp, anyone may have made one of that name. */
+export function isPrivateFolder(folder: string): boolean {
+  const stat = fs.lstatSync(folder, { throwIfNoEntry: false });
+  return Boolean(stat?.isDirectory() && stat.uid === process.getuid?.() && !(stat.mode & 0o077));
+}
+
 function throughDraft(
   file: string,
   content: string,

@@ -76,7 +76,7 @@ build_site() {
     cmp -s "$(command -v node)" "$site/bin/node" || install "$(command -v node)" "$site/bin/node"
     cp -R kernel-provisioner/tests/site/modulefiles "$site"
     side_by_side install_jupyter install_engines
-    if [[ $1 =~ ^(slurm|slow|yarn-.*)$ ]]; then
+    if [[ $1 =~ ^(slurm|notebooks|slow|yarn-.*)$ ]]; then
         once "$site/spark.stamp" requirements/old-spark.txt -- install_spark
     fi
     if [[ $1 =~ slow ]]; then once "$site/conda.stamp" requirements/conda.txt -- install_conda; fi

@@ -8,6 +8,7 @@ import secrets
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 from .user import CHECKOUT, until
 
@@ -100,3 +101,23 @@ def suspended(job):
         yield
     finally:
         subprocess.run(["scontrol", "resume", job], check=True)
+
+
+@contextlib.contextmanager
+def memory_cgroup(limit):
+    """Gives the function that enters a cgroup below the one with the limit, as a job's tasks do."""
+    groups = dict(line.split(":")[1:] for line in Path("/proc/self/cgroup").read_text().split())
+    if "memory" in groups:
+        parent, name = Path(f"/sys/fs/cgroup/memory{groups['memory']}"), "memory.limit_in_bytes"
+    else:
+        # In version 2, only a cgroup with no process of its own can limit those below it.
+        parent, name = Path("/sys/fs/cgroup"), "memory.max"
+    limited = parent / f"tether-test-{secrets.token_hex(4)}"
+    (limited / "task").mkdir(parents=True)
+    (limited / name).write_text(str(limit))
+    try:
+        yield lambda: (limited / "task/cgroup.procs").write_text("0")
+    finally:
+        until(lambda: not (limited / "task/cgroup.procs").read_text(), 60)
+        (limited / "task").rmdir()
+        limited.rmdir()

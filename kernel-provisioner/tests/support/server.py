@@ -14,9 +14,11 @@ from .kernel import Kernel
 from .user import until
 
 
-def fetch(request):
+def fetch(request, timeout=None):
     try:
-        return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request)
+        return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+            request, timeout=timeout
+        )
     except urllib.error.HTTPError as error:
         return error
 
@@ -67,7 +69,7 @@ class Server:
         listed = self.call("GET", "/api/sessions")
         return {(each["id"], each["path"], each["kernel"]["id"]) for each in listed}
 
-    def request(self, method, path, body=None, token=None):
+    def request(self, method, path, body=None, token=None, timeout=None):
         """Gives the status and the answer."""
         request = urllib.request.Request(
             f"http://{self.address}{path}",
@@ -75,7 +77,7 @@ class Server:
             data=None if body is None else json.dumps(body).encode(),
             headers={"Authorization": f"token {token or self.token}"},
         )
-        with fetch(request) as response:
+        with fetch(request, timeout) as response:
             return response.status, json.loads(response.read() or "null")
 
     def call(self, method, path, body=None):

@@ -39,6 +39,7 @@ export const dask: Engine = {
       settings: { ...shared(context), id, cores, memory }
     }),
     headStart: { worker: WORKER, imports: ['.dask_cluster'] },
+    restartsWithKernel: true,
     attachment: context => ({ entry: 'dask_cluster:attach', settings: shared(context) }),
     relapse:
       /Worker process \d+ (?:was killed by signal (?<signal>\d+)|exited with status (?<status>\d+))/,

@@ -2,7 +2,8 @@ import { randomBytes } from 'node:crypto';
 import type { Engine, EngineContext } from '../engine';
 import { tileIcon } from '../icon';
 import { decommissioning } from './decommissioning';
-import { headMemory, workerRules } from './memory';
+import { ENCRYPTION } from './encryption';
+import { BESIDE_DRIVER, headMemory, WORKER_DAEMON, workerRules } from './memory';
 import { propertiesFile } from './properties';
 
 /** Spark's pages ask for no login, and a daemon's cannot be turned off. This makes their ports refuse all. */
@@ -15,6 +16,7 @@ function withUserSettings(
   return propertiesFile({
     'spark.authenticate': 'true',
     'spark.authenticate.secret': secrets.authentication,
+    ...ENCRYPTION,
     ...defaults,
     ...profile.spark?.conf
   });
@@ -63,7 +65,7 @@ export const spark: Engine = {
       master: context => ({ entry: 'spark_cluster:master', settings: daemonSettings(context) }),
       driver: context => ({ entry: 'spark_cluster:driver', settings: driverSettings(context) })
     },
-    worker: (context, { id, cores, memory }) => ({
+    worker: (context, { id, cores }, { memory }) => ({
       entry: 'spark_cluster:worker',
       lifeline: String(context.reports.master.url),
       settings: {
@@ -71,12 +73,17 @@ export const spark: Engine = {
         master: context.reports.master.url,
         id,
         cores,
+        // All its room, so that a notebook can ask for a larger executor than the profile does.
         memory
       }
     }),
-    attachment: ({ profile, pagesUrl }) => ({
+    attachment: ({ profile, pagesUrl, room }) => ({
       entry: 'spark_kernel:attach',
-      settings: { pagesUrl, python: profile.spark?.conf?.['spark.pyspark.python'] }
+      settings: {
+        pagesUrl,
+        python: profile.spark?.conf?.['spark.pyspark.python'],
+        room: { ...room, beside_driver: BESIDE_DRIVER, beside_executors: WORKER_DAEMON }
+      }
     }),
     relapse:
       /Executor app-\S+ finished with state (?:EXITED|FAILED) .*exitStatus (?<status>[1-9]\d*)/,

@@ -3,8 +3,8 @@ import type { WorkerRules } from '../engine';
 
 const DEFAULT_DRIVER_HEAP = 1024;
 /** The master, the process that holds the driver, and the kernel. */
-const BESIDE_DRIVER = 768;
-const WORKER_DAEMON = 256;
+export const BESIDE_DRIVER = 768;
+export const WORKER_DAEMON = 256;
 
 /** A size as Spark reads it, in MiB. Every unit is binary. */
 export function sparkSize(text: string, bareUnit = 'm'): number | undefined {

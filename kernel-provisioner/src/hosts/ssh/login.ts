@@ -6,13 +6,14 @@ import type { Environment } from '../host';
 import { Deputy } from './deputy';
 
 const MARK = 'tether-deputy';
+const SPARE_LINES = 100;
 const TAIL_CHARACTERS = 2000;
 /** Long enough for a password and a second factor. */
 const LOGIN_MS = 5 * 60_000;
 
 /** The user's shell may be csh, so this holds no newline and no "!". A login shell finds the scheduler. */
 function remoteCommand(bytes: number): string {
-  const boot = `import sys;print(sys.argv[1],flush=True);exec(sys.stdin.buffer.read(${bytes}))`;
+  const boot = `import sys;print(sys.argv[1],flush=True);i=sys.stdin.buffer;any(x.strip() for x in i);exec(i.read(${bytes}))`;
   return `exec bash -lc 'exec "${FIND_PYTHON}" -IS -c "${boot}" ${MARK}'`;
 }
 
@@ -28,7 +29,7 @@ function refusalOf(destination: string, code: number | null, said: string): Refu
     return new LoginRefusal('auth', `${destination} refused the login. ${check}`, said);
   }
   if (code !== null && code !== 255) {
-    const message = `Tether could not start on ${destination}. It needs Bash and python3 there, 3.6 or later.`;
+    const message = `Tether could not start on ${destination}. It needs Bash and python3 there, 3.6 or later, and a ~/.bashrc and ~/.bash_profile that do not call exit or exec.`;
     return new LoginRefusal('missing-package', message, said);
   }
   return new Refusal('scheduler-unreachable', `ssh cannot reach ${destination}. ${check}`, said);
@@ -57,6 +58,8 @@ export class Login {
       }
     };
     ssh.stdin.on('error', () => undefined);
+    // A start-up file that reads its input would wait for ever. Python skips the lines that are left.
+    ssh.stdin.write('\n'.repeat(SPARE_LINES));
     ssh.stderr.on('data', (chunk: Buffer) => {
       this.said += this.said.length < 100 * TAIL_CHARACTERS ? chunk.toString() : '';
     });
@@ -76,13 +79,14 @@ export class Login {
         clearTimeout(timer);
         resolve(deputy!);
       };
-      // A login script may print lines of its own first, or read its input.
+      // A login script may print lines of its own first.
       let printed = '';
       const awaitMark = (chunk: Buffer) => {
         printed = (printed + chunk.toString()).slice(-TAIL_CHARACTERS);
         if (printed.endsWith(`${MARK}\n`)) {
           ssh.stdout.off('data', awaitMark);
           deputy = new Deputy(ssh.stdin, ssh.stdout, { started, closed: () => end(null) });
+          ssh.stdin.write(`${MARK}\n`);
           ssh.stdin.write(source);
         }
       };

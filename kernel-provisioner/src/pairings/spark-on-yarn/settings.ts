@@ -1,5 +1,6 @@
 /** The application's properties: Tether's defaults, the site's, the profile's, and what Tether needs. */
 import { decommissioning } from '../../engines/spark/decommissioning';
+import { ENCRYPTION } from '../../engines/spark/encryption';
 import { driverHeap, headMemory } from '../../engines/spark/memory';
 import type { Objection } from '../../profiles/resolve';
 import type { Profile } from '../../profiles/schema';
@@ -124,7 +125,10 @@ export function applicationSettings(
   });
   return defined({
     // A shuffle service that does not expect authentication would turn the executors away.
-    'spark.authenticate': chosen['spark.shuffle.service.enabled']?.trim() !== 'true' && 'true',
+    ...(chosen['spark.shuffle.service.enabled']?.trim() !== 'true' && {
+      'spark.authenticate': 'true',
+      ...ENCRYPTION
+    }),
     'spark.ui.showConsoleProgress': 'false',
     // The context is made once the agent has reached the service, after the environment's setup.
     'spark.yarn.am.waitTime': '15min',

@@ -87,6 +87,11 @@ async function statusOf(host: Host, id: string, code: string): Promise<JobStatus
   return { id, state: 'running', closing: code.includes('d'), suspended: /[sST]/.test(code) };
 }
 
+async function isUnknown(host: Host, id: string): Promise<boolean> {
+  const { stdout, stderr } = await host.run(['qstat', '-j', id.split('.')[0]]);
+  return /do(es)? not exist/.test(stdout + stderr);
+}
+
 /** A job that has ended is not listed. Where none is, that alone does not prove their end. */
 export async function listJobs(
   host: Host,
@@ -109,7 +114,8 @@ export async function listJobs(
     for (const row of own) {
       jobs.push({ ...(await statusOf(host, row.id, row.code)), renamed: row.name !== name });
     }
-    answer.set(name, own.length || isUnwanted ? jobs : []);
+    const isSure = own.length || isUnwanted || (unended[0] && (await isUnknown(host, unended[0])));
+    answer.set(name, isSure ? jobs : []);
   }
   return answer;
 }

@@ -22,18 +22,16 @@ if [[ $tether_copy == [1-9]* ]]; then
 fi`;
 
 /** Grid Engine keeps no reason for a kill, but warns of one with USR2, and of a pause with USR1. */
-function scriptLines({ name, tag, profile, size, nodeScript }: JobRequest): string[] {
+function trapLines({ name, tag, profile }: JobRequest): string[] {
   const limit = profile.walltime ? `SECONDS >= ${profile.walltime - SLACK_SECONDS}` : '0';
   const explain = `if ((${limit})); then echo "tether: [time-limit] The job reached its time limit."
     else echo "tether: [cancelled] The job was deleted from outside Tether, or reached a limit of its queue."; fi`;
-  return [
-    FACTS,
-    `tether_cores=${size.cores ?? 1} tether_memory=${memoryOf(size) ?? 0}`,
-    "trap '' USR1",
-    `trap ${name === tag ? quote(explain) : ':'} USR2`,
-    `set -- ${name}`,
-    `(eval ${quote(nodeScript)})`
-  ];
+  return ["trap '' USR1", `trap ${name === tag ? quote(explain) : ':'} USR2`];
+}
+
+function scriptLines({ name, size, nodeScript }: JobRequest): string[] {
+  const room = `tether_cores=${size.cores ?? 1} tether_memory=${memoryOf(size) ?? 0}`;
+  return [FACTS, room, `set -- ${name}`, nodeScript];
 }
 
 export async function specification(
@@ -56,7 +54,7 @@ export async function submit(host: Host, request: JobRequest): Promise<SubmitOut
   const { name, profile, size } = request;
   const wanted = await specification(host, profile, size);
   const native = (await isGridEngine(host)) ? await verified(host, wanted) : wanted;
-  const line = await placeScript(host, request, scriptLines(request));
+  const line = await placeScript(host, request, trapLines(request), scriptLines(request));
   const { ids, error, code } = await callLibrary(host, {
     task: 'submit',
     copies: size.copies,

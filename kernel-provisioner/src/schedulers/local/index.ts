@@ -1,8 +1,7 @@
-import os from 'node:os';
 import path from 'node:path';
-import type { NodeSize } from '../../engines/layout';
 import { complaintOf, type Host } from '../../hosts/host';
 import type { JobHandle, JobStatus, Scheduler } from '../scheduler';
+import { measureMachine } from './machine';
 
 /** Arguments: name, pid file, output, copies. Job control gives each copy its own process group. */
 const START = `
@@ -33,7 +32,7 @@ function pidFile({ name, folder }: JobHandle): string {
 
 async function query(host: Host, handles: JobHandle[]): Promise<Map<string, JobStatus[]>> {
   const pairs = handles.flatMap(handle => [handle.name, pidFile(handle)]);
-  const result = await host.run(['bash', '-c', LIST, 'list', ...pairs]);
+  const result = await host.run(['bash', '--norc', '-c', LIST, 'list', ...pairs]);
   if (result.code !== 0) {
     throw new Error(complaintOf('bash', result));
   }
@@ -48,21 +47,7 @@ async function query(host: Host, handles: JobHandle[]): Promise<Map<string, JobS
   );
 }
 
-/** Inside a container, the limit is the container's. */
-function thisMachine(): NodeSize {
-  const bytes = Math.min(os.totalmem(), process.constrainedMemory() || Infinity);
-  return { cores: os.availableParallelism(), memory: Math.floor(bytes / 2 ** 20) };
-}
-
-async function measure(host: Host): Promise<NodeSize> {
-  const script = 'for name in _NPROCESSORS_ONLN _PHYS_PAGES PAGESIZE; do getconf $name; done';
-  const [cores, pages, size] = (await host.run(['sh', '-c', script])).stdout
-    .split('\n')
-    .map(Number);
-  return { cores: cores || 1, memory: Math.floor((pages * size) / 2 ** 20) || 0 };
-}
-
-/** Runs the agent on the host itself. By default a job takes all cores and half the memory. */
+/** Runs the agent on the host itself. By default a job takes all the cores and half the memory that it may use. */
 export const local: Scheduler = {
   label: 'This machine',
   reach: 'loopback',
@@ -81,14 +66,14 @@ export const local: Scheduler = {
   async submit(host, request) {
     const { name, size, output, nodeScript, callerEnvironment } = request;
     const { ssh } = request.profile;
-    const machine = ssh ? await measure(host) : thisMachine();
+    const machine = await measureMachine(host, ssh ? {} : callerEnvironment);
     const half = Math.max(Math.floor(machine.memory / 2), size.leastMemory);
     const memory = size.memory === 'all' ? machine.memory : (size.memory ?? half);
     const facts =
       `tether_job=$$ tether_index=$2 tether_peers=1 tether_memory=${memory} ` +
       `tether_cores=${size.cores ?? machine.cores}`;
     const result = await host.run(
-      ['bash', '-c', START, 'start', name, pidFile(request), output, String(size.copies)],
+      ['bash', '--norc', '-c', START, 'start', name, pidFile(request), output, String(size.copies)],
       { input: `${facts}\n${nodeScript}`, env: ssh ? {} : callerEnvironment }
     );
     return result.code === 0
@@ -105,7 +90,7 @@ export const local: Scheduler = {
       .map(({ id }) => `-${id}`);
     if (groups.length) {
       // An agent has had its chance to leave by now, and its janitor ends what it started.
-      await host.run(['bash', '-c', 'kill -KILL -- "$@"', 'cancel', ...groups]);
+      await host.run(['bash', '--norc', '-c', 'kill -KILL -- "$@"', 'cancel', ...groups]);
     }
   }
 };

@@ -1,11 +1,13 @@
 import { complaintOf, type Host } from '../../hosts/host';
-import { quote } from '../../util/shell';
 import { memoryOf, placeScript, refusalOf } from '../common';
 import type { JobRequest, SubmitOutcome } from '../scheduler';
 import { bsubArguments } from './options';
 
 /** The request may have arrived though the answer did not. */
 const NO_ANSWER = /time[ds]? ?out|not responding|Communication|Internal library error/i;
+
+/** LSF signals every process of a job. With `-wa USR1`, only those that have asked for it may notice. */
+const TRAPS = ["trap '' USR1", 'trap : TERM INT HUP USR2'];
 
 /** The first host runs this with no argument, and has each other host run it with its number. */
 function scriptLines({ name, size, nodeScript }: JobRequest): string[] {
@@ -16,15 +18,15 @@ function scriptLines({ name, size, nodeScript }: JobRequest): string[] {
     'tether_job=$LSB_JOBID tether_index=${1:-0}',
     'if ((LSB_JOBINDEX > 0)); then tether_job+="[$LSB_JOBINDEX]" tether_index=$((LSB_JOBINDEX - 1)); fi',
     'for ((peer = 1; $# == 0 && peer < tether_peers; peer++)); do',
-    '  blaunch -n -no-shell -z "${tether_hosts[2 * peer]}" bash -l "$0" $peer &',
+    '  (blaunch -n -no-shell -z "${tether_hosts[2 * peer]}" bash "$0" $peer &)',
     'done',
     `set -- ${name}`,
-    `eval ${quote(nodeScript)}`
+    nodeScript
   ];
 }
 
 export async function submit(host: Host, request: JobRequest): Promise<SubmitOutcome> {
-  const line = await placeScript(host, request, scriptLines(request));
+  const line = await placeScript(host, request, TRAPS, scriptLines(request));
   const result = await host.run(['bsub', ...bsubArguments(request)], {
     input: `#!/bin/sh\n${line}\n`
   });

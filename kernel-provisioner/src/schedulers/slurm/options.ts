@@ -2,6 +2,7 @@ import type { Objection } from '../../profiles/resolve';
 import type { Profile } from '../../profiles/schema';
 import { checkReserved, REASONS, splitOption } from '../common';
 import type { JobRequest } from '../scheduler';
+import { takeSignalOption } from './signal';
 
 const RESERVED: [RegExp, string][] = [
   [/^(-J|--job-name\b)/, REASONS.name],
@@ -23,24 +24,32 @@ export function namesMemory({ options = [] }: Profile): boolean {
   return options.some(option => /^--mem(-per-[cg]pu)?(?![\w-])/.test(option));
 }
 
+/** The profile's own options as arguments, and the warning that they ask for. */
+export function userOptions({ options = [] }: Profile): ReturnType<typeof takeSignalOption> {
+  return takeSignalOption(options.flatMap(splitOption));
+}
+
 /** sbatch's arguments. Each value is one argument, so none can add an option or reach a shell. */
 export function sbatchArguments(
   { name, profile, size }: Pick<JobRequest, 'name' | 'profile' | 'size'>,
   memory?: number | 'all'
 ): string[] {
+  const isPerCore = profile.memory_per_core && memory !== 'all' && !namesMemory(profile);
   const optional = {
     partition: profile.queue,
     account: profile.account,
     time: profile.walltime && Math.ceil(profile.walltime / 60),
     'cpus-per-task': size.cores,
-    mem: memory === 'all' ? '0' : memory && `${memory}M`,
+    mem: !isPerCore && (memory === 'all' ? '0' : memory && `${memory}M`),
+    'mem-per-cpu':
+      isPerCore && `${memory ? Math.ceil(memory / (size.cores ?? 1)) : profile.memory_per_core}M`,
     gres: profile.gpus && `gpu:${profile.gpus}`,
     array: size.copies > 1 && `0-${size.copies - 1}`
   };
   return [
     '--export=ALL',
     ...Object.entries(optional).flatMap(([key, value]) => (value ? [`--${key}=${value}`] : [])),
-    ...(profile.options ?? []).flatMap(splitOption),
+    ...userOptions(profile).options,
     ...['--parsable', `--job-name=${name}`, `--nodes=${size.nodes}`, '--ntasks-per-node=1'],
     // The script redirects its own output: a missing folder here would fail the job without a word.
     ...['--output=/dev/null', '--no-requeue', '--no-kill']

@@ -1,45 +1,11 @@
 import type { Verdict } from '../../diagnosis/verdict';
-import { complaintOf, type Host } from '../../hosts/host';
+import type { Host } from '../../hosts/host';
 import type { JobHandle, JobStatus } from '../scheduler';
 import { ENDINGS, PREEMPTED } from './endings';
 import { explainWait } from './reasons';
+import { accountedRows, listedRows, shownRows, type Row } from './rows';
 
-/** The reason comes last, since it may hold anything. */
-const COLUMNS = 'JobArrayID:|,State:|,EndTime:|,exit_code:|,PreemptTime:|,Name:|,Reason:';
 const SIGKILL = 9;
-
-interface Row {
-  id: string;
-  state: string;
-  end?: string;
-  status: number;
-  signal: number;
-  isPreempted?: boolean;
-  name?: string;
-  reason: string;
-}
-
-const cellsOf = (table: string) =>
-  table.split('\n').map(line => line.split('|').map(cell => cell.trim()));
-
-function listedRow([id, state, end, waitStatus, preempted, name, ...reason]: string[]): Row {
-  const [status, signal] = [Number(waitStatus) >> 8, Number(waitStatus) & 0x7f];
-  const isPreempted = /^[1-9]/.test(preempted);
-  return { id, state, end, status, signal, isPreempted, name, reason: reason.join('|') };
-}
-
-/** Of jobs that the controller has forgotten. A site with no accounting gives none. */
-async function accountedRows(host: Host, ids: string[]): Promise<Row[]> {
-  const options = ['--noheader', '--parsable2', '--allocations', '--format=JobID,State,ExitCode'];
-  const result = await host
-    .run(['sacct', ...options, `--jobs=${ids.join()}`])
-    .catch(() => undefined);
-  return cellsOf(result?.stdout ?? '').flatMap(([id, words = '', exit = '']) => {
-    const [state, ...reason] = words.split(' ');
-    const [status, signal] = exit.split(':').map(Number);
-    return state in ENDINGS ? { id, state, status, signal, reason: reason.join(' ') } : [];
-  });
-}
 
 /** Without cgroups, Slurm kills such a job outright, and tells only the output that Tether does not get. */
 async function killsForMemory(host: Host): Promise<boolean> {
@@ -77,7 +43,8 @@ function endingOf(row: Row, isMemoryEnforced: boolean): Verdict | undefined {
 function statusOf(row: Row, isMemoryEnforced: boolean): JobStatus {
   const { id, state, end = '', reason, status, signal } = row;
   if (state === 'PENDING' || state === 'CONFIGURING') {
-    return { id, state: 'pending', wait: explainWait(state === 'PENDING' ? reason : state) };
+    const wait = explainWait(state === 'PENDING' ? reason : state);
+    return { id, state: 'pending', wait, isUnexamined: /^(None)?$/.test(wait.code) };
   }
   if (state === 'SUSPENDED' || state === 'STOPPED') {
     return { id, state: 'running', suspended: true };
@@ -103,27 +70,38 @@ function statusOf(row: Row, isMemoryEnforced: boolean): JobStatus {
   };
 }
 
-export async function query(host: Host, handles: JobHandle[]): Promise<Map<string, JobStatus[]>> {
-  const result = await host.run(
-    ['squeue', '--me', '--all', '--states=all', '--array', '--noheader', `--Format=${COLUMNS}`],
-    { env: { SLURM_TIME_FORMAT: '%s' } }
-  );
-  if (result.code !== 0) {
-    throw new Error(complaintOf('squeue', result));
-  }
-  const listed = cellsOf(result.stdout).map(listedRow);
+/** The jobs that squeue should have listed for a submission, and has not. */
+function missingFrom(listed: Row[], { name, ids, unended }: JobHandle): string[] {
+  const isListed = listed.some(row => row.name === name || ids.includes(row.id));
   const listedIds = new Set(listed.map(({ id }) => id));
-  const forgotten = handles.flatMap(({ unended }) => unended.filter(id => !listedIds.has(id)));
+  return (isListed || unended.length ? unended : ids).filter(id => !listedIds.has(id));
+}
+
+/** squeue has been seen to succeed with an empty or cut list. So scontrol is asked about what that lacks. */
+export async function query(host: Host, handles: JobHandle[]): Promise<Map<string, JobStatus[]>> {
+  const listed = await listedRows(host);
+  const missing = new Set(handles.flatMap(handle => missingFrom(listed, handle)));
+  for (const jobId of new Set([...missing].map(id => id.split('_')[0]))) {
+    listed.push(...(await shownRows(host, jobId)).filter(({ id }) => missing.delete(id)));
+  }
+  const forgotten = handles.flatMap(({ unended }) => unended.filter(id => missing.has(id)));
   const accounted = forgotten.length ? await accountedRows(host, forgotten) : [];
   const rows = handles.map(({ name, ids, unended }) => [
     ...listed.filter(row => row.name === name || ids.includes(row.id)),
     ...accounted.filter(({ id }) => unended.includes(id))
   ]);
   const isMemoryEnforced = rows.flat().some(wasKilled) && (await killsForMemory(host));
+  const isUntold = (id: string) => missing.has(id) && !accounted.some(row => row.id === id);
   return new Map(
-    handles.map(({ name }, index) => [
+    handles.map(({ name, unended }, index) => [
       name,
-      rows[index].map(row => ({ ...statusOf(row, isMemoryEnforced), renamed: row.name !== name }))
+      [
+        ...rows[index].map(row => ({
+          ...statusOf(row, isMemoryEnforced),
+          renamed: row.name !== name
+        })),
+        ...unended.filter(isUntold).map((id): JobStatus => ({ id, state: 'ended' }))
+      ]
     ])
   );
 }

@@ -1,5 +1,7 @@
+import { LOGIN, SCRIPT_FD } from '../../job/login';
 import { quote, quoteFile } from '../../util/shell';
 import type { JobRequest } from '../scheduler';
+import { userOptions } from './options';
 
 /** `--mem=0` sets none of the memory variables. */
 const FACTS = `
@@ -15,26 +17,50 @@ if ((tether_memory == 0)); then
 fi
 `;
 
+/** A signal that is meant for the user's programs must not end the shell. */
+const SURVIVE = 'trap : TERM INT HUP USR1';
+
+/** On the first node alone, which has a third argument. The others get this script on srun's input, where no other user can read it. */
+function peerLines(name: string): string[] {
+  const wrapper = `${LOGIN}${SURVIVE}; tether_login "$@" ${SCRIPT_FD}<&0`;
+  const srun =
+    'srun --nodes=$(($2 - 1)) --ntasks=$(($2 - 1)) --exclude="$SLURMD_NODENAME" --export=ALL ' +
+    `--job-name=${name} --cpu-bind=none --no-kill --kill-on-bad-exit=0 --wait=0 --input=all`;
+  return [
+    'if (($# == 3 && $2 > 1)); then',
+    // With this variable, the step leaves the nodes free for the user's own srun. An old Slurm would refuse the option.
+    // The subshell keeps srun from being a child of the agent, which ends all its children.
+    `  (SLURM_OVERLAP=1 ${srun} bash --norc -c ${quote(wrapper)} bash "$1" "$2" <<<"$tether_script" &)`,
+    'fi'
+  ];
+}
+
+/** The agent passes the signal on to the kernel. It is told with SIGURG, since the signal itself may be one that ends it. */
+function warningLines({ name, profile }: JobRequest): string[] {
+  const { signal, isForSteps } = userOptions(profile).warning ?? { signal: 'USR1' };
+  const steps =
+    `squeue --steps --jobs="$SLURM_JOB_ID" --noheader --format='%i %j' | ` +
+    `awk '$1 ~ /\\.[0-9]+$/ && $2 != "${name}" { print $1 }' | xargs -r scancel --signal=${signal}`;
+  const pass = ['kill -URG $tether_child', ...(isForSteps ? [steps] : [])].join('; ');
+  return [`export TETHER_WARNING_SIGNAL=${signal}`, `trap ${quote(pass)} ${signal}`];
+}
+
 /**
  * The job lasts as long as the first node's agent. The shell stays above it, so that a job which Slurm
  * has killed can be told from one whose agent was killed.
- * The others get their script on srun's input, where no other user can read it.
  */
-export function batchScript({ name, folder, output, size, nodeScript }: JobRequest): string {
+export function batchScript(request: JobRequest): string {
+  const { name, folder, output, size, nodeScript } = request;
   // A job that waits may be given fewer nodes than it asked for.
   const peers = size.spread && size.nodes > 1 ? '$SLURM_JOB_NUM_NODES' : '1';
-  const others = `$((${peers} - 1))`;
-  const srun =
-    `srun --nodes=${others} --ntasks=${others} --exclude="$SLURMD_NODENAME" --export=ALL ` +
-    `--cpu-bind=none --no-kill --kill-on-bad-exit=0 --wait=0 --input=all`;
+  const script = [...peerLines(name), FACTS, nodeScript].join('\n');
   return [
-    '#!/bin/bash -l',
+    '#!/bin/bash',
     `if [ -d ${quoteFile(folder)} ]; then exec >>${quoteFile(output)} 2>&1; fi`,
-    `tether_script=${quote(FACTS + nodeScript)}`,
-    `if ((${peers} > 1)); then ${srun} bash -l -s ${name} ${peers} <<<"$tether_script" & fi`,
-    `set -- ${name} ${peers} "\${SLURM_ARRAY_TASK_ID:-0}"`,
-    'trap : TERM INT HUP',
-    '(eval "$tether_script")',
+    LOGIN,
+    SURVIVE,
+    ...warningLines(request),
+    `tether_login ${name} ${peers} "\${SLURM_ARRAY_TASK_ID:-0}" ${SCRIPT_FD}<<<${quote(script)}`,
     ''
   ].join('\n');
 }

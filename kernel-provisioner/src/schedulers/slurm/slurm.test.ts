@@ -147,13 +147,63 @@ describe('why a job ended', () => {
     expect(programs).not.toContain('sacct');
   });
 
+  const forgotten = {
+    'scontrol --oneliner show job': { code: 1, stderr: 'error: Invalid job id specified' }
+  };
+
   test('sacct is asked about a job that the controller has forgotten', async () => {
-    const { job } = await jobIn({ sacct: { stdout: '7|CANCELLED by 0|0:0\n' } });
+    const { job } = await jobIn({ ...forgotten, sacct: { stdout: '7|CANCELLED by 0|0:0\n' } });
     expect(job.ending).toMatchObject({
       cause: 'cancelled',
       evidence: 'Slurm: job 7 is CANCELLED (by 0)'
     });
     const disabled = { code: 1, stderr: 'Slurm accounting storage is disabled' };
-    expect((await jobIn({ sacct: disabled })).job).toBeUndefined();
+    expect((await jobIn({ ...forgotten, sacct: disabled })).job).toEqual({
+      id: '7',
+      state: 'ended'
+    });
   });
+
+  test.each([
+    ['20992', 82],
+    ['82:0', 82],
+    ['9', -9],
+    ['0:9', -9]
+  ])('the exit code %s is read as %d', async (written, status) => {
+    const { job } = await jobIn({
+      squeue: { stdout: `7|FAILED|1|${written}|N/A|n|NonZeroExitCode` }
+    });
+    expect(job.exit?.status).toBe(status);
+  });
+
+  test('a job that squeue and scontrol both fail to show is not known', async () => {
+    await expect(jobIn({ squeue: { stdout: '7|PEND' } })).rejects.toThrow('does not list job 7');
+  });
+});
+
+test('scontrol speaks for the tasks of an array that squeue has left out', async () => {
+  const line =
+    'JobId=9 ArrayJobId=9 ArrayTaskId=1-2%4 JobName=n JobState=PENDING Reason=Priority ExitCode=0:0';
+  const { host } = hostThatSays({ scontrol: { stdout: line } });
+  const answer = await slurm.query(host, [{ name: 'n', ids: [], unended: ['9_0', '9_2'] }]);
+  expect(answer.get('n')).toMatchObject([
+    { id: '9_2', state: 'pending' },
+    { id: '9_0', state: 'ended' }
+  ]);
+});
+
+test.each([
+  [['--signal=USR1@60'], ['--signal=B:USR1@60']],
+  [['--signal R:sigterm'], ['--signal', 'RB:TERM']],
+  [
+    ['--signal', 'B:10@5'],
+    ['--signal', 'B:10@5']
+  ]
+])('%j is sent to the batch script', async (options, expected) => {
+  expect((await submit({ options })).argv.join(' ')).toContain(expected.join(' '));
+});
+
+test('memory for each core is asked for as that', async () => {
+  const { argv } = await submit({ cores: 4, memory: 6000, memory_per_core: 1500 });
+  expect(argv.filter(argument => argument.startsWith('--mem'))).toEqual(['--mem-per-cpu=1500M']);
 });

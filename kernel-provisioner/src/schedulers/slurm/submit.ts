@@ -29,6 +29,9 @@ async function partitionOf(host: Host, { queue }: Profile): Promise<string | und
 
 /** What a node gets when a job names no memory, in MiB; 0 if Slurm does not say. */
 async function defaultMemory(host: Host, { profile, size }: Order): Promise<number> {
+  if (profile.memory_per_core) {
+    return profile.memory_per_core * (size.cores ?? 1);
+  }
   const partition = await partitionOf(host, profile);
   if (!partition) {
     return 0;

@@ -47,7 +47,7 @@ class BridgeProcess {
   private idleTimer: NodeJS.Timeout | undefined;
 
   constructor(host: Host) {
-    this.helper = host.start!(['bash', '-c', START, 'bridge', BRIDGE_JAR]);
+    this.helper = host.start!(['bash', '--norc', '-c', START, 'bridge', BRIDGE_JAR]);
     createInterface(this.helper.output).on('line', line => {
       // A site's `yarn` may print lines of its own.
       const [, id, kind, form] = /^tether (\d+) (\w+) (.*)$/.exec(line) ?? [];

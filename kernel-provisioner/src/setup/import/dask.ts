@@ -18,4 +18,13 @@ export function takeDaskWorker(draft: Draft, words: Word[]): void {
   draft.set('workers.memory', daskSize(option('memory-limit') ?? ''));
   draft.set('interface', option('interface'));
   draft.set('scratch', option('local-directory'));
+  const others = words
+    .map(({ text }) => /^--[\w-]+/.exec(text)?.[0] ?? '')
+    .filter(name => name && !/^--(nthreads|memory-limit|interface|local-directory)$/.test(name));
+  if (others.length) {
+    draft.leaveOut(
+      `Dask's ${others.join(', ')}`,
+      'Tether starts the workers. Their number is "workers.count", and other settings go in "dask.config".'
+    );
+  }
 }

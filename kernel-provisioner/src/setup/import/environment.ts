@@ -1,9 +1,9 @@
 /** The commands with which a script sets up its software. */
 import os from 'node:os';
 import path from 'node:path';
-import { quotePath } from '../../util/shell';
 import type { Draft } from '../draft';
 import type { Word } from './shell';
+import { shellWord, type Steps } from './steps';
 
 const MODULES = 'environment.modules';
 const CONDA = /^(conda|mamba|micromamba)$/;
@@ -12,11 +12,22 @@ const START_FILES = /(^|\/)(\.bashrc|\.(bash_)?profile)$|^\/etc\/(profile|bashrc
 const OWN_VARIABLES =
   /^(PYSPARK_(DRIVER_PYTHON\w*|SUBMIT_ARGS)|SPARK_(MASTER|WORKER|PID|LOG|LOCAL_IP|IDENT|NO_DAEMON)\w*|MASTER\w*|XDG_RUNTIME_DIR|JUPYTER\w*|DASK_SCHEDULER\w*)$/;
 
-function takeModules(draft: Draft, program: string, given: string[]): boolean {
+function takeModules(steps: Steps, program: string, given: string[]): boolean {
+  const { draft, folder } = steps;
   const words = given.filter(word => !/^(--|-[qf]$)/.test(word));
   const isVerb =
     /^(load|add|try-\w+|unload|rm|del|remove|swap|sw|switch|purge|reset|restore|(un)?use|list|av(ail)?|spider|show)$/;
   const [verb, ...names] = program === 'ml' && !isVerb.test(words[0]) ? ['load', ...words] : words;
+  const isQuestion = /^(list|av|spider|show)/.test(verb);
+  if (verb && !isQuestion && steps.isModuleLate()) {
+    steps.run(
+      program,
+      ...given.map(word =>
+        verb === 'use' && /^[^-]/.test(word) && word !== verb ? folder.resolve(word) : word
+      )
+    );
+    return true;
+  }
   const unload = (name: string) =>
     draft.set(
       MODULES,
@@ -34,17 +45,17 @@ function takeModules(draft: Draft, program: string, given: string[]): boolean {
   } else if (verb === 'use') {
     names
       .filter(name => name !== '-a')
-      .forEach(name => draft.append('environment.module_paths', name));
+      .forEach(name => draft.append('environment.module_paths', folder.resolve(name)));
   } else {
-    return /^(list|av|spider|show)/.test(verb);
+    return false;
   }
   return true;
 }
 
-function activate(draft: Draft, kind: 'conda' | 'venv', name: string | undefined): void {
-  draft.unset('environment.conda');
-  draft.unset('environment.venv');
-  draft.set(`environment.${kind}`, name);
+/** conda takes a name with a slash in it for a path. */
+function activateConda(steps: Steps, given: string | undefined, ...command: string[]): void {
+  const name = given?.includes('/') ? steps.folder.resolve(given) : given;
+  steps.activate('conda', name, [...command, ...(name ? [name] : [])]);
 }
 
 /** So that the environment's name means what it did in the script. */
@@ -55,72 +66,79 @@ function useConda(draft: Draft, root: string): void {
   }
 }
 
-function takeSource(draft: Draft, file: string, [name, ...rest]: string[]): boolean {
+function takeSource(steps: Steps, given: string, [name, ...rest]: string[]): boolean {
+  const { draft, folder } = steps;
+  // Bash looks for a bare name on the PATH first, and conda's `activate` is there.
+  const file = given === 'activate' ? given : folder.resolve(given);
   const root = /^(.*)\/(bin\/activate|etc\/profile\.d\/(conda|mamba)\.sh)$/.exec(file)?.[1];
-  if (/(^|\/)activate$/.test(file) && name) {
+  if (/\$\(|`/.test(file)) {
+    // Such as "$(conda info --base)/etc/profile.d/conda.sh", which an activation does without.
+    return /\/(conda|mamba)\.sh$/.test(file);
+  } else if (/(^|\/)activate$/.test(file) && name) {
     useConda(draft, root ?? '');
-    activate(draft, 'conda', name);
-  } else if (root && file.endsWith('.sh')) {
-    useConda(draft, root);
-  } else if (/(^|\/)(conda|mamba)\.sh$/.test(file) || START_FILES.test(file)) {
-    return true;
-  } else if (/\$\(|`/.test(file)) {
-    return false;
+    activateConda(steps, name, 'source', file);
+  } else if (/(^|\/)(conda|mamba)\.sh$/.test(file)) {
+    useConda(draft, root ?? '');
+    steps.addCondaHook(`source ${shellWord(file)}`);
+  } else if (START_FILES.test(file)) {
+    draft.leaveOut(
+      `source ${file}`,
+      'a job starts in a login shell, which reads the start-up files.'
+    );
   } else if (root) {
     const isConda = /conda|forge|mamba/i.test(path.basename(root));
     useConda(draft, isConda ? root : '');
-    activate(draft, isConda ? 'conda' : 'venv', root);
+    steps.activate(isConda ? 'conda' : 'venv', root, ['source', file]);
   } else {
-    const words = [file, name ?? [], rest].flat();
-    draft.append('environment.setup', `source ${words.map(shellWord).join(' ')}`);
+    steps.source(...[file, name ?? [], rest].flat());
   }
   return true;
 }
 
-const shellWord = (text: string) =>
-  /^[\w~${}/.:,=@+-]+$/.test(text) ? text : quotePath(text) || "''";
-
-export function takeExport(draft: Draft, name: string, { text, isOpen }: Word): void {
+export function takeExport(steps: Steps, name: string, { text, isOpen }: Word): void {
+  const { draft, folder } = steps;
   if (/\$\(|`/.test(text) && isOpen) {
     draft.leaveOut(name, 'its value comes from a command. Set it in "environment.setup".');
   } else if (/^(SPARK_LOCAL_DIRS|DASK_TEMPORARY_DIRECTORY)$/.test(name)) {
-    draft.set('scratch', text.split(',')[0]);
+    draft.set('scratch', folder.resolve(text.split(',')[0]));
+  } else if (name === 'PYSPARK_PYTHON' && /^[/~$]/.test(text)) {
+    draft.set('environment.python', text);
   } else if (name === 'PYSPARK_PYTHON') {
-    draft.set('environment.python', /^[/~]/.test(text) ? text : undefined);
+    draft.set('spark.conf.spark.pyspark.python', text);
   } else if (OWN_VARIABLES.test(name)) {
     draft.leaveOut(name, 'Tether starts the kernel and the engine by itself.');
-  } else if (isOpen || text.startsWith('~')) {
-    draft.append('environment.setup', `export ${name}=${shellWord(text)}`);
   } else {
-    draft.set(`environment.variables.${name}`, text);
+    steps.setVariable(name, text, isOpen || text.startsWith('~'));
   }
 }
 
 /** Gives whether the command was one that sets up software. */
-export function takeEnvironment(draft: Draft, words: Word[]): boolean {
+export function takeEnvironment(steps: Steps, words: Word[]): boolean {
   const [first, ...rest] = words.map(({ text }) => text);
   const program = path.basename(first);
   if (program === 'module' || program === 'ml') {
     const known = words.slice(1).filter(({ isOpen }) => !isOpen || rest[0] === 'use');
     const texts = known.map(({ text }) => text);
-    return takeModules(draft, program, texts) && known.length === rest.length;
+    return takeModules(steps, program, texts) && known.length === rest.length;
   }
   if (first === 'source' || first === '.') {
-    return rest.length > 0 && takeSource(draft, rest[0], rest.slice(1));
+    return rest.length > 0 && takeSource(steps, rest[0], rest.slice(1));
   }
   if (CONDA.test(program) && /^(de)?activate$/.test(rest[0])) {
     const name = rest.slice(1).find(word => !word.startsWith('-')) ?? 'base';
-    activate(draft, 'conda', rest[0] === 'activate' ? name : undefined);
+    const tool = program === 'mamba' ? 'conda' : program;
+    activateConda(steps, rest[0] === 'activate' ? name : undefined, tool, rest[0]);
     return true;
   }
   const hook =
     program === 'eval' &&
     /^\$\( *["']?(\S*?)(?:\/bin\/)?(conda|\w*mamba)["']? +.?shell/.exec(rest[0]);
-  if (hook) {
-    useConda(draft, hook[2] === 'conda' ? hook[1] : '');
+  if (hook && hook[2] === 'conda' && hook[1]) {
+    useConda(steps.draft, hook[1]);
+    steps.addCondaHook(`source ${shellWord(`${hook[1]}/etc/profile.d/conda.sh`)}`);
   } else if (CONDA.test(program) && rest[0] === 'run') {
     const name = /(?:^|\0)(?:-[np]|--name|--prefix)[\0=]([^\0]+)/.exec(rest.join('\0'))?.[1];
-    activate(draft, 'conda', name);
+    activateConda(steps, name ?? 'base', program === 'mamba' ? 'conda' : program, 'activate');
   }
-  return Boolean(hook) || (CONDA.test(program) && rest[0] === 'init');
+  return Boolean(hook);
 }

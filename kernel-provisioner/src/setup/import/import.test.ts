@@ -1,10 +1,12 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
+import type { Queue } from '../../../../src/client/types';
 import { resolveAll } from '../../profiles/resolve';
 import type { SchedulerName } from '../../schedulers';
 import { UserError } from '../../util/errors';
 import { convert } from './convert';
+import { WorkingFolder } from './folder';
 
 const SAMPLES = path.join(__dirname, '../../../tests/imports');
 const cases: { file: string; expect: Record<string, unknown> }[] = JSON.parse(
@@ -12,7 +14,10 @@ const cases: { file: string; expect: Record<string, unknown> }[] = JSON.parse(
 );
 
 async function read(file: string | Buffer, atHand: SchedulerName[] = []) {
-  const draft = await convert(Buffer.from(file), () => Promise.resolve(atHand));
+  const queues = [{ name: 'small', cores: 4, memory: 6000 }] as Queue[];
+  const site = { atHand: () => Promise.resolve(atHand), queuesOf: () => Promise.resolve(queues) };
+  const folder = new WorkingFolder('/own', each => each.startsWith('/own/here'));
+  const draft = await convert(Buffer.from(file), site, folder);
   draft.settle('it');
   const [{ profile, problems }] = resolveAll([draft.source('it')]);
   expect(problems).toEqual([]);
@@ -60,9 +65,15 @@ test.each<[string, Record<string, unknown>]>([
   [sbatch('-t 1-12', '-p a', '--partition b#c'), { walltime: 129600, queue: 'b' }],
   [sbatch('-t 1-2:3:4'), { walltime: 93784 }],
   [sbatch('-t UNLIMITED -p a'), { walltime: undefined }],
-  [sbatch('-n 16 -N 2 -c 2 --mem-per-cpu=1500'), { nodes: 2, cores: 16, memory: 24000 }],
+  [
+    sbatch('-n 16 -N 2 -c 2 --mem-per-cpu=1500'),
+    { nodes: 2, cores: 16, memory: 24000, memory_per_core: 1500 }
+  ],
   [sbatch('-n 8 --ntasks-per-node=4'), { nodes: 2, cores: 4 }],
   [sbatch('-n 8'), { nodes: undefined, cores: 8 }],
+  [sbatch('-n 8 -p small'), { nodes: 2, cores: 4 }],
+  [sbatch('-n 5 -c 2 -p small'), { nodes: 3, cores: 4 }],
+  [sbatch('-n 4 --mem-per-cpu=3000 -p small'), { nodes: 2, cores: 2, memory: 6000 }],
   [sbatch('--mem=0'), { memory: 'all' }],
   [sbatch('--mem 1T'), { memory: 2 ** 20 }],
   [sbatch('--gres=gpu'), { gpus: 1, options: undefined }],
@@ -72,7 +83,7 @@ test.each<[string, Record<string, unknown>]>([
   [sbatch('--gres=tmp:5'), { gpus: undefined, options: ['--gres=tmp:5'] }],
   [
     sbatch('-N 2 -G v100:8 --cpus-per-gpu 3 --mem-per-gpu 1G'),
-    { gpus: 4, cores: 12, memory: 4096, options: ['--gres=gpu:v100:4'] }
+    { gpus: 4, cores: 12, memory: 4096, options: ['--gres=gpu:v100:4', '--mem-per-gpu=1024M'] }
   ],
   [
     sbatch('-C "a&b" -q hi --exclusive --site-flag=1 -a 1-9 -o x -W'),
@@ -121,6 +132,57 @@ test.each<[string, Record<string, unknown>]>([
   [
     'eval "$(/opt/c/bin/conda shell.bash hook)"\nconda activate a',
     { environment: { conda: 'a', variables: { CONDA_EXE: '/opt/c/bin/conda' } } }
+  ],
+  ['cd ~/proj; source .venv/bin/activate', { environment: { venv: '~/proj/.venv' } }],
+  ['cd $WORK/a && cd ../../b; . env/bin/activate', { environment: { venv: '$WORK/../b/env' } }],
+  ['source $SLURM_SUBMIT_DIR/env/bin/activate', { environment: { venv: '/own/env' } }],
+  ['cd "$(dirname "$0")"; . ./env/bin/activate', { environment: { venv: '/own/env' } }],
+  ['source here/bin/activate', { environment: { venv: '/own/here' } }],
+  ['source absent/bin/activate', { environment: { venv: 'absent' } }],
+  [`${sbatch('-D /w')}conda activate envs/a`, { environment: { conda: '/w/envs/a' } }],
+  ['cd /w; export PYTHONPATH=$PWD/src', { 'environment.variables': { PYTHONPATH: '/w/src' } }],
+  ['cd /w; uv run --frozen python a.py', { environment: { venv: '/w/.venv' } }],
+  [
+    'A=1 srun /e/bin/python3 a.py',
+    { environment: { python: '/e/bin/python3', variables: { A: '1' } } }
+  ],
+  [
+    'module load a; source /s.sh; module load b; conda activate c; export A="x $B" C=\'$d\'',
+    {
+      environment: {
+        modules: ['a'],
+        setup: `source /s.sh\nmodule load b\nconda activate c\nexport A='x '"$B"\nexport C='$d'`
+      }
+    }
+  ],
+  ['conda activate a; module load b', { environment: { conda: 'a', setup: 'module load b' } }],
+  [
+    'PATH=/c/bin:$PATH; conda activate a',
+    {
+      'environment.setup':
+        'export PATH=/c/bin:$PATH\neval "$(conda shell.bash hook)"\nconda activate a'
+    }
+  ],
+  [
+    'export CACHE=$SCRATCH/c; conda activate a',
+    { environment: { conda: 'a', setup: 'export CACHE=$SCRATCH/c' } }
+  ],
+  [
+    '#$ -N n -P p -pe smp 4 -cwd\n#$ -l h_rt=1:30:,h_vmem=2G,gpu=1 -l fast\nexport T=$NSLOTS',
+    {
+      ...{ scheduler: 'drmaa', account: 'p', cores: 4, memory: 8192, gpus: 1, walltime: 5400 },
+      options: ['-pe smp', '-l h_vmem=2G', '-l fast'],
+      'environment.variables': { T: '4' }
+    }
+  ],
+  [`#PBS -q a\n${sbatch('-p b')}`, { scheduler: 'slurm', queue: 'b' }],
+  [
+    'spark.pyspark.python /e/bin/python\nspark.dynamicAllocation.enabled true\nspark.dynamicAllocation.maxExecutors 9',
+    { 'environment.python': '/e/bin/python', workers: { count: 1, max: 9 }, spark: undefined }
+  ],
+  [
+    'PYSPARK_PYTHON=./py/bin/python spark-submit --master yarn --archives /a.tar.gz#py,b.zip a.py',
+    { 'environment.ship': '/a.tar.gz', 'spark.conf': { 'spark.archives': 'b.zip' } }
   ],
   ['source /opt/miniconda3/bin/activate', { 'environment.conda': '/opt/miniconda3' }],
   [
@@ -186,6 +248,21 @@ test('what is not carried over is listed', async () => {
   }
 });
 
+test.each([
+  [
+    'srun --container-image=/i.sqsh --container-mounts /d:/d python a',
+    '/i.sqsh --container-mounts /d:/d'
+  ],
+  ['apptainer exec --nv /i.sif dask worker --nworkers 2', 'apptainer exec --nv /i.sif'],
+  ['dask worker --nworkers 2', '--nworkers'],
+  ['uv run dask worker', 'uv run'],
+  ['pixi run python a.py', 'pixi run'],
+  ['ulimit -n 9\necho a\necho b', 'ulimit (line 2), echo (lines 3, 4)'],
+  ['#PBS -q a', 'the lines for PBS']
+])('of %j, the notes name %j', async (line, words) => {
+  expect((await read(sbatch('-p a') + line)).notes).toContain(words);
+});
+
 test('a file that names no scheduler takes the one at hand, and says so', async () => {
   const { profile, notes } = await read('spark.master spark://old:7077', ['lsf']);
   expect(profile.scheduler).toBe('lsf');
@@ -195,6 +272,9 @@ test('a file that names no scheduler takes the one at hand, and says so', async 
 test.each([
   ['', 'Nothing in it'],
   ['Dear all,\nthe cluster is down.', 'Nothing in it'],
+  ['#PBS -l nodes=2\nmodule load a', 'a file for PBS'],
+  ['universe = vanilla\nqueue', 'a file for HTCondor'],
+  ['#!/bin/sh\n#flux: -N2\nmodule load a', 'a file for Flux'],
   ['jobqueue:\n  slurm: [', 'not valid YAML'],
   [jobqueue('htcondor', 'cores: 2'), 'fills in none'],
   ['PK\x03\x04\0\0\0', 'not a text file']

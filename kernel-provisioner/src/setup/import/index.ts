@@ -1,13 +1,16 @@
+import fs from 'node:fs';
 import path from 'node:path';
 import type { Written } from '../../../../src/client/types';
 import { profileFolder } from '../../jupyter';
 import type { Clusters } from '../../kernels/clusters';
 import type { Caller } from '../../kernels/launch';
 import { checkedName, readFolder } from '../../profiles/find';
+import { schedulers, type SchedulerName } from '../../schedulers';
 import { UserError } from '../../util/errors';
-import { findSchedulers } from '../detect';
+import { clusterOf, findSchedulers } from '../detect';
 import { makeTiles, nameFrom, writeProfile } from '../files';
 import { convert } from './convert';
+import { WorkingFolder } from './folder';
 
 export interface ImportRequest extends Caller {
   fileName: string;
@@ -28,7 +31,21 @@ export async function importFile(clusters: Clusters, request: ImportRequest): Pr
     (await findSchedulers(clusters, request)).flatMap(({ scheduler, failure }) =>
       failure ? [] : scheduler
     );
-  const draft = await convert(Buffer.from(String(request.content), 'base64'), atHand);
+  const queuesOf = async (scheduler: SchedulerName) => {
+    const { host } = clusterOf(clusters, request, { scheduler });
+    return (await schedulers[scheduler].survey?.(host).catch(() => undefined))?.queues ?? [];
+  };
+  // A file that was piped in or uploaded has no folder here.
+  const given = path.resolve(request.cwd, String(request.fileName));
+  const folder = new WorkingFolder(
+    fs.existsSync(given) ? path.dirname(given) : undefined,
+    fs.existsSync
+  );
+  const draft = await convert(
+    Buffer.from(String(request.content), 'base64'),
+    { atHand, queuesOf },
+    folder
+  );
   draft.settle(name);
   const notes = [...draft.notes];
   const profile = writeProfile(

@@ -4,6 +4,7 @@ import { messageOf, UserError } from '../../util/errors';
 import type { Draft } from '../draft';
 import { lsfTime, takeBsubWords } from './bsub';
 import { daskSize } from './dask';
+import { WorkingFolder } from './folder';
 import { slurmSize, slurmTime, takeSbatchWords } from './sbatch';
 import { takeScript } from './script';
 import { directiveWords } from './shell';
@@ -139,7 +140,11 @@ function takeSection(draft: Draft, kind: string, section: Section): void {
       draft.append('options', each)
     );
   }
-  takeScript(draft, list('job-script-prologue', 'env-extra').join('\n'));
+  takeScript(draft, list('job-script-prologue', 'env-extra').join('\n'), new WorkingFolder());
+  const needless = [...section.keys()].filter(each => NEEDLESS.test(each));
+  if (needless.length) {
+    draft.leaveOut(needless.join(', '), 'Tether starts its jobs in its own way.');
+  }
   for (const key of [...section.keys()].filter(each => !NEEDLESS.test(each))) {
     draft.leaveOut(
       key,

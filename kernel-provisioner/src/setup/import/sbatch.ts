@@ -1,6 +1,15 @@
 /** `#SBATCH` lines, as sbatch reads them. */
 import type { Draft } from '../draft';
 import { directiveWords } from './shell';
+import type { LooseTasks } from './spread';
+
+/** What the directives say that has no key in a profile. */
+export interface Directives {
+  /** Those that the job would have had. */
+  variables: Record<string, string>;
+  folder?: string;
+  tasks?: LooseTasks;
+}
 
 const VALUED =
   `A:account acctg-freq a:array batch bb bbf b:begin D:chdir cluster-constraint M:clusters
@@ -112,8 +121,7 @@ function takeGpus(
   return undefined;
 }
 
-/** Gives the variables that the job would have had. */
-export function takeSbatchWords(draft: Draft, words: string[]): Record<string, string> {
+export function takeSbatchWords(draft: Draft, words: string[]): Directives {
   const options = optionsOf(draft, words);
   const take = <T>(name: string, read: (text: string) => T): T | undefined => {
     const text = options.get(name);
@@ -136,25 +144,25 @@ export function takeSbatchWords(draft: Draft, words: string[]): Record<string, s
   const tasksOnNode = tasks
     ? Math.min(Math.ceil(tasks / (nodes ?? 1)), perNode ?? Infinity)
     : perNode;
-  if (!nodes && (tasks ?? 1) > 1) {
-    draft.notes.add(
-      `The ${tasks} tasks were put on one node. If they do not fit, set "nodes" and "cores".`
-    );
-  }
+  // dask-jobqueue gives each task the cores that its own keys name.
+  const taskCores = perTask ?? draft.get<number>('cores') ?? 1;
   const gpus = takeGpus(draft, options, nodes ?? 1, tasksOnNode ?? 1);
   const perGpu = gpus && take('cpus-per-gpu', count);
-  const cores = perGpu
-    ? perGpu * gpus
-    : (tasksOnNode ?? perTask) && (tasksOnNode ?? 1) * (perTask ?? 1);
-  const sizes = {
-    mem: 1,
-    'mem-per-cpu': cores ?? draft.get<number>('cores') ?? 1,
-    'mem-per-gpu': gpus ?? 1
-  };
-  // They exclude each other.
-  for (const name of [...options.keys()].filter(each => Object.hasOwn(sizes, each))) {
+  const cores = perGpu ? perGpu * gpus : (tasksOnNode ?? perTask) && (tasksOnNode ?? 1) * taskCores;
+  // They exclude each other. A site's rules may allow one and refuse another, so each keeps its kind.
+  for (const name of [...options.keys()].filter(each => /^mem(-per-[cg]pu)?$/.test(each))) {
     const size = take(name, slurmSize);
-    draft.set('memory', size === 0 ? 'all' : size && size * sizes[name as keyof typeof sizes]);
+    if (size !== undefined) {
+      ['memory', 'memory_per_core'].forEach(key => draft.unset(key));
+    }
+    if (size && name === 'mem-per-cpu') {
+      draft.set('memory_per_core', size);
+    } else if (size && name === 'mem-per-gpu') {
+      draft.set('memory', size * (gpus ?? 1), 'and see --mem-per-gpu below');
+      options.set(name, `${size}M`);
+    } else {
+      draft.set('memory', size === 0 ? 'all' : size);
+    }
   }
   draft.set('nodes', nodes);
   draft.set('cores', cores);
@@ -171,17 +179,22 @@ export function takeSbatchWords(draft: Draft, words: string[]): Record<string, s
   const variables = {
     ...{ CPUS_PER_TASK: perTask, CPUS_ON_NODE: cores, NTASKS_PER_NODE: perNode },
     ...{ NNODES: nodes, JOB_NUM_NODES: nodes, MEM_PER_NODE: memory === 'all' ? 0 : memory },
+    MEM_PER_CPU: draft.get<number>('memory_per_core'),
     NTASKS: tasks ?? (nodes && nodes * (perNode ?? 1))
   };
-  return Object.fromEntries(
-    Object.entries(variables).flatMap(([name, value]) =>
-      value ? [[`SLURM_${name}`, String(value)]] : []
-    )
-  );
+  return {
+    variables: Object.fromEntries(
+      Object.entries(variables).flatMap(([name, value]) =>
+        value ? [[`SLURM_${name}`, String(value)]] : []
+      )
+    ),
+    folder: options.get('chdir') ?? options.get('workdir'),
+    tasks: !nodes && tasks && tasks > 1 ? { count: tasks, cores: taskCores } : undefined
+  };
 }
 
 /** sbatch takes only lines that are not indented, and come before the first command. */
-export function takeSbatch(draft: Draft, script: string): Record<string, string> {
+export function takeSbatch(draft: Draft, script: string): Directives {
   const lines = script.split('\n');
   const firstCommand = lines.findIndex(line => /^\s*[^\s#]/.test(line));
   const all = lines.flatMap((line, index) => {

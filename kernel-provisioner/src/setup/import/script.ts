@@ -3,8 +3,11 @@ import path from 'node:path';
 import type { Draft } from '../draft';
 import { takeDaskWorker } from './dask';
 import { takeEnvironment, takeExport } from './environment';
+import type { WorkingFolder } from './folder';
 import { readCommands, UnclosedQuote, type Command } from './shell';
 import { takeSubmit } from './spark';
+import { Steps } from './steps';
+import { takeWrappers } from './wrappers';
 
 const SUBMITTER = /^(spark[23]?-(submit|shell|sql)|pyspark[23]?)$/;
 const SPARK = /^(spark-(class|start)|start-spark.*|start-(master|(worker|slave)s?|all)\.sh)$/;
@@ -12,16 +15,35 @@ const DASK = /^dask(-(scheduler|worker|mpi|cuda-worker))?$/;
 /** What these are given is not a program. */
 const INERT =
   /^(echo|printf|which|type|command|ls|cat|grep|mkdir|rm|cp|mv|cd|pip3?|set|date|hostname|sleep|wait|exit|pwd|test|\[\[?|for|case)$/;
-const HARMLESS = /^(echo|printf|which|set|date|hostname|sleep|wait|exit|pwd|test|\[\[?|for|case)$/;
 const INTERPRETER = /^(python[\d.]*|Rscript|jupyter.*)$/;
+/** These come with a Python environment, so that their folder has its interpreter. */
+const PYTHON_PROGRAM = /^(i?python[\d.]*|jupyter.*|dask.*|papermill|torchrun)$/;
+const MOST_NAMED = 200;
 
-/** The program may come after `srun`, `time` and the like. */
-function takeEngine(draft: Draft, { words }: Command): boolean {
+/** A program that is named by its path chooses the environment, whichever is active. */
+function takeInterpreter({ draft, folder }: Steps, program: string): void {
+  const [place, name] = [path.dirname(program), path.basename(program)];
+  if (PYTHON_PROGRAM.test(name) && /(^|\/)bin$/.test(place) && !/\$\(|`/.test(place)) {
+    const python = name.startsWith('python') ? name : 'python';
+    const isSystems = /^(\/usr(\/local)?)?\/bin$/.test(place) && python !== name;
+    draft.set('environment.python', isSystems ? undefined : folder.resolve(`${place}/${python}`));
+  }
+}
+
+/** The program may come after `srun`, `time` and the like. Gives how many words come before an engine's. */
+function takeProgram(steps: Steps, { words }: Command): number | undefined {
+  const { draft } = steps;
   const names = words.map(({ text }) => path.basename(text));
   const at = names.findIndex(name =>
-    [SUBMITTER, SPARK, DASK, INERT, INTERPRETER].some(kind => kind.test(name))
+    [SUBMITTER, SPARK, DASK, INERT, INTERPRETER, PYTHON_PROGRAM].some(kind => kind.test(name))
   );
   const [name = '', rest] = [names[at], words.slice(at + 1)];
+  const before = at < 0 ? words : words.slice(0, at);
+  takeWrappers(steps, before);
+  // In a container, that path is the container's.
+  if (at >= 0 && !before.some(({ text }) => /container|apptainer|singularity|shifter/.test(text))) {
+    takeInterpreter(steps, words[at].text);
+  }
   if (SUBMITTER.test(name)) {
     takeSubmit(draft, rest);
   } else if (SPARK.test(name)) {
@@ -32,28 +54,68 @@ function takeEngine(draft: Draft, { words }: Command): boolean {
   ) {
     takeDaskWorker(draft, rest);
   } else {
-    return false;
+    return undefined;
   }
-  return true;
+  return at;
 }
 
-export function takeScript(draft: Draft, script: string, known: Record<string, string> = {}): void {
-  const skipped = new Map<string, number>();
+/** Gives whether all of it was carried over, or has been named as left out. */
+function takeCommand(steps: Steps, command: Command): boolean {
+  const { words, exports, line, isNested } = command;
+  const [program, ...rest] = words.map(({ text }) => text);
+  if (program === 'cd' || program === 'pushd') {
+    steps.folder.enter(rest.find(word => !/^-./.test(word)));
+    steps.draft.leaveOut(
+      `${program} (line ${line})`,
+      "a kernel runs in its notebook's folder. The paths that follow were made to start where it leads."
+    );
+    return true;
+  }
+  const before = !words.length || takeEnvironment(steps, words) ? 0 : takeProgram(steps, command);
+  const isPython = words.some(({ text }) => PYTHON_PROGRAM.test(path.basename(text)));
+  if (before !== undefined || isPython) {
+    exports.forEach((value, name) => takeExport(steps, name, value));
+  }
+  if (before !== undefined && isNested) {
+    steps.draft.notes.add(
+      `Line ${line} is in a condition or a loop, and was read as if it always ran.`
+    );
+  }
+  return before === 0;
+}
+
+function nameSkipped(draft: Draft, skipped: Map<string, Set<number>>): void {
+  const list = [...skipped].map(
+    ([program, lines]) =>
+      `${program.slice(0, 40)} (${lines.size > 1 ? 'lines' : 'line'} ${[...lines].slice(0, MOST_NAMED).join(', ')})`
+  );
+  const more = list.length > MOST_NAMED ? ` and ${list.length - MOST_NAMED} more` : '';
+  if (list.length) {
+    draft.leaveOut(
+      list.slice(0, MOST_NAMED).join(', ') + more,
+      'if the kernel needs a command, put it in "environment.setup".'
+    );
+  }
+}
+
+/** `known` has the variables that the scheduler would set. */
+export function takeScript(
+  draft: Draft,
+  script: string,
+  folder: WorkingFolder,
+  known: Record<string, string> = {}
+): void {
+  const steps = new Steps(draft, folder);
+  const skipped = new Map<string, Set<number>>();
   try {
-    for (const command of readCommands(script, known)) {
-      const { words, exports, line, isNested } = command;
-      const program = path.basename(words[0]?.text ?? '');
-      const isSetUp = !words.length || takeEnvironment(draft, words);
-      const isTaken = isSetUp || takeEngine(draft, command);
-      if (isTaken) {
-        exports.forEach((value, name) => takeExport(draft, name, value));
-      } else if (!HARMLESS.test(program) && !skipped.has(program)) {
-        skipped.set(program, line);
-      }
-      if (isTaken && isNested) {
-        draft.notes.add(
-          `Line ${line} is in a condition or a loop, and was read as if it always ran.`
-        );
+    for (const command of readCommands(
+      script,
+      { ...folder.variables, ...known },
+      () => folder.path
+    )) {
+      if (!takeCommand(steps, command)) {
+        const program = path.basename(command.words[0].text);
+        skipped.set(program, (skipped.get(program) ?? new Set<number>()).add(command.line));
       }
     }
   } catch (error) {
@@ -62,16 +124,13 @@ export function takeScript(draft: Draft, script: string, known: Record<string, s
     }
     draft.leaveOut('the rest of the script', error.message);
   }
-  if (skipped.size) {
-    const list = [...skipped].map(([program, line]) => `${program.slice(0, 40)} (line ${line})`);
-    draft.leaveOut(
-      list.slice(0, 20).join(', '),
-      'if the kernel needs a command, put it in "environment.setup".'
-    );
-  }
+  nameSkipped(draft, skipped);
   if (
     !draft.get('engine') &&
-    draft.list('environment.modules').some(name => /(^|\/|py)spark\b/i.test(name))
+    [
+      ...draft.list('environment.modules'),
+      ...draft.list('environment.setup').filter(line => /^(module|ml) /.test(line))
+    ].some(name => /(^|[/ ]|py)spark\b/i.test(name))
   ) {
     draft.set('engine', 'spark');
   }

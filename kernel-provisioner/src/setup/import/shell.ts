@@ -22,6 +22,8 @@ const KEYWORDS = /^(if|then|elif|else|fi|while|until|do|done|esac|[{}!])$/;
 const DECLARERS = /^(export|readonly|declare|typeset|local)$/;
 /** With spaces after it a backslash does not continue a line, but that is never meant. */
 const CONTINUATION = /\\[ \t]*(\n|$)/y;
+/** A job has these from the start, so that an assignment needs no `export`. */
+const INHERITED = /^(PATH|LD_LIBRARY_PATH|MODULEPATH)$/;
 const MOST_CHARACTERS = 100_000;
 
 class Reader {
@@ -29,10 +31,12 @@ class Reader {
   private counted = { upTo: 0, line: 1 };
   private depth = 0;
   private heredocs: string[] = [];
+  private readonly exported = new Set<string>();
 
   constructor(
     private readonly script: string,
-    private readonly variables: Map<string, Word[]>
+    private readonly variables: Map<string, Word[]>,
+    private readonly folder: () => string
   ) {}
 
   *commands(): Generator<Command> {
@@ -105,7 +109,11 @@ class Reader {
       assigned.set(text, this.variables.get(text) ?? []);
     }
     const isExported = declarer ? declarer === 'export' : words.length > 0;
-    const exports = [...assigned].filter(([, value]) => isExported && value.length === 1);
+    const exports = [...assigned].filter(
+      ([name, value]) =>
+        (isExported || this.exported.has(name) || INHERITED.test(name)) && value.length === 1
+    );
+    exports.forEach(([name]) => declarer && this.exported.add(name));
     return {
       words: declarer ? [] : words,
       exports: new Map(exports.map(([name, [value]]) => [name, value]))
@@ -175,6 +183,9 @@ class Reader {
     if (!bracket && !this.take(/`[^`]*`|\$([A-Za-z_]\w*|[\d@*#?$!])/y)) {
       return [{ text: this.script[this.at++], isOpen: false }];
     }
+    if (/^(\$PWD|\$\{PWD\}|\$\(pwd\)|`pwd`)$/.test(open()[0].text)) {
+      return [{ text: this.folder(), isOpen: this.folder().startsWith('$') }];
+    }
     const [, name, isWhole, fallback] =
       /^\$(\w+)(?:(\[[@*]\])|:?[-=](.*)|:?\?.*)?$/s.exec(
         open()[0].text.replace(/^\$\{(.*)\}$/s, '$$$1')
@@ -200,15 +211,16 @@ function split(word: Word): Word[] {
   return texts.map(text => ({ text, isOpen: word.isOpen && /[$`]/.test(text) }));
 }
 
-/** `known` has the variables that the scheduler would set. It throws at an unclosed quote. */
+/** `known` has the variables that the scheduler would set, and `folder` gives the present one. It throws at an unclosed quote. */
 export function readCommands(
   script: string,
-  known: Record<string, string> = {}
+  known: Record<string, string>,
+  folder: () => string
 ): Iterable<Command> {
   const variables = Object.entries(known).map(
     ([name, text]) => [name, [{ text, isOpen: false }]] as [string, Word[]]
   );
-  return new Reader(script, new Map(variables)).commands();
+  return new Reader(script, new Map(variables), folder).commands();
 }
 
 /** The words of a scheduler's directive, in which nothing expands. A comment ends them. */

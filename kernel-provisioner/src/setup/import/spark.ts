@@ -1,4 +1,5 @@
 /** spark-defaults.conf, and the arguments of spark-submit. */
+import path from 'node:path';
 import { sparkSize } from '../../engines/spark/memory';
 import { parseProperties } from '../../engines/spark/properties';
 import type { Draft } from '../draft';
@@ -30,6 +31,7 @@ const OPTIONS = new Map(
     keytab: 'kerberos.keytab'
   }).map(([option, property]) => [`--${option}`, `spark.${property}`])
 );
+const ARCHIVES = ['spark.conf.spark.archives', 'spark.conf.spark.yarn.dist.archives'];
 const SWITCHES = /^(-v|--(verbose|supervise|load-spark-defaults|help|version))$/;
 const TETHERS = /^spark\.(driver\.(host|bindAddress)|pyspark\.driver\.python|remote)$/;
 
@@ -83,6 +85,66 @@ function takeProperties(draft: Draft, properties: Map<string, string>): void {
       draft.set(`spark.conf.${key}`, value);
     }
   }
+}
+
+/** The interpreter is the whole job's, since the kernel and the executors must have the same. */
+function settlePython(draft: Draft): void {
+  const key = 'spark.conf.spark.pyspark.python';
+  const python = draft.get(key);
+  const alias = python && path.normalize(python).split('/')[0];
+  const list = ARCHIVES.find(each =>
+    draft
+      .get(each)
+      ?.split(',')
+      .some(item => item.endsWith(`#${alias}`))
+  );
+  const items = list ? draft.get(list)!.split(',') : [];
+  const archive = items.find(item => item.endsWith(`#${alias}`))?.replace(/^file:\/\/|#.*/g, '');
+  if (!python || archive?.includes('://')) {
+    return;
+  }
+  draft.unset(key);
+  if (/^[/~$]/.test(python)) {
+    draft.set('environment.python', python);
+  } else if (list && archive) {
+    const others = items.filter(item => !item.endsWith(`#${alias}`)).join();
+    draft.unset(list);
+    draft.set(list, others || undefined);
+    draft.set('environment.ship', archive);
+  } else {
+    draft.leaveOut(`Spark's Python, ${python}`, 'the executors get the Python of "environment".');
+  }
+}
+
+/** On YARN, Spark can do its own scaling. Elsewhere the executors are Tether's workers. */
+function settleScaling(draft: Draft): void {
+  const key = (name: string) => `spark.conf.spark.dynamicAllocation.${name}`;
+  const [min, max, first] = ['min', 'max', 'initial'].map(name => {
+    const text = draft.get(key(`${name}Executors`)) ?? '';
+    return /^\d+$/.test(text) ? Number(text) : undefined;
+  });
+  if (!max || draft.get(key('enabled'))?.toLowerCase() === 'false') {
+    return;
+  }
+  const isSparks = draft.get('scheduler') === 'yarn' && draft.get(key('enabled'));
+  draft.set('workers.min', min);
+  draft.set(
+    'workers.max',
+    max,
+    isSparks ? 'Spark scales by itself, by its own settings below' : undefined
+  );
+  draft.set('workers.count', draft.get('workers.count') ?? first);
+  if (!isSparks) {
+    ['enabled', 'minExecutors', 'maxExecutors', 'initialExecutors'].forEach(name =>
+      draft.unset(key(name))
+    );
+  }
+}
+
+/** Call once the whole file has been read, and the scheduler is known. */
+export function settleSpark(draft: Draft): void {
+  settlePython(draft);
+  settleScaling(draft);
 }
 
 export function takeDefaults(draft: Draft, text: string): void {

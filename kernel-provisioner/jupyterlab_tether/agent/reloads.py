@@ -1,0 +1,111 @@
+"""Notices in the kernel that a module has been loaded again, so that workers can follow."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import inspect
+import os
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import ModuleType
+from typing import Any, Callable
+
+AUTORELOAD = "IPython.extensions.autoreload"
+
+
+def is_installed(file: str) -> bool:
+    """Whether a source file is Python's own or a package's, and so not the user's."""
+    library = os.path.dirname(os.__file__) + os.sep
+    return file.startswith(library) or "/site-packages/" in file or "/dist-packages/" in file
+
+
+def forget_modules(names: Sequence[str], folder: str) -> None:
+    """Runs on a worker, so that its next task imports what a new worker's would.
+
+    The notebook's other modules go too, since they may hold parts of those that are named.
+    """
+    packages = {name.partition(".")[0] for name in names}
+    for name, module in list(sys.modules.items()):
+        # Asking a lazy module for an attribute in the usual way would load it.
+        file = str(inspect.getattr_static(module, "__file__", ""))
+        is_near = name.partition(".")[0] in packages or file.startswith(folder + os.sep)
+        is_own = name.startswith(("__", "tether_agent", "pyspark", "py4j"))
+        is_stale = name in names or (is_near and not is_installed(file))
+        if is_stale and file.endswith(".py") and not is_own:
+            del sys.modules[name]
+            parent, _, child = name.rpartition(".")
+            # Or `from package import module` would still find it.
+            getattr(sys.modules.get(parent), "__dict__", {}).pop(child, None)
+    importlib.invalidate_caches()
+
+
+class ReloadWatch:
+    """Calls back with all modules so far, after a reload, `%autoreload` or a second import."""
+
+    def __init__(self, changed: Callable[[list[str]], None]) -> None:
+        self._changed = changed
+        self._started_at = time.time()
+        self._seen = set(sys.modules)
+        self._names: set[str] = set()
+        self._is_due = False
+        self._depth = 0
+        # Here it comes after Python's built-in modules, and before every file.
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in self._seen and name != AUTORELOAD:
+            self._seen.add(name)
+            return None
+        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        specs = (each.find_spec(name, path, target) for each in later if hasattr(each, "find_spec"))
+        spec = next(filter(None, specs), None)
+        if spec and isinstance(spec.loader, SourceFileLoader):
+            self._follow(spec.loader)
+        return spec
+
+    def _follow(self, loader: Any) -> None:
+        def execute(module: ModuleType) -> None:
+            del loader.exec_module
+            with self._together():
+                loader.exec_module(module)
+                if module.__name__ == AUTORELOAD:
+                    self._follow_autoreload(module.ModuleReloader)
+                self._note(module.__name__, loader.path)
+
+        loader.exec_module = execute
+
+    def _follow_autoreload(self, reloader_class: Any) -> None:
+        """Where it can, it changes a module's functions in place, and loads nothing."""
+        check = reloader_class.check
+
+        def check_and_note(reloader: Any, *arguments: Any, **options: Any) -> None:
+            before = dict(reloader.modules_mtimes)
+            with self._together():
+                check(reloader, *arguments, **options)
+                for name, changed_at in reloader.modules_mtimes.items():
+                    if before.get(name, changed_at) != changed_at and name in sys.modules:
+                        self._note(name, str(sys.modules[name].__file__))
+
+        reloader_class.check = check_and_note
+
+    def _note(self, name: str, file: str) -> None:
+        """An installed module that is the same as ever stays, since few bear a second import."""
+        if not is_installed(file) or os.stat(file).st_ctime > self._started_at:
+            self._names.add(name)
+            self._is_due = True
+
+    @contextlib.contextmanager
+    def _together(self) -> Iterator[None]:
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
+            if self._is_due and not self._depth:
+                self._is_due = False
+                self._changed(sorted(self._names))

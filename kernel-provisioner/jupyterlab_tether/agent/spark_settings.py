@@ -1,0 +1,154 @@
+"""Which of a notebook's Spark settings need a new application, and whether the job has room."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+import shlex
+from typing import Any, NamedTuple
+
+Conf = dict[str, str]
+
+LEAST_HEAP = 512
+# These describe one run. A notebook has them only from a copy of the running application's.
+OF_ONE_RUN = re.compile(
+    r"spark\.(app\.(id|startTime|submitTime|initial\..*)|driver\.port|executor\.id|repl\..*)$"
+)
+# These say where the application runs, which the job has settled.
+OF_THE_JOB = (
+    "spark.master",
+    "spark.submit.deployMode",
+    "spark.driver.host",
+    "spark.driver.bindAddress",
+)
+SECRET = re.compile(r"secret|password|token|key|credential", re.IGNORECASE)
+SUBMIT_OPTIONS = {
+    "--master": "spark.master",
+    "--deploy-mode": "spark.submit.deployMode",
+    "--name": "spark.app.name",
+    "--jars": "spark.jars",
+    "--packages": "spark.jars.packages",
+    "--exclude-packages": "spark.jars.excludes",
+    "--repositories": "spark.jars.repositories",
+    "--py-files": "spark.submit.pyFiles",
+    "--files": "spark.files",
+    "--archives": "spark.archives",
+    "--driver-memory": "spark.driver.memory",
+    "--driver-java-options": "spark.driver.extraJavaOptions",
+    "--driver-class-path": "spark.driver.extraClassPath",
+    "--driver-library-path": "spark.driver.extraLibraryPath",
+    "--executor-memory": "spark.executor.memory",
+    "--executor-cores": "spark.executor.cores",
+    "--total-executor-cores": "spark.cores.max",
+    "--num-executors": "spark.executor.instances",
+    "--queue": "spark.yarn.queue",
+}
+
+
+class SparkSettingsError(Exception):
+    """The notebook has asked for settings that cannot take effect."""
+
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this in place of Tether's own stack."""
+        return [f"{type(self).__name__}: {self}"]
+
+
+def refusal(reason: str, conf: Conf, step: str = "Add") -> SparkSettingsError:
+    """A value that may be a secret stays out of the notebook's output."""
+    lines = (f"    {k}: {'...' if SECRET.search(k) else json.dumps(v)}" for k, v in conf.items())
+    advice = f"{step} these lines to the profile, and start a new kernel:"
+    return SparkSettingsError("\n".join([f"{reason} {advice}", "", "spark:", "  conf:", *lines]))
+
+
+def from_submit_arguments(text: str) -> Conf:
+    """What PYSPARK_SUBMIT_ARGS asks for."""
+    conf = {}
+    words = iter(shlex.split(text))
+    for word in (word for word in words if word != "pyspark-shell"):
+        name, has_value, value = word.partition("=")
+        value = value if has_value else next(words, "")
+        if name in ("--conf", "-c"):
+            key, _, setting = value.partition("=")
+            conf[key] = setting
+        elif name in SUBMIT_OPTIONS:
+            conf[SUBMIT_OPTIONS[name]] = value
+        else:
+            message = f"Tether cannot pass on {name} from PYSPARK_SUBMIT_ARGS."
+            raise SparkSettingsError(f"{message} Write it as --conf KEY=VALUE.")
+    return conf
+
+
+def mebibytes(text: str, bare_unit: str = "m") -> int | None:
+    """A size as Spark reads it. Every unit is binary."""
+    match = re.fullmatch(r"(\d+)(?:([kmgt])b?|(b))?", text.strip().lower())
+    if not match:
+        return None
+    return math.ceil(
+        int(match[1]) * 1024.0 ** ("bkmgt".index(match[2] or match[3] or bare_unit) - 2)
+    )
+
+
+def is_in_effect(key: str, value: str, running: Conf) -> bool:
+    present = running.get(key, "")
+    if key.endswith((".memory", ".memoryOverhead")) and mebibytes(value):
+        return mebibytes(value) == mebibytes(present)
+    if value.lower() in ("true", "false"):
+        return value.lower() == present.lower()
+    return value.strip() == present.strip()
+
+
+def _size(conf: Conf, key: str, default: int = 0, bare_unit: str = "m") -> int:
+    size = mebibytes(conf[key], bare_unit) if key in conf else default
+    if size is None:
+        raise SparkSettingsError(f'{key} is "{conf[key]}". Write a whole number, as in 512m or 4g.')
+    return size
+
+
+def _with_overhead(conf: Conf, role: str, heap: int) -> int:
+    return heap + _size(conf, f"spark.{role}.memoryOverhead", max(384, math.ceil(heap / 10)))
+
+
+class Room(NamedTuple):
+    """What the job has, in MiB. The service says so."""
+
+    head: int
+    beside_driver: int
+    beside_executors: int
+    slots: list[dict[str, Any]]
+
+    def largest_heap(self, conf: Conf) -> int:
+        """The most that each executor can have with these settings, or 0."""
+        driver = _with_overhead(conf, "driver", _size(conf, "spark.driver.memory", 1024))
+        head = driver + self.beside_driver
+        off_heap = _size(conf, "spark.memory.offHeap.size", 0, "b")
+        off_heap += _size(conf, "spark.executor.pyspark.memory")
+        cores = int(conf.get("spark.executor.cores", 0))
+        slots = [slot for slot in self.slots if slot["cores"] >= cores]
+
+        def fits(heap: int) -> bool:
+            each = _with_overhead(conf, "executor", heap) + off_heap
+            return all(
+                (slot["cores"] // cores if cores else 1) * each + self.beside_executors
+                <= slot["memory"] - (head / slot["besideKernel"] if slot["besideKernel"] else 0)
+                for slot in slots
+            )
+
+        if head > self.head or not slots:
+            return 0
+        most = max(slot["memory"] for slot in slots)
+        return next(filter(fits, range(most, LEAST_HEAP - 1, -1)), 0)
+
+    def fit(self, running: Conf, changed: Conf, asked: Conf) -> Conf:
+        """Gives smaller executors where their size was not `asked` for and the rest needs that."""
+        conf = {**running, **changed}
+        if not any(re.search(r"[mM]emory|executor\.cores", key) for key in changed):
+            return {}
+        largest = self.largest_heap(conf)
+        if _size(conf, "spark.executor.memory", 1024) <= largest:
+            return {}
+        if largest and "spark.executor.memory" not in asked:
+            return {"spark.executor.memory": f"{largest}m"}
+        most = f"Its executors can have at most {largest}m. " if largest else ""
+        step = f'{most}Raise "memory" or "cores" as needed, add'
+        raise refusal("These settings do not fit into this kernel's job.", changed, step)

@@ -1,0 +1,54 @@
+/** What stands before a program on its line, such as `srun`, a container or `uv run`. */
+import path from 'node:path';
+import type { Word } from './shell';
+import type { Steps } from './steps';
+
+const CONTAINER_TOOLS =
+  /^(apptainer|singularity|shifter|podman(-hpc)?|docker|enroot|ch-run|sarus)$/;
+const NO_CONTAINER =
+  'the kernel would run outside that container. Name an environment that has the same software.';
+
+function takeUv({ draft, folder }: Steps, words: string[], activate: (venv: string) => void): void {
+  const named = /(?:^|\0)--(?:project|directory)[\0=]([^\0]+)/.exec(words.join('\0'))?.[1];
+  const venv = folder.resolve(path.join(named ?? '.', '.venv'));
+  activate(venv);
+  draft.leaveOut(
+    'uv run',
+    `the kernel uses ${venv} as it is. Run "uv add ipykernel" in that project.`
+  );
+}
+
+/** Names each part of a line that chooses the software and is not carried over. */
+export function takeWrappers(steps: Steps, given: Word[]): void {
+  const { draft } = steps;
+  const words = given.map(({ text }) => text);
+  const names = words.map(word => path.basename(word));
+  const containers = words.flatMap((word, index) =>
+    /^--container\b/.test(word) && names.slice(0, index).includes('srun')
+      ? [
+          word,
+          /=/.test(word) || words[index + 1]?.startsWith('-')
+            ? []
+            : words.slice(index + 1, index + 2)
+        ].flat()
+      : []
+  );
+  if (containers.length) {
+    draft.leaveOut(`srun's ${containers.join(' ')}`, NO_CONTAINER);
+  }
+  const tool = names.findIndex(name => CONTAINER_TOOLS.test(name));
+  if (tool >= 0) {
+    draft.leaveOut(words.slice(tool).join(' ').slice(0, 300), NO_CONTAINER);
+  }
+  const runner = names.findIndex(
+    (name, index) => /^(uv|pixi|poetry|pipenv|pdm|hatch)$/.test(name) && words[index + 1] === 'run'
+  );
+  if (names[runner] === 'uv') {
+    takeUv(steps, words, venv => steps.activate('venv', venv, ['source', `${venv}/bin/activate`]));
+  } else if (runner >= 0) {
+    draft.leaveOut(
+      `${names[runner]} run`,
+      'name the Python of that project in "environment.python".'
+    );
+  }
+}
