@@ -44,7 +44,8 @@ async function endTheJob(lab: Lab): Promise<void> {
 }
 
 async function expectEachCellOnce(lab: Lab): Promise<void> {
-  await expect(prompts(lab)).toHaveText(['[1]:', '[2]:', '[3]:', '[ ]:'], { timeout: 60_000 });
+  await expect.poll(() => ran().length, { timeout: 60_000 }).toBeGreaterThanOrEqual(3);
+  await expect(prompts(lab)).toHaveText(['[1]:', '[2]:', '[3]:', '[ ]:']);
   expect(ran()).toBe('123');
 }
 

@@ -67,6 +67,7 @@ test('from the kernel picker, then restart and stop from the panel', async ({ la
   saveProfile('picked', threeNodes('dask', 'Picked'));
   await expect(lab.tile('Picked')).toBeVisible();
   await lab.clickTile('Python 3 (ipykernel)');
+  await lab.awaitKernel();
   await expect(await lab.run('6 * 7')).toContainText('42');
   await lab.notebook.locator('.jp-Toolbar-kernelName').click();
   await lab.dialog.locator('select').selectOption({ label: 'Picked' });
@@ -102,6 +103,7 @@ test('a queued kernel says why, and runs its cell when the job starts', async ({
     await expect(lab.selected).toContainText('Waiting for enough nodes to be free.');
 
     await lab.clickTile('Python 3 (ipykernel)');
+    await lab.awaitKernel();
     await expect(await lab.run('6 * 7')).toContainText('42');
   } finally {
     release();

@@ -40,6 +40,8 @@ export class Lab {
     await this.tile(title).click({ timeout: 30_000 });
     await expect(this.tile(title)).toBeHidden();
     await expect(this.notebook).toBeVisible();
+    // Until the file has been read, a spinner covers the cells.
+    await expect(this.notebook.locator('.jp-Spinner')).toBeHidden();
   }
 
   get notebook(): Locator {

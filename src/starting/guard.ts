@@ -7,6 +7,15 @@ import { isTethers } from './specs';
 
 type KernelChoice = Parameters<ISessionContext['changeKernel']>[0];
 
+function override<K extends keyof ISessionContext>(
+  context: ISessionContext,
+  key: K,
+  change: (usual: ISessionContext[K]) => ISessionContext[K]
+): void {
+  const inherited = Object.getPrototypeOf(context) as ISessionContext;
+  Object.defineProperty(context, key, { get: () => change(Reflect.get(inherited, key, context)) });
+}
+
 /**
  * Stands between one notebook or console and the start of its kernel, so that there is one start at a
  * time, and every cell waits for it in its turn. JupyterLab has no hook for that, so the methods of the
@@ -32,7 +41,6 @@ export class StartGuard {
       context.initialize.bind(context),
       context.changeKernel.bind(context)
     ];
-    const inherited = Object.getPrototypeOf(context) as object;
     this.start = context.startKernel.bind(context);
     context.startKernel = () => this.startOnce();
     context.changeKernel = given => {
@@ -47,10 +55,10 @@ export class StartGuard {
       this.opened.resolve();
     }
     // JupyterLab takes a kernel that is on its way for present, and then drops the cell.
-    Object.defineProperty(context, 'hasNoKernel', {
-      get: () =>
-        Boolean(this.pending) || (Reflect.get(inherited, 'hasNoKernel', context) as boolean)
-    });
+    override(context, 'hasNoKernel', usual => usual || Boolean(this.pending));
+    override(context, 'kernelDisplayStatus', usual =>
+      usual === 'unknown' && !context.session?.kernel && this.isTethers ? '' : usual
+    );
     context.kernelChanged.connect((_, { newValue }) => newValue && this.remember(newValue.name));
   }
 

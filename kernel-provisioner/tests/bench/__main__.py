@@ -10,7 +10,16 @@ from pathlib import Path
 
 from .table import print_table
 
-TARGETS = ["messages", "crowding", "distance", "starts", "outages", "footprint", "scale"]
+TARGETS = [
+    "messages",
+    "crowding",
+    "distance",
+    "starts",
+    "encryption",
+    "outages",
+    "footprint",
+    "scale",
+]
 NAMES = [*TARGETS, "diagnose"]
 
 chosen = sys.argv[1:] or NAMES

@@ -10,7 +10,7 @@ from support.user import site
 PLAIN = {"scheduler": "slurm", "environment": {"venv": site("bare")}}
 SUMS = {
     "dask": "client.submit(sum, range(101)).result()",
-    "spark": "sc.range(101, numSlices=8).map(lambda n: (n % 5, n)).reduceByKey(int.__add__).values().sum()",
+    "spark": "sc.range(101, numSlices=8).repartition(4).sum()",
 }
 SCRATCH = {"dask": "__import__('dask').config.get('temporary-directory')", "spark": "sc._temp_dir"}
 

@@ -27,7 +27,8 @@ def wait(*_, done=os.path.abspath("done")):
         time.sleep(0.5)
 """
 STREAM = """
-query = spark.readStream.format("rate").load().writeStream.format("noop").trigger(processingTime="1 hour").start()
+rows = spark.readStream.format("rate").load()
+query = rows.writeStream.format("noop").trigger(processingTime="1 hour").start()
 """
 LOOP = "until [ -e done ]; do sleep 0.5; done"
 WORK = {
@@ -102,12 +103,11 @@ def test_a_frozen_service_times_out_with_a_cause_and_ends_no_kernel(own_server):
     pids = [kernel.value("(x := __import__('os').getpid())") for kernel in (near, far, told)]
     # A local agent's default is a minute, which starts after 25 s of silence.
     long_enough = faults.lasting(100)
+    session = {"path": "late.ipynb", "type": "notebook", "kernel": {"name": "tether-far"}}
     with faults.frozen(user.service_pid()):
         status, answer = own_server.request("GET", "/tether/api/overview", timeout=40)
         assert status == 503 and "does not answer" in answer["message"]
-        status, answer = own_server.request(
-            "POST", "/api/kernels", {"name": "tether-far"}, timeout=40
-        )
+        status, answer = own_server.request("POST", "/api/sessions", session, timeout=40)
         assert status == 500 and "does not answer" in answer["message"]
         assert (
             "does not answer"

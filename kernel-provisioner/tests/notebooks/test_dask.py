@@ -81,7 +81,8 @@ def test_a_script_that_the_notebook_runs_has_it_too(kernel):
 def test_an_explicit_local_cluster_stays_local_with_its_own_link(kernel):
     kernel.run(
         "from dask.distributed import Client, LocalCluster\n"
-        "with LocalCluster(n_workers=1, dashboard_address='127.0.0.1:0') as own, Client(own) as near:\n"
+        "own = LocalCluster(n_workers=1, dashboard_address='127.0.0.1:0')\n"
+        "with own, Client(own) as near:\n"
         "    seen = len(near.nthreads()), near.dashboard_link, own.dashboard_link"
     )
     count, *links = kernel.value("seen")

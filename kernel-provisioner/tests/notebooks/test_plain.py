@@ -15,7 +15,8 @@ PLAIN = {"scheduler": "slurm", "environment": {"venv": site("bare")}}
 INITIALIZE = {"adapterID": "python", "pathFormat": "path", "linesStartAt1": True}
 CALL_DEBUGGER = """
 import json, socket, sys
-body = json.dumps({"seq": 1, "type": "request", "command": "initialize", "arguments": {"adapterID": "x"}})
+request = {"seq": 1, "type": "request", "command": "initialize"}
+body = json.dumps({**request, "arguments": {"adapterID": "x"}})
 for port in sys.argv[1:]:
     with socket.create_connection(("127.0.0.1", int(port)), 5) as caller:
         try:
@@ -156,7 +157,8 @@ def test_a_local_engine_is_sized_by_the_limit_that_jupyter_runs_under(newcomer, 
         "near", engine="dask", environment={"venv": site("dask")}, scheduler="local"
     )
     newcomer.tether("sync")
-    cell = "print(client.run(lambda dask_worker: (dask_worker.state.nthreads, dask_worker.memory_manager.memory_limit >> 20)))"
+    size = "dask_worker.state.nthreads, dask_worker.memory_manager.memory_limit >> 20"
+    cell = f"print(client.run(lambda dask_worker: ({size})))"
     newcomer.write_notebook("in.ipynb", "tether-near", cell)
     command = ["jupyter", "execute", "--inplace", "in.ipynb"]
     if limit == "job":

@@ -15,10 +15,11 @@ ENVIRONMENTS = {
 SOURCES = {
     "Extension": """package own;
         import org.apache.spark.sql.SparkSessionExtensions;
-        public class Extension implements scala.Function1<SparkSessionExtensions, scala.runtime.BoxedUnit> {
-            public scala.runtime.BoxedUnit apply(SparkSessionExtensions given) {
+        import scala.runtime.BoxedUnit;
+        public class Extension implements scala.Function1<SparkSessionExtensions, BoxedUnit> {
+            public BoxedUnit apply(SparkSessionExtensions given) {
                 System.setProperty("extended", "yes");
-                return scala.runtime.BoxedUnit.UNIT;
+                return BoxedUnit.UNIT;
             }
         }""",
     "Twice": """package own;

@@ -5,34 +5,15 @@ import pty
 import signal
 import subprocess
 import urllib.request
-from pathlib import Path
 
 import pytest
-from support import faults
+from support import faults, notebooks
+from support.laptop import cluster, laptop_user, sleep_for, ssh_pid
 from support.scaling import await_count
 from support.server import Server, fetch
-from support.user import User, site, until
+from support.user import site, until
 
 LINES = "import time\nfor n in range(100): print(n, flush=True); time.sleep(0.1)"
-CONFIG = """
-Host cluster
-IdentityFile ~/.ssh/key
-ControlPath ${SOCKETS}/m
-ControlMaster auto
-ControlPersist 2m
-Host behind
-HostName 127.0.0.1
-IdentityFile ~/.ssh/key
-ProxyJump by-password
-Host strange
-HostKeyAlias strange
-StrictHostKeyChecking yes
-Host *
-"""
-
-
-def cluster(*parts):
-    return Path(os.environ["SLURM_CONF"]).parent.joinpath(*parts)
 
 
 def logins():
@@ -41,22 +22,7 @@ def logins():
 
 @pytest.fixture(scope="module")
 def user():
-    user = User(cluster("login-only"))
-    user.host = "laptop"
-    own, far = user.home / ".ssh", cluster("sshd/tether-test")
-    for folder in (own, far / ".ssh", far / "venvs"):
-        folder.mkdir(exist_ok=True)
-    address = faults.address_of("login2")
-    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", own / "key"], check=True)
-    (own / "known_hosts").write_text(f"{address},127.0.0.1 {cluster('sshd/key.pub').read_text()}")
-    (own / "config").write_text(CONFIG + f"HostName {address}\n")
-    user.variables["SOCKETS"] = own
-    (far / ".ssh/authorized_keys").write_text((own / "key.pub").read_text())
-    (far / ".bash_profile").write_text(
-        "echo Welcome to the cluster.\nexport SQUEUE_NAMES=other SQUEUE_PARTITION=urgent\n"
-    )
-    (far / "venvs/dask").unlink(missing_ok=True)
-    (far / "venvs/dask").symlink_to(site("dask"))
+    user = laptop_user()
     yield user
     user.leave()
 
@@ -74,16 +40,12 @@ def kernel(user):
     server.stop()
 
 
-def ssh_pid(user):
-    found = subprocess.run(["pgrep", "-xP", str(user.service_pid()), "ssh"], capture_output=True)
-    return int(found.stdout or 0)
-
-
 def test_dask_computes_and_neither_side_sees_the_others_home(kernel):
     user = kernel.server.user
     assert kernel.value("len(set(client.run(__import__('socket').gethostname).values()))") == 2
     assert kernel.value(f"__import__('os').path.exists({str(user.home)!r})") is False
     home = kernel.value("__import__('os').getcwd()")
+    assert f"this kernel works in {home}" in notebooks.shown_by(kernel, "pass")
     assert user.run("test", "-e", home, check=False).returncode == 1
 
 
@@ -126,6 +88,23 @@ def test_the_users_own_master_is_used_and_left_behind_when_the_network_changes(k
 def test_a_shutdown_leaves_nothing_on_the_login_node(kernel):
     assert kernel.shut_down()["cause"] == "released"
     until(lambda: not list(cluster("sshd/tether-test").glob(f".local/**/{kernel.id}")))
+
+
+def test_a_script_keeps_its_kernel_through_a_sleep(user):
+    """A script's kernel is otherwise released after 25 s of silence and a minute."""
+    user.save_profile("held", ssh="cluster", scheduler="slurm", environment={"venv": site("bare")})
+    user.tether("sync")
+    script = (
+        "from jupyter_client.manager import start_new_kernel\n"
+        "manager, client = start_new_kernel(kernel_name='tether-held')\n"
+        "client.execute_interactive('x = 42'); print('ready', flush=True); input()\n"
+        "client.execute_interactive('print(x)', timeout=120); manager.shutdown_kernel()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(user.argv("python", "-c", script), **pipes) as client:
+        assert client.stdout.readline() == "ready\n"
+        sleep_for(100, user, client.pid)
+        assert client.communicate("\n")[0] == "42\n"
 
 
 def test_a_failure_before_the_agent_is_read_from_the_jobs_output(user):

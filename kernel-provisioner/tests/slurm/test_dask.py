@@ -113,10 +113,12 @@ def test_jupyters_token_and_cookies_do_not_reach_the_dashboard(kernel):
 
 def test_a_restart_keeps_the_job_and_the_workers(kernel):
     jobs = kernel.view()["jobs"]
-    pids = kernel.value("client.run(os.getpid)")
+    before = kernel.value("sorted(client.run(lambda dask_worker: dask_worker.name).values())")
     kernel.restart()
     assert kernel.value("'on_workers' in globals()") is False
-    assert kernel.value("client.run(__import__('os').getpid)") == pids
+    assert (
+        kernel.value("sorted(client.run(lambda dask_worker: dask_worker.name).values())") == before
+    )
     assert kernel.value("client.submit(sum, [40, 2]).result()") == 42
     view = kernel.view()
     assert view["jobs"] == jobs

@@ -39,3 +39,26 @@ def test_an_imported_script_runs_and_a_file_with_no_scheduler_gets_this_one(serv
     assert user.tether("import", "spark-defaults.conf", "--name", "conf")["notes"] == [
         "The file names no scheduler, so the one at hand was taken: Slurm."
     ]
+
+
+def test_an_imported_script_keeps_its_tasks_its_memory_its_folder_and_its_order(server):
+    user = server.user
+    project = user.home / "project"
+    project.mkdir()
+    (project / ".venv").symlink_to(site("bare"))
+    (project / "first.sh").write_text("export BEFORE=${VIRTUAL_ENV:-nothing}\n")
+    (project / "wide.sh").write_text(
+        "#SBATCH -n 8 --mem-per-cpu=500\ncd $SLURM_SUBMIT_DIR\n"
+        "source first.sh\nsource .venv/bin/activate\nmodule load greeting\n"
+    )
+    user.tether("import", "project/wide.sh")
+    kernel = server.start("tether-wide")
+    names = "BEFORE", "VIRTUAL_ENV", "GREETING", "SLURM_JOB_NUM_NODES", "SLURM_MEM_PER_CPU"
+    seen = kernel.value(f"list(map(__import__('os').getenv, {names}))")
+    assert seen == ["nothing", site("bare"), "from a module", "2", "500"]
+    assert kernel.value("__import__('os').environ['SLURM_SUBMIT_DIR']") == str(user.home)
+    assert (
+        len(kernel.run("!srun --cpus-per-task=1 --ntasks=8 --ntasks-per-node=4 hostname").split())
+        == 8
+    )
+    kernel.shut_down()

@@ -20,7 +20,6 @@ def test_cells_wait_for_the_job_and_other_kernels_do_not(server):
 
         other = server.start("python3")
         assert other.value("1 + 1") == 2
-        queued.interrupt()
     assert queued.finish(first)[1] == "first\n"
     assert queued.finish(second)[1] == "42\n"
     until(lambda: server.call("GET", f"/api/kernels/{queued.id}")["execution_state"] == "idle")

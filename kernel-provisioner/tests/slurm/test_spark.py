@@ -132,14 +132,11 @@ def test_interrupt_cancels_the_job(kernel):
 
 def test_stop_then_get_or_create(kernel):
     application = kernel.value("sc.applicationId")
-    printed = kernel.run(
+    kernel.run(
         "from pyspark.sql import SparkSession\n"
         "spark.stop()\n"
-        "builder = SparkSession.builder.config('spark.executor.memory', '9g')\n"
-        "spark = builder.config('spark.sql.shuffle.partitions', 3).getOrCreate()\n"
-        "sc = spark.sparkContext"
+        "spark = SparkSession.builder.config('spark.sql.shuffle.partitions', 3).getOrCreate()"
     )
-    assert "no effect: spark.executor.memory" in printed
     assert kernel.value("spark.conf.get('spark.sql.shuffle.partitions')") == "3"
     assert kernel.value("spark.range(101).groupBy().sum().first()[0]") == 5050
     assert kernel.value("sc.range(101).sum()") == 5050

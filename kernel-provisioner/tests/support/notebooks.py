@@ -5,7 +5,7 @@ import time
 
 from .user import until
 
-# Each gives the answers of `helper.version()` from many tasks, in the way that it is usually written.
+# Each gives the answers of `helper.version()` from many tasks, written in the usual way.
 ANSWERS = {
     "dask": "held = client.map(helper.version, range(24)); answers = set(client.gather(held))",
     "spark": "answers = set(sc.range(24, numSlices=12).map(helper.version).collect())",

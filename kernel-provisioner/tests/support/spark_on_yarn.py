@@ -3,7 +3,7 @@
 import subprocess
 import zipfile
 
-from . import hadoop
+from . import hadoop, notebooks
 from .environments import ONLY_SHIPPED, private_venv
 from .survival import move_to
 from .user import leftovers, until
@@ -126,6 +126,23 @@ def test_settings_jars_and_files_reach_the_driver_and_the_executors(kernel):
 def test_a_python_function_in_sql_finds_the_shipped_environment(kernel):
     function = f"F.udf(lambda n: n + __import__('{ONLY_SHIPPED}').ANSWER, 'long')"
     assert kernel.value(f"spark.range(1, 2).select({function}('id')).first()[0]") == 43
+
+
+def test_settings_for_the_start_fail_the_cell_with_the_profiles_lines(kernel):
+    assert "and not in the notebook's folder" in notebooks.shown_by(kernel, "pass")
+    builder = "from pyspark.sql import SparkSession\nSparkSession.builder.master('yarn')"
+    words = notebooks.failure_of(
+        kernel, f"{builder}.config('spark.executor.memory', '2g').getOrCreate()"
+    )
+    assert 'spark:\n  conf:\n    spark.executor.memory: "2g"' in words
+    assert kernel.value("spark.conf.get('spark.executor.memory')") == "600m"
+    kernel.run(f"spark.stop()\n{builder}.config('spark.executor.memory', '600m').getOrCreate()")
+    assert kernel.value("(sc.range(101).sum(), spark.range(5).count())") == (5050, 5)
+    assert kernel.value("sc._jsc.sc().env().securityManager().isEncryptionEnabled()")
+
+
+def test_what_a_task_prints_is_in_its_executors_log(kernel):
+    assert notebooks.logs_what_a_task_prints(kernel, "spark").startswith("worker-")
 
 
 def test_the_ui_shows_no_secret(kernel):

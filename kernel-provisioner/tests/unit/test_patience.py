@@ -1,4 +1,5 @@
 import asyncio
+import os
 import socket
 
 import pytest
@@ -29,6 +30,9 @@ def ending(standing, timeout=3600, walltime=None, most=5000):
         (lambda second: LOST._replace(is_busy=second <= 1000), {}, (4600, "[released]")),
         (lambda second: LOST._replace(is_linked=second == 3000), {}, None),
         (lambda _: LOST._replace(is_busy=True), {"walltime": 900}, (900, "[time-limit]")),
+        (lambda _: LOST._replace(hold={"seconds": 4000}), {}, (4000, "[released]")),
+        (lambda _: LOST._replace(hold={"pid": os.getpid()}), {"timeout": 60}, None),
+        (lambda _: LOST._replace(hold={"pid": 2**30}), {"timeout": 60}, (60, "[released]")),
         (lambda _: LOST._replace(was_linked=False), {}, (180, "[network]")),
         (lambda _: LOST._replace(was_linked=False), {"timeout": 2}, (30, "[network]")),
     ],
