@@ -14,7 +14,8 @@ extra=("${@:2}")
 
 cluster_of() {
     case $1 in
-        slurm | notebooks | healthy | browser-slurm | browser-laptop | sites | slow | chaos | screenshots | bench) echo slurm ;;
+        slurm | notebooks | healthy | sites | slow | chaos | current-slurm | long-sleep) echo slurm ;;
+        browser-slurm | browser-laptop | screenshots | bench) echo slurm ;;
         yarn | browser-yarn | yarn-slow | chaos-yarn | screenshots-yarn) echo yarn ;;
         yarn-secure | drmaa) echo "$1" ;;
     esac
@@ -48,7 +49,8 @@ use_chromium() {
 # Prints why the suite cannot run here, if it cannot.
 obstacle() {
     if [ -n "$(cluster_of "$1")" ] && ! is_root; then echo "a real cluster needs root"
-    elif [ "$1" = lint ] && ! need_jdk; then echo "the YARN bridge needs a JDK and Maven"
+    elif [[ $1 =~ ^(lint|notebooks)$ ]] && ! need_jdk; then echo "it needs a JDK and Maven"
+    elif [ "$1" = current-slurm ] && ! need_packages debootstrap; then echo "it needs debootstrap"
     elif [[ $1 =~ browser|screenshots|bench ]] && ! use_chromium; then echo "there is no Chromium; install it, or set CHROMIUM"
     elif [[ $1 =~ ^(unit|local|lsf)$ ]] && ! { command -v pgrep >/dev/null || need_packages procps; }; then
         echo "there is no ps or pgrep; install procps"
@@ -73,7 +75,8 @@ run_suite() {
             ;;
         types) npx tsc --noEmit; npx tsc -p kernel-provisioner; mypy ;;
         unit) npx jest; pytest -q $TESTS/unit ;;
-        local | slurm | notebooks | healthy | sites | slow | lsf | drmaa | yarn | yarn-slow | yarn-secure) pytest -v --durations=5 "$TESTS/$1" ${extra[@]+"${extra[@]}"} ;;
+        local | slurm | notebooks | healthy | sites | slow | lsf | drmaa | yarn | yarn-* | current-slurm | long-sleep)
+            pytest -v --durations=5 "$TESTS/$1" ${extra[@]+"${extra[@]}"} ;;
         chaos | chaos-yarn) pytest -q -s $TESTS/chaos ${extra[@]+"${extra[@]}"} ;;
         bench) use_chromium; PYTHONPATH=$TESTS python -u -m bench ${extra[@]+"${extra[@]}"} ;;
         browser-* | screenshots | screenshots-yarn)

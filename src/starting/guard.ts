@@ -127,18 +127,16 @@ export class StartGuard {
     if (decision === 'choose') {
       await this.choose();
     } else if (decision !== 'cancel') {
-      await this.startAs({ name, id: decision.id });
+      await this.startAs({ name, ...decision });
     }
     // JupyterLab would go on showing "Initializing".
     void context.initialize().then(() => this.showStatus());
   }
 
-  private startAs(choice: { name?: string; id?: string }): Promise<unknown> {
-    const preference = { ...this.context.kernelPreference, id: undefined };
-    this.context.kernelPreference = { ...preference, ...choice, shouldStart: true };
-    const started = this.start();
-    this.context.kernelPreference = preference;
-    return started;
+  /** `startKernel` would send an id without its name. JupyterLab shows a failure by itself. */
+  private async startAs(choice: KernelChoice): Promise<void> {
+    const context = this.context as unknown as { _changeKernel: ISessionContext['changeKernel'] };
+    await context._changeKernel(this.consent.withName(choice)).catch(() => undefined);
   }
 
   /** `changeKernel` waits for the context's first start, which may be this one. So the choice is started here. */
@@ -146,7 +144,7 @@ export class StartGuard {
     const picker = new Proxy(this.context, {
       get: (context, key) =>
         key === 'changeKernel'
-          ? (choice: KernelChoice) => this.startAs({ name: choice?.name, id: choice?.id })
+          ? (choice: KernelChoice) => this.startAs(choice)
           : (Reflect.get(context, key) as unknown),
       set: (context, key, value) => Reflect.set(context, key, value)
     });

@@ -242,6 +242,8 @@ class Agent:
     def _changed(self, child: Child) -> None:
         if child.exit:
             self._started.discard(child.pid)
+            # An engine that has died has no tasks left.
+            self._load = None if child.has_load else self._load
         if self._children[child.name] is not child or self._leaving.is_set():
             return
         self._report_memory_kills()

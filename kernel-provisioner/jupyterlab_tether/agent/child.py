@@ -43,6 +43,7 @@ class Child:
         self.exit: dict[str, Any] | None = None
         self.others_usage: dict[str, dict[str, float]] = {}
         self.has_working_threads = False
+        self.has_load = False
         self._janitor = janitor
         self._tail = b""
         self._reports, self._report_fd = os.pipe()
@@ -76,10 +77,11 @@ class Child:
 
     def warn(self, number: int) -> bool:
         """Sends a signal only if the program has a handler for it, since it would die otherwise."""
-        with contextlib.suppress(OSError), open(f"/proc/{self.pid}/status", "rb") as file:
+        pid = (self.report or {}).get("python_pid") or self.pid
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/status", "rb") as file:
             caught = next(int(line.split()[1], 16) for line in file if line.startswith(b"SigCgt"))
             if self._process.returncode is None and caught >> (number - 1) & 1:
-                os.kill(self.pid, number)
+                os.kill(pid, number)
                 return True
         return False
 
@@ -126,6 +128,7 @@ class Child:
             elif "threads" in facts:
                 self.has_working_threads = facts["threads"]
             elif "load" in facts:
+                self.has_load = True
                 loaded(facts["load"])
             else:
                 self.report = facts

@@ -5,13 +5,13 @@ from __future__ import annotations
 import functools
 import inspect
 import os
-import types
+import sys
 from typing import Any
 
 from .dask_config import configure
 from .kernel import Attachment
 from .program import Settings
-from .reloads import ReloadWatch, forget_modules
+from .reloads import ReloadWatch, forget_modules, is_installed
 
 # isort: split
 # Where they are missing, the import of dask_config has said how to get them.
@@ -75,16 +75,29 @@ def _link_dashboard(address: str, link: str) -> None:
     client_class._repr_html_ = with_link(client_class._repr_html_)
 
 
+def _is_users(value: object) -> bool:
+    """Whether it is a function, a class or an instance from a cell or the user's own module."""
+    owner = value if inspect.isroutine(value) or inspect.isclass(value) else type(value)
+    name = str(getattr(owner, "__module__", ""))
+    file = getattr(sys.modules.get(name), "__file__", None)
+    return name == "__main__" or bool(file and not is_installed(file))
+
+
 def _follow_reloads(address: str) -> None:
     folder = os.getcwd()
-    normalize = dask.base.normalize_token.dispatch(types.FunctionType)
+    normalizer = dask.base.normalize_token
+    normalize = type(normalizer).__call__
     count = 0
+
+    def normalize_with_count(self: Any, value: object, *more: Any, **options: Any) -> Any:
+        token = normalize(self, value, *more, **options)
+        return (token, count) if self is normalizer and _is_users(value) else token
 
     def reloaded(names: list[str]) -> None:
         nonlocal count
         count += 1
         # A task's key comes from its function's name, so an old result would pass for a new one.
-        dask.base.normalize_token.register(types.FunctionType, lambda f: (normalize(f), count))
+        type(normalizer).__call__ = normalize_with_count
         # The notebook may have closed its own client.
         with distributed.Client(address, set_as_default=False) as client:
             client.run_on_scheduler(forget_modules, names, folder)

@@ -12,6 +12,7 @@ import subprocess
 import sys
 from typing import Any
 
+MAPPED = "::ffff:"
 START_ADAPTER = (
     "import sys; sys.path[0] = sys.argv.pop(1); "
     "from tether_agent.debugger import run_adapter; run_adapter()"
@@ -20,20 +21,27 @@ START_ADAPTER = (
 _accept = socket.socket.accept
 
 
-def _as_in_table(family: int, address: tuple[Any, ...]) -> str:
-    packed = socket.inet_pton(family, address[0])
+def _as_in_table(host: str, port: int) -> str:
+    packed = ipaddress.ip_address(host).packed
     words = "".join(f"{word:08X}" for (word,) in struct.iter_unpack("=I", packed))
-    return f"{words}:{address[1]:04X}"
+    return f"{words}:{port:04X}"
+
+
+def _owners(table: str, *ends: tuple[str, int]) -> set[str]:
+    wanted = [_as_in_table(*end) for end in ends]
+    with contextlib.suppress(FileNotFoundError), open(f"/proc/net/{table}") as rows:
+        return {row[7] for row in map(str.split, rows) if row[1:3] == wanted}
+    return set()
 
 
 def _is_own(connection: socket.socket, peer: tuple[Any, ...]) -> bool:
     """Linux lists each socket of this host with its owner. A caller from afar was invited."""
-    family = connection.family
-    ends = [_as_in_table(family, end) for end in (peer, connection.getsockname())]
-    with open("/proc/net/tcp6" if family == socket.AF_INET6 else "/proc/net/tcp") as table:
-        owners = [row[7] for row in map(str.split, table) if row[1:3] == ends]
-    if owners or ipaddress.ip_address(peer[0]).is_loopback:
-        return set(owners) == {str(os.getuid())}
+    ends = [(end[0].removeprefix(MAPPED), end[1]) for end in (peer, connection.getsockname())]
+    # An IPv6 socket can call an IPv4 address, and is then listed in the other table.
+    as_six = [(host if ":" in host else MAPPED + host, port) for host, port in ends]
+    owners = _owners("tcp", *ends) | _owners("tcp6", *as_six)
+    if owners or any(ipaddress.ip_address(host).is_loopback for host, _ in ends):
+        return owners == {str(os.getuid())}
     return True
 
 

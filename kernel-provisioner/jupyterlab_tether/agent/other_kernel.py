@@ -73,13 +73,10 @@ def run(settings: Settings) -> None:
     while kernel.poll() is None:
         if all(_is_listening(settings["home"], port) for port in PORTS.values()):
             # Each kernel names its topics in its own way.
-            report(
-                settings,
-                iopub=iopub_of(settings),
-                topic="",
-                pid=kernel.pid,
-                remark=folder_notice(settings),
-            )
+            facts = {"iopub": iopub_of(settings), "topic": "", "remark": folder_notice(settings)}
+            # Other languages have handlers of their own for a warning signal. R's ends it.
+            python_pid = kernel.pid if spec.language == "python" else None
+            report(settings, **facts, pid=kernel.pid, python_pid=python_pid)
             break
         time.sleep(0.05)
     code = kernel.wait()

@@ -48,7 +48,7 @@ class ReloadWatch:
     def __init__(self, changed: Callable[[list[str]], None]) -> None:
         self._changed = changed
         self._started_at = time.time()
-        self._seen = set(sys.modules)
+        self._loaded: set[str] = set()
         self._names: set[str] = set()
         self._is_due = False
         self._depth = 0
@@ -58,14 +58,15 @@ class ReloadWatch:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name not in self._seen and name != AUTORELOAD:
-            self._seen.add(name)
-            return None
         later = sys.meta_path[sys.meta_path.index(self) + 1 :]
         specs = (each.find_spec(name, path, target) for each in later if hasattr(each, "find_spec"))
         spec = next(filter(None, specs), None)
-        if spec and isinstance(spec.loader, SourceFileLoader):
-            self._follow(spec.loader)
+        loader = spec and spec.loader
+        if isinstance(loader, SourceFileLoader):
+            if target:
+                self._loaded.add(name)
+            if target or name == AUTORELOAD or not is_installed(loader.path):
+                self._follow(loader)
         return spec
 
     def _follow(self, loader: Any) -> None:
@@ -73,9 +74,11 @@ class ReloadWatch:
             del loader.exec_module
             with self._together():
                 loader.exec_module(module)
-                if module.__name__ == AUTORELOAD:
+                if loader.name == AUTORELOAD:
                     self._follow_autoreload(module.ModuleReloader)
-                self._note(module.__name__, loader.path)
+                if loader.name in self._loaded:
+                    self._note(loader.name, loader.path)
+                self._loaded.add(loader.name)
 
         loader.exec_module = execute
 

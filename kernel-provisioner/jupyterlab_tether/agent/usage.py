@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 
 from .child import Child
 from .family import Member, families
 from .work import WORKING_CORES, Wakeups
+
+
+def _is_pool_worker(pid: int) -> bool:
+    """Those of a `LocalCluster` wake for ever, so only their processor time counts."""
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as file:
+        return b"--multiprocessing-fork" in file.read()
+    return False
 
 
 class Meter:
@@ -36,7 +44,8 @@ class Meter:
         """Whether it computes, or a thread or a process that it has started does anything."""
         own = {kernel.pid, (kernel.report or {}).get("pid")}
         found = families([kernel.pid, *orphans], table).values()
-        started = {member.pid for family in found for member in family if member.pid not in own}
+        pids = {member.pid for family in found for member in family} - own
+        started = [pid for pid in pids if not _is_pool_worker(pid)]
         return (
             self._wakeups.has_any_run(started) or kernel.has_working_threads or cpu >= WORKING_CORES
         )

@@ -247,7 +247,8 @@ export class LiveKernel {
     gate.repair();
     this.checkHolder();
     this.gauges.count(this.record, TICK_MS / 1000);
-    const { working, load } = this.gauges;
+    const { load } = this.gauges;
+    const working = this.gauges.working || Boolean(load?.left);
     this.hear({ type: 'tick', busy: this.gauges.takeBusy(), working, demand: load });
   }
 

@@ -40,7 +40,7 @@ export const profileFile = field.section({
   account: field.name.describe('The account to charge.'),
   walltime: field.duration.describe('The time limit: 2h, 90 (minutes), 2:30:00 or 1-12.'),
   detached_timeout: field.duration.describe(
-    'How long a kernel may be idle with no Jupyter before it is released. Default: 1h, or 1 minute for local kernels and scripts.'
+    'How long a kernel may be idle with no Jupyter before it is released. Default: 1h, or 1 minute for local kernels and scripts. If set, it also holds for a lost link.'
   ),
   idle_timeout: field.duration.describe(
     'How long workers may be idle before those with jobs of their own are released. They come back on demand. Default: never.'

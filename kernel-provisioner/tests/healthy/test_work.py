@@ -1,5 +1,6 @@
 """A kernel that is at work, or that a notebook is to come back to, is not released."""
 
+import os
 import signal
 
 from support import faults
@@ -44,6 +45,7 @@ import concurrent.futures, multiprocessing, threading
 threads = concurrent.futures.ThreadPoolExecutor(); threads.submit(abs, 1).result()
 threading.Thread(target=lambda: threading.Event().wait()).start()
 sleeper = __import__('subprocess').Popen(['sleep', '600'])
+own = __import__('distributed').LocalCluster(n_workers=1, dashboard_address=None)
 finished = client.submit(abs, 1); finished.result()
 """
 
@@ -80,6 +82,17 @@ def test_a_spark_job_in_the_background_keeps_it(own_server):
     faults.lasting(3 * TIMEOUT)()
     assert kernel.view()["state"] == "running"
     (own_server.user.home / "done").touch()
+    assert own_server.user.ended(kernel.id)["cause"] == "released"
+
+
+def test_the_tasks_of_an_engine_that_has_died_do_not(own_server):
+    kernel = own_server.launch("dead", engine="dask", detached_timeout=f"{TIMEOUT}s", **ENGINE)
+    pid = kernel.value("client.run_on_scheduler(__import__('os').getpid)")
+    kernel.begin(f"{WAIT}client.submit(wait).result()")
+    kernel.when(lambda view: view["tasks"] and view["tasks"]["left"])
+    os.kill(pid, signal.SIGKILL)
+    kernel.interrupt()
+    own_server.end()
     assert own_server.user.ended(kernel.id)["cause"] == "released"
 
 

@@ -40,9 +40,33 @@ def test_a_reload_keeps_the_data_and_reaches_the_scheduler_and_new_workers(kerne
     notebooks.write_helper(user.home, "6\ndef added(part):\n    return part * 2")
     kernel.run("importlib.reload(helper)")
     assert kernel.value("int(table.map_partitions(helper.added).n.sum().compute())") == 10100
+    joined = "table.merge(table.map_partitions(helper.added), on='n').set_index('n')"
+    assert kernel.value(f"len({joined}.compute())") == 51
     user.tether("scale", kernel.id, "3")
     await_count(kernel, 3)
     assert kernel.value("list(client.run(helper.version, 0).values())") == [6] * 3
+
+
+def test_a_future_that_is_held_does_not_stand_for_a_reloaded_method(kernel, user):
+    for version in (10, 11):
+        notebooks.write_helper(
+            user.home, f"0\nclass Model:\n    def predict(self): return {version}"
+        )
+        kernel.run(
+            "import helper, importlib; importlib.reload(helper)\n"
+            "bound = client.submit(helper.Model().predict)\n"
+            "passed = client.submit(__import__('operator').methodcaller('predict'), helper.Model())"
+        )
+        assert kernel.value("client.gather([bound, passed])") == [version] * 2
+
+
+def test_a_first_import_costs_the_workers_no_state(kernel, user):
+    (user.home / "late.py").write_text("")
+    kernel.run(
+        "import importlib.util; client.run(lambda: setattr(__import__('helper'), 'kept', 1))"
+    )
+    kernel.run("importlib.util.find_spec('late'); import late")
+    assert set(kernel.value("client.run(lambda: __import__('helper').kept)").values()) == {1}
 
 
 def test_what_a_task_prints_shows_at_once_and_outlasts_its_worker(kernel, user):

@@ -14,11 +14,13 @@ from support.user import User, is_alive, site, until
 PLAIN = {"scheduler": "slurm", "environment": {"venv": site("bare")}}
 INITIALIZE = {"adapterID": "python", "pathFormat": "path", "linesStartAt1": True}
 CALL_DEBUGGER = """
-import json, socket, sys
+import itertools, json, socket, sys
 request = {"seq": 1, "type": "request", "command": "initialize"}
 body = json.dumps({**request, "arguments": {"adapterID": "x"}})
-for port in sys.argv[1:]:
-    with socket.create_connection(("127.0.0.1", int(port)), 5) as caller:
+own = sys.argv[1]
+ways = [("127.0.0.1", None), ("127.0.0.1", (own, 0)), ("::ffff:127.0.0.1", (f"::ffff:{own}", 0))]
+for port, (address, source) in itertools.product(sys.argv[2:], ways):
+    with socket.create_connection((address, int(port)), 5, source) as caller:
         try:
             caller.sendall(f"Content-Length: {len(body)}\\r\\n\\r\\n{body}".encode())
             print("answered" if b"Content-Length" in caller.recv(99) else "closed")
@@ -109,7 +111,9 @@ def test_the_debugger_works_and_answers_no_other_user(server):
         caller = User(name=name)
         caller.host = host
         try:
-            return caller.run("python3", "-c", CALL_DEBUGGER, *ports).stdout.split()
+            return caller.run(
+                "python3", "-c", CALL_DEBUGGER, faults.address_of(host), *ports
+            ).stdout.split()
         finally:
             subprocess.run(["rm", "-r", caller.home], check=True)
 

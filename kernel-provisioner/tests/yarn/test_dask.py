@@ -55,7 +55,8 @@ def test_variables_stay_text(kernel):
 
 
 def test_a_restart_keeps_the_application_and_the_workers(kernel):
-    identity = "__import__('os').environ['CONTAINER_ID'], sorted(client.nthreads())"
+    container = "__import__('os').getenv, 'CONTAINER_ID'"
+    identity = f"client.run_on_scheduler({container}), sorted(client.run({container}).values())"
     before = kernel.value(f"({identity})"), kernel.view()["jobs"]
     kernel.run("kept = 1")
     kernel.restart()

@@ -1,5 +1,6 @@
 /** `#BSUB` lines, as bsub reads them. */
 import type { Draft } from '../draft';
+import type { WorkingFolder } from './folder';
 import { slurmSize } from './sbatch';
 import { directiveWords } from './shell';
 
@@ -43,10 +44,17 @@ function takeRequirement(draft: Draft, text: string): void {
   }
 }
 
-export function takeBsubWords(draft: Draft, words: string[]): Record<string, string> {
+export function takeBsubWords(
+  draft: Draft,
+  words: string[],
+  folder?: WorkingFolder
+): Record<string, string> {
   const pairs = pairsOf(draft, words);
   const last = (name: string) => pairs.findLast(([each]) => each === name)?.[1];
   draft.set('scheduler', 'lsf');
+  if (last('-cwd')) {
+    folder?.enter(last('-cwd'));
+  }
   draft.set('display_name', last('-J')?.replace(/\[.*/, '') || undefined);
   draft.set('queue', last('-q'));
   draft.set('account', last('-P'));
@@ -69,7 +77,10 @@ export function takeBsubWords(draft: Draft, words: string[]): Record<string, str
       draft.set('gpus', Number(/\bnum=(\d+)/.exec(value ?? '')?.[1] ?? 1));
     }
     if (UNWANTED.test(name)) {
-      draft.leaveOut(name, 'it was for that one job.');
+      draft.leaveOut(
+        name,
+        name === '-env' ? 'set variables in "environment".' : 'it was for that one job.'
+      );
     } else if (name !== '-gpu' || !/^(-|num=\d+)$/.test(value ?? '-')) {
       draft.append('options', optionOf(name, value));
     }
@@ -82,10 +93,15 @@ export function takeBsubWords(draft: Draft, words: string[]): Record<string, str
   return slots ? { LSB_DJOB_NUMPROC: String(slots), LSB_MAX_NUM_PROCESSORS: String(slots) } : {};
 }
 
-export function takeBsub(draft: Draft, script: string): Record<string, string> {
+export function takeBsub(
+  draft: Draft,
+  script: string,
+  folder: WorkingFolder
+): Record<string, string> {
   const lines = [...script.matchAll(/^[ \t]*#[ \t]*BSUB[ \t]+(-(?:\\[ \t]*\n|.)*)/gm)];
   return takeBsubWords(
     draft,
-    lines.flatMap(([, rest]) => directiveWords(rest.replace(/\\[ \t]*\n[ \t]*#?/g, ' '), false))
+    lines.flatMap(([, rest]) => directiveWords(rest.replace(/\\[ \t]*\n[ \t]*#?/g, ' '), false)),
+    folder
   );
 }

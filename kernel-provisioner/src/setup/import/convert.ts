@@ -95,7 +95,7 @@ export async function convert(
       draft,
       text,
       folder,
-      named === 'lsf' ? takeBsub(draft, text) : takeQsub(draft, text, folder)
+      named === 'lsf' ? takeBsub(draft, text, folder) : takeQsub(draft, text, folder)
     );
   } else if (
     /^[ \t]*spark\.[\w.]+/m.test(text) &&
@@ -120,6 +120,6 @@ export async function convert(
         : `The file names no scheduler, so the one at hand was taken: ${schedulers[scheduler].label}.`
     );
   }
-  settleSpark(draft);
+  settleSpark(draft, folder);
   return draft;
 }

@@ -3,12 +3,14 @@ import os from 'node:os';
 import path from 'node:path';
 import type { Draft } from '../draft';
 import type { Word } from './shell';
-import { shellWord, type Steps } from './steps';
+import { hookCommand, needsARun, shellWord, type Steps } from './steps';
 
 const MODULES = 'environment.modules';
 const CONDA = /^(conda|mamba|micromamba)$/;
 /** A job starts in a login shell, and Tether finds `module` by itself. */
-const START_FILES = /(^|\/)(\.bashrc|\.(bash_)?profile)$|^\/etc\/(profile|bashrc)|\/init\/(ba)?sh$/;
+const START_FILES =
+  /(^|\/)(\.bashrc|\.(bash_)?profile)$|^\/etc\/(profile|bashrc)|[mM]od\w*\/(.*\/)?init\/(ba)?sh$/;
+const CONDA_ROOT = /^\.?((ana|mini)?conda|(mini|mamba)forge|mamba)[\d._-]*$/i;
 const OWN_VARIABLES =
   /^(PYSPARK_(DRIVER_PYTHON\w*|SUBMIT_ARGS)|SPARK_(MASTER|WORKER|PID|LOG|LOCAL_IP|IDENT|NO_DAEMON)\w*|MASTER\w*|XDG_RUNTIME_DIR|JUPYTER\w*|DASK_SCHEDULER\w*)$/;
 
@@ -69,11 +71,14 @@ function useConda(draft: Draft, root: string): void {
 function takeSource(steps: Steps, given: string, [name, ...rest]: string[]): boolean {
   const { draft, folder } = steps;
   // Bash looks for a bare name on the PATH first, and conda's `activate` is there.
-  const file = given === 'activate' ? given : folder.resolve(given);
+  const file =
+    given === 'activate' ? given : folder.resolve(given).replace(/(\/activate)\.(csh|fish)$/, '$1');
   const root = /^(.*)\/(bin\/activate|etc\/profile\.d\/(conda|mamba)\.sh)$/.exec(file)?.[1];
-  if (/\$\(|`/.test(file)) {
-    // Such as "$(conda info --base)/etc/profile.d/conda.sh", which an activation does without.
-    return /\/(conda|mamba)\.sh$/.test(file);
+  if (needsARun(file) && /\/(conda|mamba)\.sh$/.test(file)) {
+    // Such as "$(conda info --base)/etc/profile.d/conda.sh".
+    steps.addCondaHook();
+  } else if ([file, name ?? '', ...rest].some(needsARun)) {
+    return false;
   } else if (/(^|\/)activate$/.test(file) && name) {
     useConda(draft, root ?? '');
     activateConda(steps, name, 'source', file);
@@ -86,7 +91,7 @@ function takeSource(steps: Steps, given: string, [name, ...rest]: string[]): boo
       'a job starts in a login shell, which reads the start-up files.'
     );
   } else if (root) {
-    const isConda = /conda|forge|mamba/i.test(path.basename(root));
+    const isConda = CONDA_ROOT.test(path.basename(root));
     useConda(draft, isConda ? root : '');
     steps.activate(isConda ? 'conda' : 'venv', root, ['source', file]);
   } else {
@@ -95,10 +100,13 @@ function takeSource(steps: Steps, given: string, [name, ...rest]: string[]): boo
   return true;
 }
 
-export function takeExport(steps: Steps, name: string, { text, isOpen }: Word): void {
+export function takeExport(steps: Steps, name: string, { text, isOpen, isMixed }: Word): void {
   const { draft, folder } = steps;
-  if (/\$\(|`/.test(text) && isOpen) {
-    draft.leaveOut(name, 'its value comes from a command. Set it in "environment.setup".');
+  if (isMixed || (isOpen && needsARun(text))) {
+    draft.leaveOut(
+      name,
+      'its value is known only when the script runs. Set it in "environment.setup".'
+    );
   } else if (/^(SPARK_LOCAL_DIRS|DASK_TEMPORARY_DIRECTORY)$/.test(name)) {
     draft.set('scratch', folder.resolve(text.split(',')[0]));
   } else if (name === 'PYSPARK_PYTHON' && /^[/~$]/.test(text)) {
@@ -108,7 +116,18 @@ export function takeExport(steps: Steps, name: string, { text, isOpen }: Word): 
   } else if (OWN_VARIABLES.test(name)) {
     draft.leaveOut(name, 'Tether starts the kernel and the engine by itself.');
   } else {
-    steps.setVariable(name, text, isOpen || text.startsWith('~'));
+    const value =
+      name.endsWith('PATH') && !text.includes('${')
+        ? text
+            .split(':')
+            .map(each => each && folder.resolve(each))
+            .join(':')
+        : text;
+    steps.setVariable(
+      name,
+      value,
+      isOpen || (/(^|:)[~$]/.test(value) && value !== text) || text.startsWith('~')
+    );
   }
 }
 
@@ -119,15 +138,20 @@ export function takeEnvironment(steps: Steps, words: Word[]): boolean {
   if (program === 'module' || program === 'ml') {
     const known = words.slice(1).filter(({ isOpen }) => !isOpen || rest[0] === 'use');
     const texts = known.map(({ text }) => text);
-    return takeModules(steps, program, texts) && known.length === rest.length;
+    const isWhole = known.length === rest.length;
+    return (isWhole || texts.length > 1) && takeModules(steps, program, texts) && isWhole;
   }
   if (first === 'source' || first === '.') {
     return rest.length > 0 && takeSource(steps, rest[0], rest.slice(1));
   }
   if (CONDA.test(program) && /^(de)?activate$/.test(rest[0])) {
     const name = rest.slice(1).find(word => !word.startsWith('-')) ?? 'base';
+    if (needsARun(name)) {
+      return false;
+    }
     const tool = program === 'mamba' ? 'conda' : program;
-    activateConda(steps, rest[0] === 'activate' ? name : undefined, tool, rest[0]);
+    const stack = rest.filter(word => word === '--stack');
+    activateConda(steps, rest[0] === 'activate' ? name : undefined, tool, rest[0], ...stack);
     return true;
   }
   const hook =
@@ -136,6 +160,9 @@ export function takeEnvironment(steps: Steps, words: Word[]): boolean {
   if (hook && hook[2] === 'conda' && hook[1]) {
     useConda(steps.draft, hook[1]);
     steps.addCondaHook(`source ${shellWord(`${hook[1]}/etc/profile.d/conda.sh`)}`);
+  } else if (hook) {
+    const tool = hook[1] && !needsARun(hook[1]) ? `${hook[1]}/bin/${hook[2]}` : hook[2];
+    steps.addCondaHook(`eval "$(${hookCommand(tool)})"`);
   } else if (CONDA.test(program) && rest[0] === 'run') {
     const name = /(?:^|\0)(?:-[np]|--name|--prefix)[\0=]([^\0]+)/.exec(rest.join('\0'))?.[1];
     activateConda(steps, name ?? 'base', program === 'mamba' ? 'conda' : program, 'activate');

@@ -2,8 +2,6 @@
 import path from 'node:path';
 import { SUBMIT_FOLDERS } from '../../job/environment';
 
-const OWN_FOLDER = /^\$\(\s*dirname\b.*\$(0|\{0\}|\{?BASH_SOURCE)/;
-
 const isAbsolute = (text: string) => /^[/~$]/.test(text);
 
 export class WorkingFolder {
@@ -20,20 +18,26 @@ export class WorkingFolder {
   }
 
   get variables(): Record<string, string> {
-    return Object.fromEntries(SUBMIT_FOLDERS.map(name => [name, this.own ?? '.']));
+    return Object.fromEntries(SUBMIT_FOLDERS.map(name => [name, this.ownPath]));
   }
 
   get path(): string {
     return this.current ?? '.';
   }
 
+  get ownPath(): string {
+    return this.own ?? '.';
+  }
+
   enter(folder = '~'): void {
     this.hasMoved = true;
-    if (OWN_FOLDER.test(folder)) {
-      this.current = this.own;
-    } else {
-      this.current = /\$\(|`|^-$/.test(folder) ? undefined : this.resolve(folder);
-    }
+    this.current = /\$\(|`|^-$/.test(folder) ? undefined : this.resolve(folder);
+  }
+
+  /** Gives the function that comes back here, as `popd` or the end of a subshell does. */
+  mark(): () => void {
+    const { current, hasMoved } = this;
+    return () => Object.assign(this, { current, hasMoved });
   }
 
   /** A script may have been copied from elsewhere. So its own folder counts only for what is there. */

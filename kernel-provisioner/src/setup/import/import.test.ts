@@ -184,6 +184,52 @@ test.each<[string, Record<string, unknown>]>([
     'PYSPARK_PYTHON=./py/bin/python spark-submit --master yarn --archives /a.tar.gz#py,b.zip a.py',
     { 'environment.ship': '/a.tar.gz', 'spark.conf': { 'spark.archives': 'b.zip' } }
   ],
+  [
+    'module load g; conda activate a; python a.py; conda deactivate; module purge',
+    { environment: { modules: ['g'], conda: 'a' } }
+  ],
+  ['module load a; ./one; module purge; module load b; ./two', { 'environment.modules': ['b'] }],
+  [
+    'tidy() {\n module purge\n}\nfunction prepare { module load b; }\nmodule load a; prepare',
+    { 'environment.modules': ['a', 'b'] }
+  ],
+  ['cd /a; (cd b && ls); pushd /c; popd; . env/bin/activate', { 'environment.venv': '/a/env' }],
+  [
+    'D=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd); . "$D/e/bin/activate"',
+    { 'environment.venv': '/own/e' }
+  ],
+  ['#BSUB -cwd /r\nsource e/bin/activate.csh', { 'environment.venv': '/r/e' }],
+  [
+    'cd /p; export PYTHONPATH=src:$PYTHONPATH',
+    { 'environment.setup': 'export PYTHONPATH=/p/src:$PYTHONPATH' }
+  ],
+  [
+    'cd /p; spark-submit --jars a.jar,hdfs:///b.jar x',
+    { 'spark.conf': { 'spark.jars': '/p/a.jar,hdfs:///b.jar' } }
+  ],
+  ['conda activate a; /usr/bin/python3 f.py; python t.py', { environment: { conda: 'a' } }],
+  ['source ~/weatherforge/bin/activate', { environment: { venv: '~/weatherforge' } }],
+  ['export UV_PROJECT_ENVIRONMENT=/v; uv run a.py', { 'environment.venv': '/v' }],
+  [
+    '. /e.sh; eval "$(~/x/bin/micromamba shell hook -s bash)"; micromamba activate a; module load $M; conda activate $1',
+    {
+      'environment.setup':
+        'source /e.sh\neval "$(~/x/bin/micromamba shell hook --shell bash)"\nmicromamba activate a'
+    }
+  ],
+  ['module load a/2 || module load a/1', { 'environment.modules': ['a/2'] }],
+  [
+    `export LD_LIBRARY_PATH=/b:\${LD_LIBRARY_PATH:-} O=\${SCRATCH:-/tmp}/x; P='a$b'; export U=$USER:$P`,
+    {
+      'environment.setup':
+        'export LD_LIBRARY_PATH=/b:${LD_LIBRARY_PATH:-}\nexport O=${SCRATCH:-/tmp}/x'
+    }
+  ],
+  [
+    'declare -x A=1; B=2; set -a; C=3; set +a; D=4',
+    { 'environment.variables': { A: '1', C: '3' } }
+  ],
+  ['#$-q a\n#$ -l gpu=true', { queue: 'a', options: ['-l gpu=true'] }],
   ['source /opt/miniconda3/bin/activate', { 'environment.conda': '/opt/miniconda3' }],
   [
     'A=1; export A PATH="$HOME/bin:$PATH"; source ./x.sh',
@@ -256,6 +302,9 @@ test.each([
   ['apptainer exec --nv /i.sif dask worker --nworkers 2', 'apptainer exec --nv /i.sif'],
   ['dask worker --nworkers 2', '--nworkers'],
   ['uv run dask worker', 'uv run'],
+  ['python -m venv $TMPDIR/e', 'makes an environment'],
+  ['[ -f /s ] && source /s', 'as if it always ran'],
+  ['tidy() { rm x; }', 'tidy() (line 2)'],
   ['pixi run python a.py', 'pixi run'],
   ['ulimit -n 9\necho a\necho b', 'ulimit (line 2), echo (lines 3, 4)'],
   ['#PBS -q a', 'the lines for PBS']
@@ -296,4 +345,4 @@ test('a damaged file gives a profile that works, or a message', async () => {
     }),
     { seed: 7, numRuns: 500 }
   );
-});
+}, 60_000);

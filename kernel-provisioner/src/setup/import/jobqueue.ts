@@ -141,6 +141,13 @@ function takeSection(draft: Draft, kind: string, section: Section): void {
     );
   }
   takeScript(draft, list('job-script-prologue', 'env-extra').join('\n'), new WorkingFolder());
+  const skips = list('job-directives-skip', 'header-skip');
+  if (skips.length) {
+    draft.leaveOut(
+      `the skipping of ${skips.join(', ')}`,
+      'if your site refuses one of these, remove its key from the profile.'
+    );
+  }
   const needless = [...section.keys()].filter(each => NEEDLESS.test(each));
   if (needless.length) {
     draft.leaveOut(needless.join(', '), 'Tether starts its jobs in its own way.');

@@ -4,11 +4,12 @@ import type { WorkingFolder } from './folder';
 import { slurmSize } from './sbatch';
 import { directiveWords } from './shell';
 
-export const QSUB_LINE = /^[ \t]*#\$[ \t]+(-(?:\\[ \t]*\n|.)*)/gm;
+export const QSUB_LINE = /^[ \t]*#\$[ \t]*(-(?=[A-Za-z])(?:\\[ \t]*\n|.)*)/gm;
 
 const UNWANTED: [RegExp, string][] = [
   [/^-(a|dl|h|hold_jid(_ad)?|r|tc|terse|notify|w)$/, 'it was for that one job.'],
-  [/^-(cwd|wd|i|j|S)$/, "a kernel runs in its notebook's folder, and Tether keeps its output."],
+  [/^-S$/, 'Tether runs its job in Bash.'],
+  [/^-(cwd|wd|i|j)$/, "a kernel runs in its notebook's folder, and Tether keeps its output."],
   [/^-[Vv]$/, 'set variables in "environment".']
 ];
 const KEYS = new Map(Object.entries({ '-N': 'display_name', '-q': 'queue', '-P': 'account' }));
@@ -44,13 +45,22 @@ function takeResources(draft: Draft, resources: Map<string, string>, slots: numb
       }
       continue;
     }
-    if (/^n?gpus?$/.test(name) && /^\d+$/.test(value)) {
+    const isGpuCount = /^n?gpus?$/.test(name) && /^\d+$/.test(value);
+    if (isGpuCount) {
       draft.set('gpus', Number(value));
     } else if (/mem|^h_(data|rss)$/.test(name) && /[KMGT]$/i.test(value)) {
-      const size = slurmSize(value);
-      draft.set('memory', size && size * slots, `${name} for each slot`);
+      // Workers must keep within the lowest.
+      const size = Math.min(
+        (slurmSize(value) ?? Infinity) * slots,
+        draft.get<number>('memory') ?? Infinity
+      );
+      draft.set(
+        'memory',
+        Number.isFinite(size) ? size : undefined,
+        'the request in "options", for each slot'
+      );
     }
-    if (name !== 'gpu') {
+    if (name !== 'gpu' || !isGpuCount) {
       draft.append('options', `-l ${value ? `${name}=${value}` : name}`);
     }
   }

@@ -18,15 +18,26 @@ const INERT =
 const INTERPRETER = /^(python[\d.]*|Rscript|jupyter.*)$/;
 /** These come with a Python environment, so that their folder has its interpreter. */
 const PYTHON_PROGRAM = /^(i?python[\d.]*|jupyter.*|dask.*|papermill|torchrun)$/;
+const TEARDOWN =
+  /^((module|ml) (--\S+ )*(purge|reset|unload|rm|del)\b|(conda|\w*mamba|source) deactivate)/;
 const MOST_NAMED = 200;
 
 /** A program that is named by its path chooses the environment, whichever is active. */
-function takeInterpreter({ draft, folder }: Steps, program: string): void {
+function takeInterpreter(steps: Steps, program: string): void {
+  const { draft, folder } = steps;
   const [place, name] = [path.dirname(program), path.basename(program)];
-  if (PYTHON_PROGRAM.test(name) && /(^|\/)bin$/.test(place) && !/\$\(|`/.test(place)) {
+  if (
+    name === program &&
+    PYTHON_PROGRAM.test(name) &&
+    steps.namedPython === draft.get('environment.python')
+  ) {
+    // The script's last program is taken for its work, and an earlier one for a helper.
+    draft.unset('environment.python');
+  } else if (PYTHON_PROGRAM.test(name) && /(^|\/)bin$/.test(place) && !/\$\(|`/.test(place)) {
     const python = name.startsWith('python') ? name : 'python';
     const isSystems = /^(\/usr(\/local)?)?\/bin$/.test(place) && python !== name;
-    draft.set('environment.python', isSystems ? undefined : folder.resolve(`${place}/${python}`));
+    steps.namedPython = isSystems ? undefined : folder.resolve(`${place}/${python}`);
+    draft.set('environment.python', steps.namedPython);
   }
 }
 
@@ -39,13 +50,13 @@ function takeProgram(steps: Steps, { words }: Command): number | undefined {
   );
   const [name = '', rest] = [names[at], words.slice(at + 1)];
   const before = at < 0 ? words : words.slice(0, at);
-  takeWrappers(steps, before);
+  takeWrappers(steps, rest[0]?.text === '-m' ? words.slice(0, at + 3) : before);
   // In a container, that path is the container's.
   if (at >= 0 && !before.some(({ text }) => /container|apptainer|singularity|shifter/.test(text))) {
     takeInterpreter(steps, words[at].text);
   }
   if (SUBMITTER.test(name)) {
-    takeSubmit(draft, rest);
+    takeSubmit(draft, rest, steps.folder);
   } else if (SPARK.test(name)) {
     draft.set('engine', 'spark');
   } else if (
@@ -63,11 +74,14 @@ function takeProgram(steps: Steps, { words }: Command): number | undefined {
 function takeCommand(steps: Steps, command: Command): boolean {
   const { words, exports, line, isNested } = command;
   const [program, ...rest] = words.map(({ text }) => text);
-  if (program === 'cd' || program === 'pushd') {
+  if (program === 'popd') {
+    steps.pushed.pop()?.();
+  } else if (program === 'cd' || program === 'pushd') {
+    steps.pushed.push(...(program === 'pushd' ? [steps.folder.mark()] : []));
     steps.folder.enter(rest.find(word => !/^-./.test(word)));
     steps.draft.leaveOut(
       `${program} (line ${line})`,
-      "a kernel runs in its notebook's folder. The paths that follow were made to start where it leads."
+      "a kernel runs in its notebook's folder. Paths of software now start where this leads. Check any other relative path."
     );
     return true;
   }
@@ -107,16 +121,32 @@ export function takeScript(
 ): void {
   const steps = new Steps(draft, folder);
   const skipped = new Map<string, Set<number>>();
+  const skip = ({ words, line }: Command) => {
+    const program = path.basename(words[0]?.text ?? 'export');
+    skipped.set(program, (skipped.get(program) ?? new Set<number>()).add(line));
+  };
+  const take = (command: Command) =>
+    (!command.isFallback && takeCommand(steps, command)) || skip(command);
+  const subshells: (() => void)[] = [];
+  // What is undone after a program counts only if the script then sets up another.
+  let teardown: Command[] | undefined;
   try {
-    for (const command of readCommands(
-      script,
-      { ...folder.variables, ...known },
-      () => folder.path
-    )) {
-      if (!takeCommand(steps, command)) {
-        const program = path.basename(command.words[0].text);
-        skipped.set(program, (skipped.get(program) ?? new Set<number>()).add(command.line));
+    for (const command of readCommands(script, { ...folder.variables, ...known }, folder)) {
+      subshells.splice(command.subshells).at(0)?.();
+      while (subshells.length < command.subshells) {
+        subshells.push(folder.mark());
       }
+      const words = command.words.map(({ text }) => path.basename(text));
+      if (teardown && TEARDOWN.test(words.join(' '))) {
+        teardown.push(command);
+        continue;
+      }
+      if (/^(module|ml|conda|\w*mamba|source|\.)$/.test(words[0] ?? '')) {
+        teardown?.splice(0).forEach(take);
+      } else if (words.length && !INERT.test(words[0])) {
+        teardown ??= [];
+      }
+      take(command);
     }
   } catch (error) {
     if (!(error instanceof UnclosedQuote)) {
@@ -124,6 +154,7 @@ export function takeScript(
     }
     draft.leaveOut('the rest of the script', error.message);
   }
+  teardown?.forEach(skip);
   nameSkipped(draft, skipped);
   if (
     !draft.get('engine') &&

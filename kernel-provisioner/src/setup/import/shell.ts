@@ -4,6 +4,8 @@ export interface Word {
   text: string;
   /** It still holds a `$NAME` or a command, whose value only a run would give. */
   isOpen: boolean;
+  /** It is open, and also holds a `$` that is mere text. */
+  isMixed?: boolean;
 }
 
 export interface Command {
@@ -12,8 +14,18 @@ export interface Command {
   words: Word[];
   /** Those that it makes with `export`, or for its own program. */
   exports: Map<string, Word>;
-  /** It is inside an `if`, a `case` or a loop. */
+  /** It is inside an `if`, a `case` or a loop, or follows a test. */
   isNested: boolean;
+  /** It runs only if the command before it fails. */
+  isFallback: boolean;
+  /** How many subshells it is inside. */
+  subshells: number;
+}
+
+/** The folder that the script is in at present, and the one that holds it. */
+export interface Folders {
+  readonly path: string;
+  readonly ownPath: string;
 }
 
 export class UnclosedQuote extends Error {}
@@ -24,6 +36,11 @@ const DECLARERS = /^(export|readonly|declare|typeset|local)$/;
 const CONTINUATION = /\\[ \t]*(\n|$)/y;
 /** A job has these from the start, so that an assignment needs no `export`. */
 const INHERITED = /^(PATH|LD_LIBRARY_PATH|MODULEPATH)$/;
+/** A site is likely to set these, so that a script's default for one says little. */
+const SITES = /PATH$|SCRATCH|TMP|WORK|^(HOME|USER|SLURM_\w+)$/;
+const FUNCTION = /(?:function\s+([\w-]+)(?:\s*\(\))?|([\w-]+)\s*\(\))\s*\{/y;
+const PRESENT_FOLDER = /^(\$PWD|\$\{PWD\}|\$\(pwd\)|`pwd`)$/;
+const OWN_FOLDER = /^\$\((?!.*\.\.).*dirname\b.*\$(0|\{0\}|\{?BASH_SOURCE)/;
 const MOST_CHARACTERS = 100_000;
 
 class Reader {
@@ -32,19 +49,48 @@ class Reader {
   private depth = 0;
   private heredocs: string[] = [];
   private readonly exported = new Set<string>();
+  private exportsAll = false;
+  private subshells = 0;
+  /** The operator before the next command, and whether the command before that was a test. */
+  private joint = { operator: '', followsTest: false };
+  /** Those that have not been called yet. `braces` are those still open in the one being read. */
+  private readonly functions = new Map<string, Command[]>();
+  private defining: { body: Command[]; braces: number } | undefined;
 
   constructor(
     private readonly script: string,
     private readonly variables: Map<string, Word[]>,
-    private readonly folder: () => string
+    private readonly folder: Folders
   ) {}
 
   *commands(): Generator<Command> {
     while (this.at < this.script.length) {
+      this.skipBlanks();
+      const name = !this.defining && this.take(FUNCTION)?.match(/(?:function\s+)?([\w-]+)/)?.[1];
+      if (name) {
+        this.defining = { body: [], braces: 1 };
+        this.functions.set(name, this.defining.body);
+      }
+      const body = this.defining?.body;
       const command = this.command();
       if (command.words.length || command.exports.size) {
-        yield command;
+        yield* body ? (body.push(command), []) : this.expand(command);
       }
+    }
+    for (const [name, [first]] of this.functions) {
+      if (first) {
+        yield { ...first, words: [{ text: `${name}()`, isOpen: false }], exports: new Map() };
+      }
+    }
+  }
+
+  /** The first call of a function stands for its commands. */
+  private *expand(command: Command): Generator<Command> {
+    const name = command.words[0]?.text;
+    const body = this.functions.get(name);
+    this.functions.delete(name);
+    for (const each of body ?? [command]) {
+      yield* body ? this.expand(each) : [each];
     }
   }
 
@@ -69,7 +115,8 @@ class Reader {
   }
 
   private command(): Command {
-    const { line } = this;
+    const { line, subshells } = this;
+    const { operator, followsTest } = this.joint;
     const words: Word[] = [];
     const assigned = new Map<string, Word[]>();
     for (this.skipBlanks(); this.at < this.script.length; this.skipBlanks()) {
@@ -79,8 +126,13 @@ class Reader {
         this.heredocs.push(...(/(?<!<)<<(?!<)/.test(redirection) && target ? [target.text] : []));
         continue;
       }
-      const end = this.take(/[\n;&|()]/y);
+      const end = this.take(/&&|\|\||[\n;&|()]/y);
       if (end) {
+        this.subshells = Math.max(0, subshells + (end === '(' ? 1 : end === ')' ? -1 : 0));
+        this.joint = {
+          operator: end,
+          followsTest: /^(test|\[\[?|command|type|which)$/.test(words[0]?.text ?? '')
+        };
         this.skipHeredocs(end);
         break;
       }
@@ -94,10 +146,26 @@ class Reader {
       if (words.length === 1 && !assigned.size) {
         this.depth += /^(if|case|do)$/.test(words[0].text) ? 1 : 0;
         this.depth -= /^(fi|esac|done)$/.test(words[0].text) ? 1 : 0;
+        this.countBrace(words[0].text);
         words.length = KEYWORDS.test(words[0].text) ? 0 : 1;
       }
     }
-    return { line, isNested: this.depth > 0, ...this.assign(words, assigned) };
+    const isGuarded = followsTest && (operator === '&&' || operator === '||');
+    const isFallback = operator === '||' && !followsTest;
+    return {
+      line,
+      subshells,
+      isFallback,
+      isNested: this.depth > 0 || isGuarded,
+      ...this.assign(words, assigned)
+    };
+  }
+
+  private countBrace(word: string): void {
+    if (this.defining) {
+      this.defining.braces += word === '{' ? 1 : word === '}' ? -1 : 0;
+      this.defining = this.defining.braces ? this.defining : undefined;
+    }
   }
 
   private assign(words: Word[], assigned: Map<string, Word[]>): Pick<Command, 'words' | 'exports'> {
@@ -108,7 +176,12 @@ class Reader {
     for (const { text } of declarer ? words.slice(1) : []) {
       assigned.set(text, this.variables.get(text) ?? []);
     }
-    const isExported = declarer ? declarer === 'export' : words.length > 0;
+    const flags = words.map(({ text }) => text).join(' ');
+    if (/^set (.* )?([-+]\w*a|[-+]o allexport)/.test(flags)) {
+      this.exportsAll = !flags.includes('+');
+    }
+    const isExported =
+      this.exportsAll || (declarer ? /^export| -\w*x/.test(flags) : words.length > 0);
     const exports = [...assigned].filter(
       ([name, value]) =>
         (isExported || this.exported.has(name) || INHERITED.test(name)) && value.length === 1
@@ -183,8 +256,10 @@ class Reader {
     if (!bracket && !this.take(/`[^`]*`|\$([A-Za-z_]\w*|[\d@*#?$!])/y)) {
       return [{ text: this.script[this.at++], isOpen: false }];
     }
-    if (/^(\$PWD|\$\{PWD\}|\$\(pwd\)|`pwd`)$/.test(open()[0].text)) {
-      return [{ text: this.folder(), isOpen: this.folder().startsWith('$') }];
+    const written = open()[0].text;
+    if (PRESENT_FOLDER.test(written) || OWN_FOLDER.test(written)) {
+      const text = PRESENT_FOLDER.test(written) ? this.folder.path : this.folder.ownPath;
+      return [{ text, isOpen: text.startsWith('$') }];
     }
     const [, name, isWhole, fallback] =
       /^\$(\w+)(?:(\[[@*]\])|:?[-=](.*)|:?\?.*)?$/s.exec(
@@ -195,7 +270,9 @@ class Reader {
       return isWhole ? known : known.slice(0, 1);
     }
     const plain = fallback?.replace(/^(["'])(.*)\1$/s, '$2');
-    return plain === undefined || /[$`]/.test(plain) ? open() : [{ text: plain, isOpen: false }];
+    return plain === undefined || /[$`]/.test(plain) || SITES.test(name)
+      ? open()
+      : [{ text: plain, isOpen: false }];
   }
 }
 
@@ -203,7 +280,9 @@ function joined(parts: Word[], between: string): Word {
   // A script can double a variable on each line.
   const text = parts.map(part => part.text).join(between);
   const isOpen = text.length > MOST_CHARACTERS || parts.some(part => part.isOpen);
-  return { text: text.slice(0, MOST_CHARACTERS), isOpen };
+  const isMixed =
+    isOpen && parts.some(part => part.isMixed || (!part.isOpen && part.text.includes('$')));
+  return { text: text.slice(0, MOST_CHARACTERS), isOpen, isMixed };
 }
 
 function split(word: Word): Word[] {
@@ -211,11 +290,11 @@ function split(word: Word): Word[] {
   return texts.map(text => ({ text, isOpen: word.isOpen && /[$`]/.test(text) }));
 }
 
-/** `known` has the variables that the scheduler would set, and `folder` gives the present one. It throws at an unclosed quote. */
+/** `known` has the variables that the scheduler would set. It throws at an unclosed quote. */
 export function readCommands(
   script: string,
   known: Record<string, string>,
-  folder: () => string
+  folder: Folders
 ): Iterable<Command> {
   const variables = Object.entries(known).map(
     ([name, text]) => [name, [{ text, isOpen: false }]] as [string, Word[]]

@@ -1,8 +1,10 @@
 /** spark-defaults.conf, and the arguments of spark-submit. */
+import os from 'node:os';
 import path from 'node:path';
 import { sparkSize } from '../../engines/spark/memory';
 import { parseProperties } from '../../engines/spark/properties';
 import type { Draft } from '../draft';
+import type { WorkingFolder } from './folder';
 import type { Word } from './shell';
 
 /** The property behind each option. */
@@ -32,6 +34,8 @@ const OPTIONS = new Map(
   }).map(([option, property]) => [`--${option}`, `spark.${property}`])
 );
 const ARCHIVES = ['spark.conf.spark.archives', 'spark.conf.spark.yarn.dist.archives'];
+const FILE_LISTS =
+  /^spark\.(jars|files|archives|submit\.pyFiles|kerberos\.keytab|yarn\.dist\.\w+)$/;
 const SWITCHES = /^(-v|--(verbose|supervise|load-spark-defaults|help|version))$/;
 const TETHERS = /^spark\.(driver\.(host|bindAddress)|pyspark\.driver\.python|remote)$/;
 
@@ -88,7 +92,7 @@ function takeProperties(draft: Draft, properties: Map<string, string>): void {
 }
 
 /** The interpreter is the whole job's, since the kernel and the executors must have the same. */
-function settlePython(draft: Draft): void {
+function settlePython(draft: Draft, folder: WorkingFolder): void {
   const key = 'spark.conf.spark.pyspark.python';
   const python = draft.get(key);
   const alias = python && path.normalize(python).split('/')[0];
@@ -104,8 +108,8 @@ function settlePython(draft: Draft): void {
     return;
   }
   draft.unset(key);
-  if (/^[/~$]/.test(python)) {
-    draft.set('environment.python', python);
+  if (!archive && python.includes('/') && /^[/~$]/.test(folder.resolve(python))) {
+    draft.set('environment.python', folder.resolve(python));
   } else if (list && archive) {
     const others = items.filter(item => !item.endsWith(`#${alias}`)).join();
     draft.unset(list);
@@ -142,8 +146,8 @@ function settleScaling(draft: Draft): void {
 }
 
 /** Call once the whole file has been read, and the scheduler is known. */
-export function settleSpark(draft: Draft): void {
-  settlePython(draft);
+export function settleSpark(draft: Draft, folder: WorkingFolder): void {
+  settlePython(draft, folder);
   settleScaling(draft);
 }
 
@@ -158,10 +162,16 @@ export function takeDefaults(draft: Draft, text: string): void {
   takeProperties(draft, properties);
 }
 
+/** The shell would expand these, and Spark does not. */
+function withHome(word: Word): Word {
+  const text = word.text.replace(/^~(?=\/)|\$HOME\b|\$\{HOME\}/g, () => os.homedir());
+  return { text, isOpen: word.isOpen && /[$`]/.test(text) };
+}
+
 /** Options end at the application's file. One such as `--queue` wins over a `--conf`. */
-export function takeSubmit(draft: Draft, given: Word[]): void {
+export function takeSubmit(draft: Draft, given: Word[], folder: WorkingFolder): void {
   const [confs, options] = [new Map<string, string>(), new Map<string, string>()];
-  const words = [...given];
+  const words = given.map(withHome);
   while (
     words[0]?.text.startsWith('-') ||
     /^\$\{?\w*(OPT|ARG|CONF|FLAG|PARAM)\w*\}?$/i.test(words[0]?.text ?? '')
@@ -182,7 +192,12 @@ export function takeSubmit(draft: Draft, given: Word[]): void {
     } else if (name === '--name') {
       draft.set('display_name', draft.get('display_name') ?? text);
     } else if (key && text !== undefined) {
-      (isConf ? confs : options).set(key, text);
+      const files = text
+        .split(',')
+        .map(each =>
+          each.includes(':') ? each : withHome({ text: folder.resolve(each), isOpen: false }).text
+        );
+      (isConf ? confs : options).set(key, FILE_LISTS.test(key) ? files.join() : text);
     } else {
       draft.leaveOut(
         name,

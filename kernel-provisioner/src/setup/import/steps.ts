@@ -2,7 +2,7 @@
  * Keeps a script's steps in their order. A profile applies its keys in a fixed one, with `setup` last.
  * So a step goes to its own key only while no earlier step that it may depend on has gone to a later one.
  */
-import { quote, quotePath } from '../../util/shell';
+import { quote } from '../../util/shell';
 import type { Draft } from '../draft';
 import type { WorkingFolder } from './folder';
 
@@ -10,10 +10,31 @@ const SETUP = 'environment.setup';
 /** These change what `module` and `conda` find. */
 const SEARCH_VARIABLES = /^(PATH|MODULE\w+|LMOD_\w+|CONDA\w+|MAMBA\w+)$/;
 
-export const shellWord = (text: string): string =>
-  /^[\w~${}/.:,=@+-]+$/.test(text) ? text : quotePath(text) || "''";
+/** `$NAME`, or `${NAME}` with a default or a pattern that holds no command. */
+const EXPANSION =
+  /(^~(?=\/|$)|\$[A-Za-z_]\w*|\$\{\w+(?:(?::?[-+]|[%#]{1,2})(?:[\w/.:*~-]|\$\w)*)?\})/;
+
+/** Variables in it expand, and all else stays text. */
+export function shellWord(text: string): string {
+  const parts = text.split(EXPANSION);
+  if (text && parts.every((part, index) => index % 2 || /^[\w/.:,=@+-]*$/.test(part))) {
+    return text;
+  }
+  const quoted = parts.map((part, index) =>
+    index % 2 ? `"${part === '~' ? '$HOME' : part}"` : part && quote(part)
+  );
+  return quoted.join('') || "''";
+}
+
+/** Whether a word holds what only a run of the script would give, such as a command's output or `$1`. */
+export const needsARun = (text: string): boolean =>
+  text.split(EXPANSION).some((part, index) => index % 2 === 0 && /[$`]/.test(part));
 
 export class Steps {
+  /** The interpreter that a program's own path has named. */
+  namedPython: string | undefined;
+  /** The ways back for `popd`. */
+  readonly pushed: (() => void)[] = [];
   /** `setup` has a line that may change anything, or else one that changes what is found. */
   private hasSourced = false;
   private hasChangedSearch = false;
@@ -42,7 +63,8 @@ export class Steps {
     this.hasSourced = true;
   }
 
-  addCondaHook(line: string): void {
+  /** With no line, the tool is on the PATH. */
+  addCondaHook(line = `eval "$(${hookCommand('conda')})"`): void {
     this.condaHooks?.push(line);
   }
 
@@ -63,8 +85,10 @@ export class Steps {
     const needsSetup = [...this.setInSetup].some(each =>
       new RegExp(`\\$\\{?${each}\\b`).test(name ?? '')
     );
+    // A key expands plain variables only.
+    const isPlain = !/\$\{\w+[^\w}]/.test(name ?? '') && !written.includes('--stack');
     this.hasActivated = name !== undefined;
-    if (!this.hasSourced && !this.hasChangedSearch && !needsSetup) {
+    if (!this.hasSourced && !this.hasChangedSearch && !needsSetup && isPlain) {
       this.draft.unset('environment.conda');
       this.draft.unset('environment.venv');
       this.draft.set(`environment.${kind}`, name);
@@ -85,5 +109,5 @@ export class Steps {
 
 const literalWord = (text: string) => (/^[\w/.:,=@+-]+$/.test(text) ? text : quote(text));
 
-const hookCommand = (tool: string) =>
-  tool === 'micromamba' ? 'micromamba shell hook --shell bash' : 'conda shell.bash hook';
+export const hookCommand = (tool: string): string =>
+  `${shellWord(tool)} ${tool.endsWith('mamba') ? 'shell hook --shell bash' : 'shell.bash hook'}`;

@@ -10,7 +10,12 @@ const NO_CONTAINER =
 
 function takeUv({ draft, folder }: Steps, words: string[], activate: (venv: string) => void): void {
   const named = /(?:^|\0)--(?:project|directory)[\0=]([^\0]+)/.exec(words.join('\0'))?.[1];
-  const venv = folder.resolve(path.join(named ?? '.', '.venv'));
+  const chosen =
+    draft.get('environment.variables.UV_PROJECT_ENVIRONMENT') ??
+    (draft.list('environment.setup').some(line => line.includes('UV_PROJECT_ENVIRONMENT='))
+      ? '$UV_PROJECT_ENVIRONMENT'
+      : undefined);
+  const venv = folder.resolve(chosen ?? path.join(named ?? '.', '.venv'));
   activate(venv);
   draft.leaveOut(
     'uv run',
@@ -39,6 +44,15 @@ export function takeWrappers(steps: Steps, given: Word[]): void {
   const tool = names.findIndex(name => CONTAINER_TOOLS.test(name));
   if (tool >= 0) {
     draft.leaveOut(words.slice(tool).join(' ').slice(0, 300), NO_CONTAINER);
+  }
+  if (
+    /(^| )(virtualenv|-m venv|uv venv|(conda|mamba|micromamba)( env)? create) /.test(
+      `${names.join(' ')} `
+    )
+  ) {
+    draft.notes.add(
+      'The script makes an environment, and a kernel does not. Make it once where it lasts, and name it in "environment".'
+    );
   }
   const runner = names.findIndex(
     (name, index) => /^(uv|pixi|poetry|pipenv|pdm|hatch)$/.test(name) && words[index + 1] === 'run'
