@@ -18,6 +18,14 @@ from .reloads import ReloadWatch, forget_modules
 # Spark keeps Python workers for each set of variables, so a new kernel gets new ones.
 KERNEL_VARIABLE = "TETHER_KERNEL_STARTED"
 RELOADS_PROPERTY = "tether.reloads"
+# After a cleaner, the agent has made the executor's folder again. No import works in the old one.
+REENTER = """
+import os
+try:
+    os.getcwd()
+except FileNotFoundError:
+    os.chdir(os.readlink("/proc/self/cwd").removesuffix(" (deleted)"))
+"""
 
 
 def _end_earlier_workers() -> None:
@@ -85,8 +93,8 @@ class TaskSetup:
 
         def pack_prepared(context: Any, command: object) -> Any:
             # The order matters: unpickling the command imports its modules.
-            both = (_Call(_prepare, folder, self._reloaded), command)
-            return pack(context, _Call(operator.getitem, both, 1))
+            steps = (_Call(exec, REENTER, {}), _Call(_prepare, folder, self._reloaded), command)
+            return pack(context, _Call(operator.getitem, steps, -1))
 
         for user in (rdd, sys.modules["pyspark.sql.udf"]):
             if hasattr(user, pack.__name__):

@@ -15,7 +15,7 @@ TARGETS = [
     "crowding",
     "distance",
     "starts",
-    "encryption",
+    "defaults",
     "outages",
     "footprint",
     "scale",

@@ -125,10 +125,6 @@ def measure():
         clients = {"Tether": stage.tether(), "local": stage.local()}
         restarts = {name: functools.partial(timed, each.restart) for name, each in clients.items()}
         yield against("Kernel restart, engine `none`", rounds(10, restarts), "Tether", "local", 1.5)
-        clients["Tether"].close()
-        dask = stage.tether("dask", engine="dask", **CLUSTER)
-        restarts["Tether"] = functools.partial(timed, dask.restart)
-        yield against("Kernel restart with Dask on 3 nodes", rounds(6, restarts), "Tether", "local")
     with Stage() as stage:
         stage.server.end()
         starts = {

@@ -1,5 +1,6 @@
 """PySpark notebooks that were not written for Tether."""
 
+import os
 import subprocess
 import zipfile
 
@@ -137,7 +138,12 @@ def test_what_a_task_prints_shows_at_once(kernel):
 
 
 def test_the_traffic_between_nodes_is_encrypted(kernel):
-    namespace = ["ip", "netns", "exec", f"slurm-tether-{kernel.view()['host']}"]
+    namespace = [
+        "ip",
+        "netns",
+        "exec",
+        f"{os.environ['TETHER_NAMESPACES']}-{kernel.view()['host']}",
+    ]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([*namespace, "python3", "-c", SNIFF], **pipes) as sniffer:
         sniffer.stdout.readline()
@@ -201,7 +207,9 @@ def test_the_builders_settings_take_effect_until_a_restart(kernel, jars):
     assert heaps() == ["-Xmx1500M"] * 2
     assert kernel.value("sc._jvm.Runtime.getRuntime().maxMemory()") > 1100 * 2**20
     assert kernel.value("sc._jvm.System.getProperty('extended')") == "yes"
-    assert "Kryo" in kernel.value("sc._jsc.sc().env().serializer().toString()")
+    kernel.run("grouped = sc._jsc.parallelize([1]).zipWithIndex().groupByKey().rdd()")
+    shuffle = "grouped.dependencies().head().rdd().dependencies().head()"
+    assert "Kryo" in kernel.value(f"{shuffle}.serializer().toString()")
     assert "Hive" in kernel.value("spark._jsparkSession.sessionState().catalog().toString()")
     assert kernel.value("spark.conf.get('spark.sql.session.timeZone')") == "Asia/Tokyo"
     words = kernel.value(IN_A_TASK.format("__import__('os').environ['WORDS']"))

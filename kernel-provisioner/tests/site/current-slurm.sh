@@ -56,7 +56,11 @@ up() {
         printf "127.0.0.1 localhost login2\n" > "$0/etc/hosts"
         for daemon in slurmctld slurmd; do SLURM_CONF=$1/slurm.conf chroot "$0" $daemon; done' \
         "$ROOT" "$OWN" "$MUNGE" >&2
-    echo "$OWN"
+    for _ in $(seq 150); do
+        if [ -s "$OWN/slurmd.pid" ] && [ -s "$OWN/slurmctld.pid" ]; then echo "$OWN"; return; fi
+        sleep 0.2
+    done
+    echo "The daemons did not start. See the logs in $OWN." >&2; exit 1
 }
 
 down() {

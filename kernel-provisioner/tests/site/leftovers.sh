@@ -7,4 +7,4 @@ case $TETHER_CLUSTER in
     drmaa) exec bash "$(dirname "$0")/grid-engine.sh" leftovers ;;
 esac
 squeue --noheader --format 'job %i %T %j'
-for node in 1 2 3; do users_processes "slurm-tether-node$node"; done
+for node in 1 2 3; do users_processes "$TETHER_NAMESPACES-node$node"; done

@@ -88,6 +88,7 @@ def launch(server, spark_home, modules=(), **variables):
     venv.rename(f"{venv}-away")
     kernel.when(lambda view: view["state"] == "running" or view["cause"])
     assert kernel.view()["cause"] is None, kernel.view()["message"]
+    assert "and not in the notebook's folder" in notebooks.shown_by(kernel, "pass")
     return kernel
 
 
@@ -129,7 +130,6 @@ def test_a_python_function_in_sql_finds_the_shipped_environment(kernel):
 
 
 def test_settings_for_the_start_fail_the_cell_with_the_profiles_lines(kernel):
-    assert "and not in the notebook's folder" in notebooks.shown_by(kernel, "pass")
     builder = "from pyspark.sql import SparkSession\nSparkSession.builder.master('yarn')"
     words = notebooks.failure_of(
         kernel, f"{builder}.config('spark.executor.memory', '2g').getOrCreate()"
@@ -138,7 +138,7 @@ def test_settings_for_the_start_fail_the_cell_with_the_profiles_lines(kernel):
     assert kernel.value("spark.conf.get('spark.executor.memory')") == "600m"
     kernel.run(f"spark.stop()\n{builder}.config('spark.executor.memory', '600m').getOrCreate()")
     assert kernel.value("(sc.range(101).sum(), spark.range(5).count())") == (5050, 5)
-    assert kernel.value("sc._jsc.sc().env().securityManager().isEncryptionEnabled()")
+    assert kernel.value("sc.getConf().get('spark.network.crypto.enabled')") == "true"
 
 
 def test_what_a_task_prints_is_in_its_executors_log(kernel):

@@ -4,10 +4,14 @@ import type { Environment, Host } from '../../hosts/host';
 
 const MIB = 2 ** 20;
 
-/** Prints a name and its numbers on each line. A limit may be set on any cgroup above a process's own. */
+/**
+ * Prints a name and its numbers on each line. A limit may be set on any cgroup above a process's own,
+ * and srun tells of its own only by `ulimit -m`.
+ */
 const MEASURE = `
 echo online $(getconf _NPROCESSORS_ONLN)
 echo allowed $(unset OMP_NUM_THREADS OMP_THREAD_LIMIT; nproc)
+echo kibibytes $(ulimit -m)
 echo bytes $(sysctl -n hw.memsize)
 echo bytes $(($(getconf _PHYS_PAGES) * $(getconf PAGESIZE)))
 while IFS=: read -r _ controllers group; do
@@ -52,7 +56,11 @@ export async function measureMachine(host: Host, variables: Environment): Promis
     lines.flatMap(([name, value, per = 1]) => (names.includes(name) ? +value / +per : []));
   const job = jobLimits(variables);
   const cores = least(job.cores, ...values('online', 'allowed', 'quota'));
-  const memory = least(job.memory, least(...values('bytes')) / MIB);
+  const memory = least(
+    job.memory,
+    least(...values('bytes')) / MIB,
+    least(...values('kibibytes')) / 1024
+  );
   return {
     cores: Number.isFinite(cores) ? Math.ceil(cores) : 1,
     memory: Number.isFinite(memory) ? Math.floor(memory) : 0

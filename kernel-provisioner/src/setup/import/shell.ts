@@ -6,6 +6,8 @@ export interface Word {
   isOpen: boolean;
   /** It is open, and also holds a `$` that is mere text. */
   isMixed?: boolean;
+  /** It is a folder that Tether has filled in, whose spaces the script's author did not reckon with. */
+  isWhole?: boolean;
 }
 
 export interface Command {
@@ -259,7 +261,7 @@ class Reader {
     const written = open()[0].text;
     if (PRESENT_FOLDER.test(written) || OWN_FOLDER.test(written)) {
       const text = PRESENT_FOLDER.test(written) ? this.folder.path : this.folder.ownPath;
-      return [{ text, isOpen: text.startsWith('$') }];
+      return [{ text, isOpen: text.startsWith('$'), isWhole: true }];
     }
     const [, name, isWhole, fallback] =
       /^\$(\w+)(?:(\[[@*]\])|:?[-=](.*)|:?\?.*)?$/s.exec(
@@ -282,11 +284,17 @@ function joined(parts: Word[], between: string): Word {
   const isOpen = text.length > MOST_CHARACTERS || parts.some(part => part.isOpen);
   const isMixed =
     isOpen && parts.some(part => part.isMixed || (!part.isOpen && part.text.includes('$')));
-  return { text: text.slice(0, MOST_CHARACTERS), isOpen, isMixed };
+  return {
+    text: text.slice(0, MOST_CHARACTERS),
+    isOpen,
+    isMixed,
+    isWhole: parts.some(part => part.isWhole)
+  };
 }
 
 function split(word: Word): Word[] {
-  const texts = /\$\(|`/.test(word.text) ? [word.text] : word.text.split(/\s+/).filter(Boolean);
+  const texts =
+    word.isWhole || /\$\(|`/.test(word.text) ? [word.text] : word.text.split(/\s+/).filter(Boolean);
   return texts.map(text => ({ text, isOpen: word.isOpen && /[$`]/.test(text) }));
 }
 
@@ -297,7 +305,7 @@ export function readCommands(
   folder: Folders
 ): Iterable<Command> {
   const variables = Object.entries(known).map(
-    ([name, text]) => [name, [{ text, isOpen: false }]] as [string, Word[]]
+    ([name, text]) => [name, [{ text, isOpen: false, isWhole: true }]] as [string, Word[]]
   );
   return new Reader(script, new Map(variables), folder).commands();
 }

@@ -1,4 +1,4 @@
-"""What the encryption of Spark's traffic costs a shuffle, against a profile that turns it off."""
+"""What two safe defaults cost: encrypting Spark's traffic, and restarting Dask with its kernel."""
 
 import functools
 
@@ -41,3 +41,11 @@ def measure():
             contenders[name] = functools.partial(timed, client.run, SHUFFLE)
         title = "A Spark shuffle of 512 MiB, encrypted against in the clear"
         yield against(title, rounds(10, contenders), *confs)
+    with Stage() as stage:
+        clients = {
+            "Dask": stage.tether("dask", **{**CLUSTER, "engine": "dask"}),
+            "local": stage.local(),
+        }
+        restarts = {name: functools.partial(timed, each.restart) for name, each in clients.items()}
+        title = "A restart with Dask on 2 nodes, against a local kernel's"
+        yield against(title, rounds(10, restarts), *clients)
