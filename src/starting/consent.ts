@@ -9,7 +9,7 @@ import { PathExt } from '@jupyterlab/coreutils';
 import { NotebookPanel } from '@jupyterlab/notebook';
 import type { Kernel } from '@jupyterlab/services';
 import type { TranslationBundle } from '@jupyterlab/translation';
-import { JSONExt } from '@lumino/coreutils';
+import { JSONExt, type JSONValue } from '@lumino/coreutils';
 import type { TetherModel } from '../client/model';
 import type { TetherClient } from '../client/requests';
 import type { Changes } from '../client/types';
@@ -64,7 +64,7 @@ export class Consent {
     }
     const { profile, changes } = kernel;
     const request = Object.keys(changes).length ? { profile, changes } : null;
-    if (!JSONExt.deepEqual(notebook.getMetadata(METADATA) ?? null, request)) {
+    if (!JSONExt.deepEqual((notebook.getMetadata(METADATA) ?? null) as JSONValue, request)) {
       notebook.setMetadata(METADATA, request ?? undefined);
     }
   }
