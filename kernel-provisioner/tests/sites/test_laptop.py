@@ -97,8 +97,9 @@ def test_a_script_keeps_its_kernel_through_a_sleep(user):
     script = (
         "from jupyter_client.manager import start_new_kernel\n"
         "manager, client = start_new_kernel(kernel_name='tether-held')\n"
-        "client.execute_interactive('x = 42'); print('ready', flush=True); input()\n"
-        "client.execute_interactive('print(x)', timeout=120); manager.shutdown_kernel()"
+        "client.execute_interactive('x = 42', silent=True); print('ready', flush=True); input()\n"
+        "client.execute_interactive('print(x)', store_history=False, timeout=120)\n"
+        "manager.shutdown_kernel()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(user.argv("python", "-c", script), **pipes) as client:
