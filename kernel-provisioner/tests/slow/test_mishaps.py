@@ -94,7 +94,10 @@ def test_a_cleaner_of_tmp_and_a_damaged_certificate_cost_no_kernel(own_server):
         old = user.service_pid()
         next(user.home.glob(".local/**/tether/hosts/*.json")).write_text("{")
         shutil.rmtree(user.socket_folder(), ignore_errors=True)
-        until(lambda: not is_alive(old))
+        until(lambda: os.path.exists(f"{user.socket_folder()}/api"))
+        assert user.service_pid() == old
+        # Only the next service reads the certificate.
+        user.kill_service()
 
     survives(own_server.start("tether-local"), blow)
 
