@@ -73,7 +73,7 @@ export function takeHolder(turn: Turn, holder: Holder | null): void {
 export function releaseIfForgotten(turn: Turn, busy: boolean): void {
   const { record, now } = turn;
   // A place in the queue costs nothing, and may have taken all night. No one comes back for a script's.
-  const isQueued = !record.hasOpened && record.client === 'server';
+  const isQueued = record.submissions.length > 0 && !record.hasOpened && record.client === 'server';
   if (isQueued || (record.holder && !isUnclaimed(record))) {
     record.idleSince = null;
     return;

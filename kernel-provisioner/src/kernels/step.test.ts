@@ -321,6 +321,13 @@ describe('a kernel that no one holds', () => {
     expect([story.wait(0), story.wait(HOUR)]).toEqual([[], [`cancel ${TAG}`]]);
   });
 
+  test('has no place to keep if it was never launched', () => {
+    const story = detached(new Story());
+    story.wait(0);
+    story.wait(HOUR);
+    expect(story.view).toMatchObject({ state: 'ended', cause: 'released' });
+  });
+
   test('is kept by work that is no cell', () => {
     const story = detached(new Story().running());
     story.now += DAY;
