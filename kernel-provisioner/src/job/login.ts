@@ -9,14 +9,17 @@ const RUN = `set +aeuvx; tether_script=$(cat <&${SCRIPT_FD}); exec ${SCRIPT_FD}<
 
 /**
  * Defines `tether_login ARGUMENT...`, which runs the script on `SCRIPT_FD` as the process `$tether_child`.
- * The caller's traps run meanwhile. The start-up files get no input, so they cannot eat the script.
+ * The `traps` are set once that has started, so it inherits none. They should ignore a signal that may
+ * end it too, since bash loses the status of a process that dies as a trap falls due.
+ * The start-up files get no input, so they cannot eat the script.
  * If the script was never read, they run once more with a trace, of which only the last place is told.
  */
-export const LOGIN = `
+export const loginFunction = (traps: string[]): string => `
 tether_login() {
   local status place
   bash -l -c ${quote(RUN)} "$0" "$@" </dev/null &
   tether_child=$!
+  ${traps.join('\n  ')}
   while kill -0 $tether_child 2>/dev/null; do wait $tether_child; done
   wait $tether_child
   status=$?

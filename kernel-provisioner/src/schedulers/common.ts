@@ -4,7 +4,7 @@ import { readText } from '../diagnosis/reader';
 import { EXIT_STATUSES } from '../diagnosis/stated';
 import { Refusal } from '../diagnosis/verdict';
 import { complaintOf, placeFile, type Host } from '../hosts/host';
-import { LOGIN, SCRIPT_FD } from '../job/login';
+import { loginFunction, SCRIPT_FD } from '../job/login';
 import type { Objection } from '../profiles/resolve';
 import type { Profile } from '../profiles/schema';
 import { quote, quoteFile } from '../util/shell';
@@ -75,8 +75,8 @@ export function memoryOf({ memory, leastMemory }: JobSize): number | undefined {
 
 /**
  * For a scheduler that shows a job's script to other users, or takes none. The lines go into a
- * private file in the shared home, and run in a login shell below one that has the `traps`. Gives
- * the one line of `sh` that runs that file.
+ * private file in the shared home, and run in a login shell below one that has the `traps`. Both
+ * ignore USR1, which is only a warning. Gives the one line of `sh` that runs that file.
  */
 export async function placeScript(
   host: Host,
@@ -89,7 +89,7 @@ export async function placeScript(
   await placeFile(
     host,
     file,
-    [`exec >>${quoteFile(output)} 2>&1`, LOGIN, ...traps, run, ''].join('\n')
+    [`exec >>${quoteFile(output)} 2>&1`, "trap '' USR1", loginFunction(traps), run, ''].join('\n')
   );
   return `test -r ${quoteFile(file)} || exit ${EXIT_STATUSES.permission}; exec bash ${quoteFile(file)}`;
 }

@@ -26,7 +26,7 @@ function trapLines({ name, tag, profile }: JobRequest): string[] {
   const limit = profile.walltime ? `SECONDS >= ${profile.walltime - SLACK_SECONDS}` : '0';
   const explain = `if ((${limit})); then echo "tether: [time-limit] The job reached its time limit."
     else echo "tether: [cancelled] The job was deleted from outside Tether, or reached a limit of its queue."; fi`;
-  return ["trap '' USR1", `trap ${name === tag ? quote(explain) : ':'} USR2`];
+  return [`trap ${name === tag ? quote(explain) : "''"} USR2`];
 }
 
 function scriptLines({ name, size, nodeScript }: JobRequest): string[] {

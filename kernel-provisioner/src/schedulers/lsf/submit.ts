@@ -7,7 +7,7 @@ import { bsubArguments } from './options';
 const NO_ANSWER = /time[ds]? ?out|not responding|Communication|Internal library error/i;
 
 /** LSF signals every process of a job. With `-wa USR1`, only those that have asked for it may notice. */
-const TRAPS = ["trap '' USR1", 'trap : TERM INT HUP USR2'];
+const TRAPS = ["trap '' TERM INT HUP USR2"];
 
 /** The first host runs this with no argument, and has each other host run it with its number. */
 function scriptLines({ name, size, nodeScript }: JobRequest): string[] {

@@ -1,4 +1,4 @@
-import { LOGIN, SCRIPT_FD } from '../../job/login';
+import { loginFunction, SCRIPT_FD } from '../../job/login';
 import { quote, quoteFile } from '../../util/shell';
 import type { JobRequest } from '../scheduler';
 import { userOptions } from './options';
@@ -18,11 +18,11 @@ fi
 `;
 
 /** A signal that is meant for the user's programs must not end the shell. */
-const SURVIVE = 'trap : TERM INT HUP USR1';
+const SURVIVE = "trap '' TERM INT HUP USR1";
 
 /** On the first node alone, which has a third argument. The others get this script on srun's input, where no other user can read it. */
 function peerLines(name: string): string[] {
-  const wrapper = `${LOGIN}${SURVIVE}; tether_login "$@" ${SCRIPT_FD}<&0`;
+  const wrapper = `${loginFunction([SURVIVE])}tether_login "$@" ${SCRIPT_FD}<&0`;
   const srun =
     'srun --nodes=$(($2 - 1)) --ntasks=$(($2 - 1)) --exclude="$SLURMD_NODENAME" --export=ALL ' +
     `--job-name=${name} --cpu-bind=none --no-kill --kill-on-bad-exit=0 --wait=0 --input=all`;
@@ -36,7 +36,7 @@ function peerLines(name: string): string[] {
 }
 
 /** The agent passes the signal on to the kernel. It is told with SIGURG, since the signal itself may be one that ends it. */
-function warningLines({ name, profile }: JobRequest): string[] {
+function warningLines({ name, profile }: JobRequest): [variable: string, trap: string] {
   const { signal, isForSteps } = userOptions(profile).warning ?? { signal: 'USR1' };
   const steps =
     `squeue --steps --jobs="$SLURM_JOB_ID" --noheader --format='%i %j' | ` +
@@ -53,13 +53,13 @@ export function batchScript(request: JobRequest): string {
   const { name, folder, output, size, nodeScript } = request;
   // A job that waits may be given fewer nodes than it asked for.
   const peers = size.spread && size.nodes > 1 ? '$SLURM_JOB_NUM_NODES' : '1';
+  const [variable, trap] = warningLines(request);
   const script = [...peerLines(name), FACTS, nodeScript].join('\n');
   return [
     '#!/bin/bash',
     `if [ -d ${quoteFile(folder)} ]; then exec >>${quoteFile(output)} 2>&1; fi`,
-    LOGIN,
-    SURVIVE,
-    ...warningLines(request),
+    variable,
+    loginFunction([SURVIVE, trap]),
     `tether_login ${name} ${peers} "\${SLURM_ARRAY_TASK_ID:-0}" ${SCRIPT_FD}<<<${quote(script)}`,
     ''
   ].join('\n');
