@@ -168,6 +168,28 @@ test.each([
   expect(readLines(...lines)).toMatchObject({ cause: 'unknown', evidence: "KeyError: 'k'" });
 });
 
+describe('a Spark worker that loses its master', () => {
+  const told = '26/01/02 10:00:00 ERROR Worker: RECEIVED SIGNAL TERM';
+  const lost = [
+    '26/01/02 10:00:01 WARN Worker: Failed to connect to master 10.0.0.1:7077',
+    'org.apache.spark.SparkException: Exception thrown in awaitResult: ',
+    '26/01/02 10:00:01 ERROR CoarseGrainedExecutorBackend: Executor self-exiting'
+  ];
+
+  test.each([
+    ['at work', lost, 'network'],
+    ['after it was told to end', [told, ...lost], 'none'],
+    ['before it was told to end', [...lost, told], 'network'],
+    [
+      'at the time limit',
+      [told, ...lost, '*** JOB 7 CANCELLED DUE TO TIME LIMIT ***'],
+      'time-limit'
+    ]
+  ])('%s', (_, lines, cause) => {
+    expect(readLines(...lines).cause).toBe(cause);
+  });
+});
+
 test("a time-out of Python's is not Slurm's TIMEOUT", () => {
   expect(readLines('tornado.util.TimeoutError: Timeout').cause).toBe('unknown');
 });

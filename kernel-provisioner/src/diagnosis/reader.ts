@@ -190,6 +190,7 @@ export class LogReader {
       case 'failure':
         return clue('failure');
       case 'shutdown':
+      case 'termination':
       case 'serving':
       case 'work':
       case 'progress':

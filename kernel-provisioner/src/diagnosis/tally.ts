@@ -135,13 +135,14 @@ export class Tally {
   private readonly kept = new Map<string, Kept>();
   private quiet = 0;
   private isClosing = false;
+  private isTerminated = false;
 
   takeQuiet(): void {
     this.quiet++;
   }
 
   take(clue: Clue): void {
-    if (this.isClosing && this.isPartOfShutdown(clue)) {
+    if ((this.isClosing && this.isPartOfShutdown(clue)) || (this.isTerminated && clue.level)) {
       return;
     }
     const rank = rankOf(clue);
@@ -173,6 +174,7 @@ export class Tally {
 
   takeGoodNews(news: Meaning): void {
     this.isClosing ||= news.kind === 'shutdown' || news.kind === 'success';
+    this.isTerminated = news.kind === 'termination' || (this.isTerminated && news.kind !== 'work');
     for (const [key, clue] of this.kept) {
       // A program that runs short of memory may try again with less.
       const isRetried = clue.cause === 'out-of-memory' && !clue.isThrown;

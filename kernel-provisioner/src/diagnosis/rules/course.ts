@@ -149,6 +149,9 @@ export const SHUTDOWNS = [
   'The kernel was {shut down|released}'
 ];
 
+/** A Spark worker that is told to end may outlast its master, and then logs failures. */
+export const TERMINATIONS = ['Worker: RECEIVED SIGNAL TERM'];
+
 /** A server outlives what its requests and its helpers throw. */
 export const SERVING = [
   'App] {Saving file at|Connecting to kernel|Restoring connection|Starting buffering}',

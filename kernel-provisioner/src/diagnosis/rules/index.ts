@@ -11,7 +11,7 @@ export type Meaning =
   | { kind: Strength; cause: Cause; hint?: string; isSetup?: boolean }
   | { kind: 'recovery'; cause: Cause }
   | { kind: 'noise' | 'noise-with-trace' | 'fallout' | 'failure' }
-  | { kind: 'shutdown' | 'serving' | 'work' | 'progress' | 'success' };
+  | { kind: 'shutdown' | 'termination' | 'serving' | 'work' | 'progress' | 'success' };
 
 /** Where one line fits two, the earlier wins: an OutOfMemoryError may be about threads or disk. */
 const SIGNS: Sign[] = [...SUBMISSION, ...ENDINGS, ...SOFTWARE, ...SURROUNDINGS];
@@ -28,6 +28,7 @@ let phrases: Phrases<Meaning> | undefined;
 
 export function rules(): Phrases<Meaning> {
   return (phrases ??= new Phrases([
+    ...mean(course.TERMINATIONS, { kind: 'termination' }),
     ...mean(course.NOISE_WITH_TRACE, { kind: 'noise-with-trace' }),
     ...mean(course.NOISE, { kind: 'noise' }),
     ...signs('verdict', 'proof', 'suspicion'),
