@@ -117,7 +117,9 @@ test("a notebook from the dialog gets the dialog's request again, and no local k
     await page.reload({ waitForIsReady: false });
     await expect(question(lab)).toContainText('walltime 45 min');
     await lab.confirm('Queue the Job');
-    await expect(await lab.run(LIMIT)).toContainText('limit 45:00');
+    // The saved cells have outputs already, so this one's must differ.
+    await expect(prompts(lab)).toHaveCount(3);
+    await expect(await lab.run(LIMIT.replace('limit', 'again'))).toContainText('again 45:00');
   });
 });
 
