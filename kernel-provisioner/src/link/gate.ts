@@ -2,14 +2,13 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
-import { Duplex, pipeline } from 'node:stream';
+import { pipeline, type Duplex } from 'node:stream';
 import { setTimeout as delay } from 'node:timers/promises';
 import { UserError } from '../util/errors';
 import { isPrivateFolder } from '../util/files';
 import { Broadcast } from './broadcast';
 import { Timetable } from './pace';
-import { abortCells, type HeldSocket } from './waiting-cells';
-import { afterHandshake } from './zmtp';
+import { abortCells, joinGreeted, type HeldSocket } from './waiting-cells';
 
 /** With ZMQ's ipc transport, a "port" is the suffix of a socket's path. */
 const KERNEL_PORTS = {
@@ -178,11 +177,12 @@ export class Gate {
           this.subscribing--;
           this.release();
         });
+      } else if (isGreeted) {
+        joinGreeted(socket, heard, dial(port));
       } else {
         const stream = dial(port);
         heard.forEach(chunk => stream.write(chunk));
-        const filters = isGreeted ? [Duplex.from(afterHandshake)] : [];
-        pipeline([socket, stream, ...filters, socket], () => undefined);
+        pipeline(socket, stream, socket, () => undefined);
       }
     }
   }

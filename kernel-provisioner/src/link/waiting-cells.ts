@@ -1,9 +1,17 @@
 /** Aborts the cells that wait in Jupyter's sockets for a kernel, as that kernel would on an interrupt. */
 import { createHmac, randomUUID } from 'node:crypto';
 import type { Socket } from 'node:net';
+import { Duplex, pipeline } from 'node:stream';
 import { setTimeout as delay } from 'node:timers/promises';
 import { parseJson } from '../util/files';
-import { DELIMITER, encodeMessage, endOfFrames, handshake, splitMessages } from './zmtp';
+import {
+  DELIMITER,
+  encodeMessage,
+  endOfFrames,
+  handshake,
+  handshakeFirst,
+  splitMessages
+} from './zmtp';
 
 /** ZMQ sends its whole queue as soon as it is greeted. After so long a silence, that has come. */
 const QUIET_MS = 250;
@@ -92,4 +100,27 @@ export async function abortCells(
     publish({}, 'starting');
   }
   return count;
+}
+
+/** Joins a socket that has been greeted to the kernel's. ZMQ hangs up on a message that comes before its own READY has left. */
+export function joinGreeted(socket: Duplex, heard: Buffer[], kernel: Duplex): void {
+  let markAnswered = (): void => undefined;
+  const answered = new Promise<void>(resolve => (markAnswered = resolve));
+  async function* toKernel(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    for await (const chunk of handshakeFirst(chunks)) {
+      yield chunk;
+      await answered;
+    }
+  }
+  async function* toJupyter(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    const rest = handshakeFirst(chunks);
+    await rest.next();
+    markAnswered();
+    yield* rest;
+  }
+  socket.pause().unshift(Buffer.concat(heard));
+  pipeline(
+    [socket, Duplex.from(toKernel), kernel, Duplex.from(toJupyter), socket],
+    () => undefined
+  );
 }

@@ -62,8 +62,8 @@ export function encodeMessage(frames: Buffer[]): Buffer {
   );
 }
 
-/** Passes on what follows a peer's handshake. */
-export async function* afterHandshake(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+/** Gives a peer's whole handshake as the first chunk, and then what follows. */
+export async function* handshakeFirst(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   let start: Buffer | undefined = Buffer.alloc(0);
   for await (const chunk of chunks) {
     if (!start) {
@@ -73,7 +73,7 @@ export async function* afterHandshake(chunks: AsyncIterable<Buffer>): AsyncGener
     start = Buffer.concat([start, chunk]);
     const end = endOfFrames(start, 1);
     if (end) {
-      yield start.subarray(end);
+      yield* [start.subarray(0, end), start.subarray(end)];
       start = undefined;
     }
   }
