@@ -59,6 +59,7 @@ export class Lab {
   /** Types into the last cell and runs it. Gives its output, which may be yet to come. */
   async run(code: string): Promise<Locator> {
     const cells = this.notebook.locator('.jp-CodeCell');
+    await cells.first().waitFor();
     const cell = cells.nth((await cells.count()) - 1);
     await cell.getByRole('textbox').fill(code);
     await this.page.keyboard.press('Shift+Enter');
