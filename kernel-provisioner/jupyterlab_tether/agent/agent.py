@@ -199,6 +199,8 @@ class Agent:
 
     def _make_child(self, order: dict[str, Any]) -> Child:
         self._home.keep()
+        # A restarted kernel may use the engine before the next periodic check.
+        self._scratch.restore()
         child = Child(order, self._node["home"], self._janitor)
         self._started.add(child.pid)
         return child

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import stat
+import threading
 import time
 
 from .program import SETTINGS_SUFFIX, write_private
@@ -88,14 +89,20 @@ class ScratchFolder:
         self._marker = write_private(f"{scratch}/.tether", "")
         self._changed_at: dict[str, int] = {scratch: 0}
         self._gone: set[str] = set()
+        self._lock = threading.Lock()
+
+    def restore(self) -> None:
+        """Makes every known folder again, if a cleaner has taken the marker."""
+        with self._lock:
+            if not os.path.exists(self._marker):
+                _make_private(self._scratch)
+                for folder in list(self._changed_at):
+                    os.makedirs(folder, 0o700, exist_ok=True)
+                write_private(self._marker, "")
 
     def keep(self) -> None:
         """A folder that stays away while the marker is there was removed by its own program."""
-        if not os.path.exists(self._marker):
-            _make_private(self._scratch)
-            for folder in self._changed_at:
-                os.makedirs(folder, 0o700, exist_ok=True)
-            write_private(self._marker, "")
+        self.restore()
         waiting, gone = list(self._changed_at), set()
         for folder in waiting:
             try:

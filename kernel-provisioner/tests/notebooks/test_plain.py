@@ -23,9 +23,13 @@ for port, (address, source) in itertools.product(sys.argv[2:], ways):
     with socket.create_connection((address, int(port)), 5, source) as caller:
         try:
             caller.sendall(f"Content-Length: {len(body)}\\r\\n\\r\\n{body}".encode())
-            print("answered" if b"Content-Length" in caller.recv(99) else "closed")
+            if b"Content-Length" in caller.recv(99):
+                # The debugger stops listening once a caller that it has answered hangs up.
+                print("answered")
+                break
         except OSError:
-            print("closed")
+            pass
+        print("closed")
 """
 
 
