@@ -8,7 +8,7 @@ export default defineConfig(
   ts.configs.recommended,
   { rules: { curly: 'error', eqeqeq: 'error' } },
   {
-    files: ['src/**/*.{ts,tsx}', 'kernel-provisioner/src/**/*.ts'],
+    files: ['src/**/*.{ts,tsx}', 'protocol/*.ts', 'kernel-provisioner/src/**/*.ts'],
     ignores: ['**/*.test.ts', '**/testing.ts'],
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } }

@@ -1,5 +1,5 @@
 export default {
-  roots: ['src', 'kernel-provisioner/src'],
+  roots: ['src', 'protocol', 'kernel-provisioner/src'],
   modulePathIgnorePatterns: ['labextension'],
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] }
 };

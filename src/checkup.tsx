@@ -3,7 +3,7 @@ import { Button, ReactWidget } from '@jupyterlab/ui-components';
 import { Poll } from '@lumino/polling';
 import * as React from 'react';
 import type { TetherClient } from './client/requests';
-import type { CheckupStep, CheckupView, Diagnosis } from './client/types';
+import type { CheckupStep, CheckupView, Diagnosis } from '../protocol/views';
 import { download } from './download';
 import { Link, Mark } from './panel/view';
 import { Explanation } from './trouble/explanation';

@@ -2,7 +2,7 @@ import type { JupyterFrontEnd } from '@jupyterlab/application';
 import type { ISessionContext, IWidgetTracker, MainAreaWidget } from '@jupyterlab/apputils';
 import type { Kernel } from '@jupyterlab/services';
 import type { TetherModel } from './client/model';
-import type { KernelSummary } from './client/types';
+import type { KernelSummary } from '../protocol/views';
 import { isTethers } from './starting/specs';
 
 export type SessionWidget = MainAreaWidget & { sessionContext: ISessionContext };

@@ -1,6 +1,6 @@
 /** States, times and sizes in the user's language. */
 import type { TranslationBundle } from '@jupyterlab/translation';
-import type { Cause, KernelState, KernelSummary, Progress, WorkerState } from './client/types';
+import type { Cause, KernelState, KernelSummary, Progress, WorkerState } from '../protocol/views';
 
 export function stateLabel(trans: TranslationBundle, state: KernelState | WorkerState): string {
   return {

@@ -2,7 +2,7 @@ import { warningDue } from './deadlines';
 import { layOut, type Filter } from './log-folds';
 import { LogTail } from './log-tail';
 import { TetherModel } from './model';
-import type { KernelSummary, Screen } from './types';
+import type { KernelSummary, Screen } from '../../protocol/views';
 
 describe('LogTail', () => {
   test('joins a line that comes in parts, and keeps only the last lines', () => {

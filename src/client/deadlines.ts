@@ -1,4 +1,4 @@
-import type { KernelSummary } from './types';
+import type { KernelSummary } from '../../protocol/views';
 
 const WARNINGS_MS = [2, 10, 30].map(minutes => minutes * 60_000);
 

@@ -4,7 +4,7 @@ import { layOut, type Filter, type Row } from './log-folds';
 import { LogTail } from './log-tail';
 import type { TetherModel } from './model';
 import type { TetherClient } from './requests';
-import type { Diagnosis, LogChunk, LogMatch, LogSearch } from './types';
+import type { Diagnosis, LogChunk, LogMatch, LogSearch } from '../../protocol/views';
 
 /** Reading on from so far behind would only fetch lines that are then dropped. */
 const FAR_BEHIND_BYTES = 200_000;

@@ -1,6 +1,6 @@
 import { LogModel } from './log-model';
 import { TetherModel } from './model';
-import type { Screen } from './types';
+import type { Screen } from '../../protocol/views';
 
 const kernels = [{ id: 'a', logs: ['job', 'kernel', 'engine'], trouble: null }];
 const SCREEN = { revision: '', whole: { kernels } as Screen };

@@ -13,7 +13,7 @@ import type {
   RosterRange,
   ScreenUpdate,
   Written
-} from './types';
+} from '../../protocol/views';
 
 /** A profile, and how one launch is to differ from it. */
 export interface Wish {

@@ -1,7 +1,7 @@
 import { InputDialog, MainAreaWidget, showErrorMessage } from '@jupyterlab/apputils';
 import { checkIcon } from '@jupyterlab/ui-components';
 import { Checkup } from '../checkup';
-import type { Diagnosis } from '../client/types';
+import type { Diagnosis } from '../../protocol/views';
 import { tetherIcon } from '../icons';
 import { CommandIDs } from '../ids';
 import type { CommandContext } from './context';

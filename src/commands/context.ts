@@ -5,7 +5,7 @@ import type { ReadonlyPartialJSONObject } from '@lumino/coreutils';
 import type { LogModel } from '../client/log-model';
 import type { TetherModel } from '../client/model';
 import type { TetherClient } from '../client/requests';
-import type { KernelSummary } from '../client/types';
+import type { KernelSummary } from '../../protocol/views';
 import type { Starter } from '../launch/starter';
 import type { OpenSessions } from '../sessions';
 

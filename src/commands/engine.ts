@@ -1,6 +1,6 @@
 import { InputDialog, MainAreaWidget } from '@jupyterlab/apputils';
 import { IFrame, launchIcon } from '@jupyterlab/ui-components';
-import type { KernelSummary } from '../client/types';
+import type { KernelSummary } from '../../protocol/views';
 import { tetherIcon } from '../icons';
 import { CommandIDs } from '../ids';
 import { KERNEL_ARGS, kernelIn, onKernel, type CommandContext } from './context';

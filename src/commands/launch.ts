@@ -1,5 +1,5 @@
 import { PathExt } from '@jupyterlab/coreutils';
-import type { KernelSummary } from '../client/types';
+import type { KernelSummary } from '../../protocol/views';
 import { tetherIcon } from '../icons';
 import { CommandIDs } from '../ids';
 import { LaunchDialog } from '../launch/dialog';

@@ -7,7 +7,7 @@ import {
 } from '@jupyterlab/apputils';
 import { PathExt } from '@jupyterlab/coreutils';
 import * as React from 'react';
-import type { Written } from '../client/types';
+import type { Written } from '../../protocol/views';
 import { tetherIcon } from '../icons';
 import { CommandIDs } from '../ids';
 import type { CommandContext } from './context';

@@ -1,6 +1,6 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import * as React from 'react';
-import type { Changes, Plan } from '../client/types';
+import type { Changes, Plan } from '../../protocol/views';
 import { duration, memory } from '../wording';
 
 const PYTHONS = ['environment.conda', 'environment.venv', 'environment.python'];

@@ -1,7 +1,7 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import * as React from 'react';
 import type { TetherClient, Wish } from '../client/requests';
-import type { Changes, ProfileView } from '../client/types';
+import type { Changes, ProfileView } from '../../protocol/views';
 import { Link } from '../panel/view';
 import { Fields } from './fields';
 import { Outlook } from './outlook';

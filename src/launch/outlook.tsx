@@ -1,7 +1,7 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import * as React from 'react';
 import type { TetherClient, Wish } from '../client/requests';
-import type { Changes } from '../client/types';
+import type { Changes } from '../../protocol/views';
 import { Link } from '../panel/view';
 import { useAnswer } from './use-answer';
 

@@ -1,6 +1,6 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import * as React from 'react';
-import type { Question } from '../client/types';
+import type { Question } from '../../protocol/views';
 
 interface Props {
   host: string;

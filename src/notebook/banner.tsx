@@ -3,7 +3,7 @@ import { closeIcon, ReactWidget, ToolbarButtonComponent } from '@jupyterlab/ui-c
 import type { CommandRegistry } from '@lumino/commands';
 import * as React from 'react';
 import { troubleKey, type TetherModel } from '../client/model';
-import type { KernelSummary } from '../client/types';
+import type { KernelSummary } from '../../protocol/views';
 import type { OpenSessions, SessionWidget } from '../sessions';
 import { isFailure } from '../wording';
 import { Explanation, NextSteps } from '../trouble/explanation';

@@ -1,4 +1,4 @@
-import type { KernelSummary } from '../client/types';
+import type { KernelSummary } from '../../protocol/views';
 import type { Unanswered } from './unanswered';
 
 /** Gives the cell that a kernel's death cut short the reason, as its output. */

@@ -1,7 +1,7 @@
 import { ReactWidget } from '@jupyterlab/ui-components';
 import type { PanelLayout } from '@lumino/widgets';
 import * as React from 'react';
-import type { KernelSummary, Tasks } from '../client/types';
+import type { KernelSummary, Tasks } from '../../protocol/views';
 import { CommandIDs } from '../ids';
 import { Link } from '../panel/view';
 import { summary } from '../wording';

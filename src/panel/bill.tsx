@@ -1,6 +1,6 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import * as React from 'react';
-import type * as types from '../client/types';
+import type * as types from '../../protocol/views';
 import { duration, memory } from '../wording';
 
 /** What an ended kernel used of what it held. */

@@ -2,7 +2,7 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import { Button } from '@jupyterlab/ui-components';
 import type { CommandRegistry } from '@lumino/commands';
 import * as React from 'react';
-import type { Screen } from '../client/types';
+import type { Screen } from '../../protocol/views';
 import { CommandIDs } from '../ids';
 import { Link } from './view';
 

@@ -5,7 +5,7 @@ import type { CommandRegistry } from '@lumino/commands';
 import * as React from 'react';
 import type { TetherModel } from '../client/model';
 import type { TetherClient } from '../client/requests';
-import type { Changes, KernelSummary, Screen } from '../client/types';
+import type { Changes, KernelSummary, Screen } from '../../protocol/views';
 import { CommandIDs } from '../ids';
 import { Outlook } from '../launch/outlook';
 import { Explanation, NextSteps } from '../trouble/explanation';

@@ -1,6 +1,6 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import * as React from 'react';
-import type { LogMatch, LogSearch } from '../client/types';
+import type { LogMatch, LogSearch } from '../../protocol/views';
 import { sourceLabel } from '../wording';
 import { Hint } from './view';
 

@@ -2,7 +2,7 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import Anser from 'anser';
 import * as React from 'react';
 import { runsOf, type Fold, type Line, type Row } from '../client/log-folds';
-import { withoutCodes } from '../client/log-lines';
+import { withoutCodes } from '../../protocol/log-lines';
 
 const BLOCK_LINES = 50;
 

@@ -3,7 +3,7 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import { filterIcon, HTMLSelect, InputGroup } from '@jupyterlab/ui-components';
 import * as React from 'react';
 import { ALL_SOURCES, type LogModel } from '../client/log-model';
-import type { Level, LogMatch } from '../client/types';
+import type { Level, LogMatch } from '../../protocol/views';
 import { sourceLabel } from '../wording';
 import { LogMatches } from './log-matches';
 import { LogBlocks } from './log-rows';

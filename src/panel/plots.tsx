@@ -1,6 +1,6 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import * as React from 'react';
-import type { KernelSummary, Lane } from '../client/types';
+import type { KernelSummary, Lane } from '../../protocol/views';
 import { duration, endLabel, isFailure } from '../wording';
 
 const LEAST_SPAN_MS = 30_000;

@@ -1,7 +1,7 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import type { CommandRegistry } from '@lumino/commands';
 import * as React from 'react';
-import type { KernelSummary, Scaling } from '../client/types';
+import type { KernelSummary, Scaling } from '../../protocol/views';
 import { CommandIDs } from '../ids';
 import { Link } from './view';
 

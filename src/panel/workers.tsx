@@ -3,7 +3,7 @@ import type { CommandRegistry } from '@lumino/commands';
 import { useVirtualizer } from '@tanstack/react-virtual';
 import * as React from 'react';
 import type { TetherModel } from '../client/model';
-import type { KernelSummary, Roster, WorkerRow } from '../client/types';
+import type { KernelSummary, Roster, WorkerRow } from '../../protocol/views';
 import { endLabel, memory, stateLabel, toneOf } from '../wording';
 import { Sparkline, Timeline } from './plots';
 import { Scaler } from './scaler';

@@ -12,7 +12,7 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import { JSONExt, type JSONValue } from '@lumino/coreutils';
 import type { TetherModel } from '../client/model';
 import type { TetherClient } from '../client/requests';
-import type { Changes } from '../client/types';
+import type { Changes } from '../../protocol/views';
 import type { Starter } from '../launch/starter';
 import type { OpenSessions, SessionWidget } from '../sessions';
 import { isOnThisHost, isTethers, profileOf, specNameOf } from './specs';

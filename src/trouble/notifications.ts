@@ -2,7 +2,7 @@ import { Notification } from '@jupyterlab/apputils';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import type { CommandRegistry } from '@lumino/commands';
 import type { TetherModel } from '../client/model';
-import type { KernelSummary } from '../client/types';
+import type { KernelSummary } from '../../protocol/views';
 import { CommandIDs } from '../ids';
 import { isFailure } from '../wording';
 

@@ -43,5 +43,5 @@ for name, text in files.items():
         target.write(text)
 
 # The job's name stays in the command line, where the local scheduler looks for it.
-command = [sys.executable, home, "agent:run", os.path.join(home, "agent.json"), sys.argv[1]]
+command = [sys.executable, home, "agent", os.path.join(home, "agent.json"), sys.argv[1]]
 os.execv(sys.executable, command)

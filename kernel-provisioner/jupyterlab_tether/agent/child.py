@@ -48,7 +48,7 @@ class Child:
         self._tail = b""
         self._reports, self._report_fd = os.pipe()
         self._file = f"{home}/{self.name}{SETTINGS_SUFFIX}"
-        arguments = [order["entry"], self._file, *order.get("imports", [])]
+        arguments = [order["role"], self._file, *filter(None, [order.get("attachment")])]
         self._process = subprocess.Popen(
             # The debugger misses breakpoints in frozen modules, and says so at every start.
             [sys.executable, "-Xfrozen_modules=off", home, *arguments],

@@ -63,7 +63,7 @@ def run(settings: Settings) -> None:
     file = write_connection(settings)
     attachment = Attachment({})
     if program := settings["attachment"]:
-        attachment = load(program["entry"])({**settings, **program["settings"]})
+        attachment = load(program["role"])({**settings, **program["settings"]})
     sys.path.remove(settings["home"])
 
     sys.argv = ["ipykernel_launcher", "-f", file]

@@ -15,7 +15,7 @@ from .program import Failure, Settings
 from .session import Session
 from .websocket import WebSocket
 
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 HEARTBEAT_SECONDS = 5
 SILENT_BEATS = 4
 FIRST_PAUSE_SECONDS = 0.1

@@ -1,4 +1,4 @@
-"""Runs one function of this package as a process: `python HOME module:function SETTINGS_FILE`."""
+"""Runs one function of this package as a process: `python HOME ROLE SETTINGS_FILE`."""
 
 from __future__ import annotations
 
@@ -12,6 +12,21 @@ from typing import Any, Callable, cast
 Settings = dict[str, Any]
 
 SETTINGS_SUFFIX = ".settings"
+
+ROLES = {
+    "agent": "agent:run",
+    "ipykernel": "kernel:run",
+    "kernelspec": "other_kernel:run",
+    "dask-scheduler": "dask_scheduler:run",
+    "dask-worker": "dask_cluster:worker",
+    "dask-client": "dask_cluster:attach",
+    "spark-master": "spark_cluster:master",
+    "spark-driver": "spark_cluster:driver",
+    "spark-worker": "spark_cluster:worker",
+    "spark-yarn-driver": "spark_yarn:driver",
+    "spark-session": "spark_kernel:attach",
+    "spark-application": "spark_driver:hold",
+}
 
 
 class Failure(Exception):
@@ -49,31 +64,33 @@ def write_private(path: str, text: str) -> str:
     return path
 
 
-def load(entry: str) -> Callable[[Settings], Any]:
-    module, name = entry.split(":")
+def load(role: str) -> Callable[[Settings], Any]:
+    module, name = ROLES[role].split(":")
     loaded = importlib.import_module(f".{module}", __package__)
     return cast("Callable[[Settings], Any]", getattr(loaded, name))
 
 
-def _prepare(modules: list[str]) -> None:
+def _prepare(roles: list[str]) -> None:
     """The agent closes the input once it has written the settings."""
-    for module in modules:
-        importlib.import_module(module, __package__)
+    for role in roles:
+        load(role)
+    if "ipykernel" in roles:
+        importlib.import_module("ipykernel.kernelapp")
     sys.stdin.read()
 
 
 def main() -> None:
-    entry, settings_file = sys.argv[1:3]
+    role, settings_file = sys.argv[1:3]
     settings: Settings = {}
     try:
         if not os.path.exists(settings_file):
-            _prepare(sys.argv[3:])
+            _prepare([role, *sys.argv[3:]])
         with open(settings_file, encoding="utf-8") as file:
             settings = json.load(file)
         os.unlink(settings_file)
         if "report_fd" in settings:
             os.set_inheritable(settings["report_fd"], False)
-        load(entry)(settings)
+        load(role)(settings)
     except Failure as failure:
         print(failure, file=sys.stderr)
         sys.exit(settings.get("statuses", {}).get(failure.cause, 1))

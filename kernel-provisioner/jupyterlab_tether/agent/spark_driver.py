@@ -36,7 +36,7 @@ class _Application:
         text = json.dumps({**settings, "request": request})
         file = write_private(f"{home}/application{SETTINGS_SUFFIX}", text)
         self.process = subprocess.Popen(
-            [sys.executable, home, "spark_driver:hold", file],
+            [sys.executable, home, "spark-application", file],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             pass_fds=[settings["report_fd"]],

@@ -1,14 +1,14 @@
 import type { Logger } from 'pino';
 import { version } from '../../../package.json';
-import { LEVELS } from '../../../src/client/log-lines';
-import type { Changes, Level, Overview, RosterRange } from '../../../src/client/types';
+import { LEVELS } from '../../../protocol/log-lines';
+import type { Changes, Level, Overview, RosterRange } from '../../../protocol/views';
 import { Checkups } from '../doctor';
 import type { Jupyter } from '../jupyter';
 import type { Caller, LaunchRequest } from '../kernels/launch';
 import type { Holder, NotebookSession } from '../kernels/record';
 import type { Registry } from '../kernels/registry';
 import { MOST_WORKERS, obstacleToScaling } from '../kernels/scaling';
-import type { SignalName } from '../link/messages';
+import type { SignalName } from '../../../protocol/link';
 import type { Stretch } from '../logs/files';
 import { Planner, type Wish } from '../planning';
 import { saveProfile } from '../planning/save';

@@ -1,5 +1,5 @@
 import { applyPatch } from 'fast-json-patch';
-import type { Overview, Screen, ScreenUpdate } from '../../../src/client/types';
+import type { Overview, Screen, ScreenUpdate } from '../../../protocol/views';
 import { Screens } from './screens';
 
 function overview(count: number, cpuOf: (n: number) => number = () => 0): Overview {

@@ -11,7 +11,7 @@ import type {
   Samples,
   Screen,
   ScreenUpdate
-} from '../../../src/client/types';
+} from '../../../protocol/views';
 
 /** A page that is not among the last so many is sent everything again. */
 const KEPT_SCREENS = 16;

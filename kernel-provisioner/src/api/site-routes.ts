@@ -1,5 +1,5 @@
 /** The routes for getting to a site: logging in to it, and making its profiles. */
-import type { LoginView } from '../../../src/client/types';
+import type { LoginView } from '../../../protocol/views';
 import { Refusal } from '../diagnosis/verdict';
 import { sshEnvironment } from '../hosts/ssh';
 import type { Caller } from '../kernels/launch';

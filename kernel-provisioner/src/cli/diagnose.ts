@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import type { LogDiagnosis } from '../../../src/client/types';
+import type { LogDiagnosis } from '../../../protocol/views';
 import { readStream } from '../diagnosis/file';
 import { present } from '../diagnosis/present';
 import { codeOf, UserError } from '../util/errors';

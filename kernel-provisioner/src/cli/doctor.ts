@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { CheckupView } from '../../../src/client/types';
+import type { CheckupView } from '../../../protocol/views';
 import { formatStep } from '../doctor/report';
 import { messageOf, UserError } from '../util/errors';
 import { printJson } from './print';

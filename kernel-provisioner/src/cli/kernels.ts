@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { KernelView, LogChunk, LoginView } from '../../../src/client/types';
+import type { KernelView, LogChunk, LoginView } from '../../../protocol/views';
 import { UserError } from '../util/errors';
 import { printJson, printTable } from './print';
 import { call, findKernel } from './service';

@@ -2,7 +2,7 @@
 import { createInterface } from 'node:readline/promises';
 import { Writable } from 'node:stream';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { LoginView, Question } from '../../../src/client/types';
+import type { LoginView, Question } from '../../../protocol/views';
 import { callService } from '../api/client';
 import { printJson } from './print';
 import { call, thisCaller } from './service';

@@ -1,4 +1,4 @@
-import type { KernelView } from '../../../src/client/types';
+import type { KernelView } from '../../../protocol/views';
 import { callService } from '../api/client';
 import type { Environment } from '../hosts/host';
 import { jupyterFromEnvironment } from '../jupyter';

@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import type { Written } from '../../../src/client/types';
+import type { Written } from '../../../protocol/views';
 import { MOST_BYTES } from '../setup/import/text';
 import { messageOf, UserError } from '../util/errors';
 import { printJson } from './print';

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { KernelView } from '../../../src/client/types';
+import type { KernelView } from '../../../protocol/views';
 import { UserError } from '../util/errors';
 import { printJson } from './print';
 import { call, findKernel, thisCaller } from './service';

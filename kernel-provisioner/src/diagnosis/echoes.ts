@@ -1,5 +1,5 @@
 /** Tells a program's text from its output: a script that mentions an error has not had it. */
-import { isFrame } from '../../../src/client/log-lines';
+import { isFrame } from '../../../protocol/log-lines';
 
 /** Where a whole script is printed: its first line, and the line that follows it. */
 const BLOCKS: [RegExp, RegExp][] = [

@@ -1,5 +1,5 @@
 /** The next step for each cause, in the terms of the user's own profile where that is known. */
-import type { Cause, Trouble } from '../../../src/client/types';
+import type { Cause, Trouble } from '../../../protocol/views';
 import type { Profile } from '../profiles/schema';
 import { formatDuration, formatMemory } from '../profiles/units';
 

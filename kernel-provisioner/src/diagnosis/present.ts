@@ -1,4 +1,4 @@
-import type { LogDiagnosis } from '../../../src/client/types';
+import type { LogDiagnosis } from '../../../protocol/views';
 import { hintFor, type Setting } from './hints';
 import { SUMMARIES } from './summaries';
 import type { Finding } from './tally';

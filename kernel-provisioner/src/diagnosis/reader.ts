@@ -5,8 +5,8 @@ import {
   isException,
   loggedLevel,
   withoutCodes
-} from '../../../src/client/log-lines';
-import type { Level } from '../../../src/client/types';
+} from '../../../protocol/log-lines';
+import type { Level } from '../../../protocol/views';
 import { Echoes } from './echoes';
 import { LineCutter } from './lines';
 import type { Match } from './phrases';

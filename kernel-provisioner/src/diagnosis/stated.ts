@@ -1,5 +1,5 @@
 /** How a job script or an agent says why it gives up: by a line, and by its exit status. */
-import type { Cause } from '../../../src/client/types';
+import type { Cause } from '../../../protocol/views';
 import type { Verdict } from './verdict';
 
 const LINE = /^tether: \[([a-z-]+)\] (.+)$/m;

@@ -1,4 +1,4 @@
-import type { Cause } from '../../../src/client/types';
+import type { Cause } from '../../../protocol/views';
 
 export const SUMMARIES: Record<Cause, string> = {
   'bad-account': 'The scheduler does not accept the account.',

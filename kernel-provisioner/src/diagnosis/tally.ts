@@ -1,6 +1,6 @@
 /** Weighs what a log has said. It keeps one clue of each sort, so that its size is bounded. */
-import { shapeOf } from '../../../src/client/log-lines';
-import type { Cause, Level } from '../../../src/client/types';
+import { shapeOf } from '../../../protocol/log-lines';
+import type { Cause, Level } from '../../../protocol/views';
 import type { Meaning } from './rules';
 import type { Strength } from './rules/rule';
 

@@ -1,4 +1,4 @@
-import type { Cause } from '../../../src/client/types';
+import type { Cause } from '../../../protocol/views';
 import { messageOf, UserError } from '../util/errors';
 
 export interface Verdict {

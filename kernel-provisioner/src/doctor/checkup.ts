@@ -1,7 +1,7 @@
 /** Checks one profile, step by step, with a small real job. */
 import { randomBytes, randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { CheckupView, KernelView } from '../../../src/client/types';
+import type { CheckupView, KernelView } from '../../../protocol/views';
 import { Refusal, verdictOfError } from '../diagnosis/verdict';
 import { engineNames } from '../engines';
 import { expectedWorkerJob, mainJobSize } from '../engines/request';

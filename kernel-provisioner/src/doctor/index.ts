@@ -1,4 +1,4 @@
-import type { CheckupView } from '../../../src/client/types';
+import type { CheckupView } from '../../../protocol/views';
 import type { Caller } from '../kernels/launch';
 import type { Registry } from '../kernels/registry';
 import { NotFoundError } from '../util/errors';

@@ -1,8 +1,8 @@
 import os from 'node:os';
 import { stringify } from 'yaml';
 import { version } from '../../../package.json';
-import { withoutCodes } from '../../../src/client/log-lines';
-import type { CheckupStep, CheckupView } from '../../../src/client/types';
+import { withoutCodes } from '../../../protocol/log-lines';
+import type { CheckupStep, CheckupView } from '../../../protocol/views';
 import type { Ledger } from '../kernels/ledger';
 import type { Profile } from '../profiles/schema';
 import { messageOf } from '../util/errors';

@@ -1,4 +1,4 @@
-import type { Cause, CheckupStep, Diagnosis } from '../../../src/client/types';
+import type { Cause, CheckupStep, Diagnosis } from '../../../protocol/views';
 
 const TITLES = {
   profile: 'The profile reads',

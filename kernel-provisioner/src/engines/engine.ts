@@ -1,4 +1,4 @@
-import type { Program, Report } from '../link/messages';
+import type { Program, Report } from '../../../protocol/link';
 import type { Profile } from '../profiles/schema';
 
 /** Memory is in MiB, as the profile means it: for Spark, the heap. */
@@ -59,8 +59,8 @@ export interface Cluster {
   /** Each starts when the one before is ready. Workers wait for the first, and the kernel for all. */
   services: Record<string, (context: EngineContext) => Program>;
   worker(context: EngineContext, worker: WorkerSize & { id: string }, slot: Slot): Program;
-  /** Where Python's imports are most of a start: a worker's entry, and what it and the kernel import meanwhile. */
-  headStart?: { worker: string; imports: string[] };
+  /** Where Python's imports are most of a start: the roles of a worker and of the kernel's attachment, whose imports begin early. */
+  headStart?: { worker: string; attachment: string };
   /** Whether its processes keep the modules that tasks have imported, so that a restart must replace them. */
   restartsWithKernel?: boolean;
   /** Runs inside the kernel, and defines the user's variables. */

@@ -1,18 +1,18 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { listFolder } from '../util/files';
 
 /** The service's bundle lies beside these folders, in the Python package. */
 function readPrograms(name: string): Record<string, string> {
   const folder = path.join(__dirname, '..', name);
   return Object.fromEntries(
-    listFolder(folder)
+    (fs.existsSync(folder) ? fs.readdirSync(folder, { recursive: true, encoding: 'utf8' }) : [])
+      .sort()
       .filter(file => file.endsWith('.py'))
       .map(file => [file, fs.readFileSync(path.join(folder, file), 'utf8')])
   );
 }
 
-/** Source by file name. It is read at the start, since an upgrade replaces it under the service. */
+/** The agent's source, by each file's path in its package. It is read at the start, since an upgrade replaces it under the service. */
 export const agentFiles = readPrograms('agent');
 export const loginPrograms = readPrograms('login');
 

@@ -1,7 +1,7 @@
 import { deflateSync } from 'node:zlib';
 import { EXIT_STATUSES } from '../diagnosis/stated';
 import type { Endpoint } from '../link/listener';
-import type { Hold } from '../link/messages';
+import type { Hold } from '../../../protocol/link';
 import type { Profile } from '../profiles/schema';
 import type { Shipment } from '../shipping/shipment';
 import { quote, quoteFile, quotePath } from '../util/shell';

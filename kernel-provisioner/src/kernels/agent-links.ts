@@ -1,8 +1,14 @@
 import type { Duplex } from 'node:stream';
 import type { Connection } from '../link/connection';
 import { FrameType, jsonPayload } from '../link/frames';
-import { agentMessage, type AgentMessage, type Hello, type ServiceMessage } from '../link/messages';
+import {
+  agentMessage,
+  type AgentMessage,
+  type Hello,
+  type ServiceMessage
+} from '../../../protocol/link';
 import { Session } from '../link/session';
+import { messageFor } from '../migrations';
 import { agentKey } from './record';
 
 export interface AgentListener {
@@ -15,6 +21,7 @@ export interface AgentListener {
 /** The link sessions of one kernel's agents. */
 export class AgentLinks {
   private readonly sessions = new Map<string, Session>();
+  private readonly protocols = new WeakMap<Session, number>();
 
   constructor(private readonly listener: AgentListener) {}
 
@@ -34,6 +41,7 @@ export class AgentLinks {
         disconnected: () => this.listener.away(agent)
       });
     this.sessions.set(agent, session);
+    this.protocols.set(session, hello.protocol);
     const payload = jsonPayload({ session: session.id });
     connection.send([{ type: FrameType.hello, stream: 0, number: session.received, payload }]);
     session.attach(connection, resumed ? received : 0);
@@ -45,7 +53,8 @@ export class AgentLinks {
   }
 
   send(agent: string, message: ServiceMessage): void {
-    this.sessions.get(agent)?.send(message);
+    const session = this.sessions.get(agent);
+    session?.send(messageFor(this.protocols.get(session)!, message));
   }
 
   /** Call only if it `has` the agent. */

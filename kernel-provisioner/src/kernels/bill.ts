@@ -1,5 +1,5 @@
 /** What a kernel used of what it held, and a better size for next time. */
-import type { Bill } from '../../../src/client/types';
+import type { Bill } from '../../../protocol/views';
 import { engineOf } from '../pairings';
 import { formatDuration, formatMemory } from '../profiles/units';
 import type { KernelRecord, Spent } from './record';

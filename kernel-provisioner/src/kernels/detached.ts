@@ -1,5 +1,5 @@
 /** The part of the state function that releases a kernel which no one holds. */
-import type { Hold } from '../link/messages';
+import type { Hold } from '../../../protocol/link';
 import { formatDuration } from '../profiles/units';
 import type { Turn } from './events';
 import { endsAt } from './jobs';

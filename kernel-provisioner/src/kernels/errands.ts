@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import type { Progress } from '../../../src/client/types';
+import type { Progress } from '../../../protocol/views';
 import type { Environment } from '../hosts/host';
 import type { Gateway } from '../hosts/ssh/gateway';
 import type { Endpoint } from '../link/listener';

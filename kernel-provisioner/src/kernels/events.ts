@@ -1,6 +1,6 @@
-import type { Changes } from '../../../src/client/types';
+import type { Changes } from '../../../protocol/views';
 import type { Profile } from '../profiles/schema';
-import type { AgentMessage, Load, SignalName } from '../link/messages';
+import type { AgentMessage, Load, SignalName } from '../../../protocol/link';
 import { verdictIn, type Verdict } from '../diagnosis/verdict';
 import type { JobStatus, SubmitOutcome } from '../schedulers/scheduler';
 import type { Shipment } from '../shipping/shipment';

@@ -1,5 +1,5 @@
 /** A verdict as the user gets it, with a hint that is made for this kernel's profile. */
-import type { Diagnosis, Trouble } from '../../../src/client/types';
+import type { Diagnosis, Trouble } from '../../../protocol/views';
 import { hintFor } from '../diagnosis/hints';
 import { firstSentence } from '../diagnosis/output';
 import type { Verdict } from '../diagnosis/verdict';

@@ -1,6 +1,6 @@
 /** What a kernel's agents say too often to keep on disk, and what it adds up to. */
-import type { Tasks, Usage } from '../../../src/client/types';
-import type { AgentMessage, Load } from '../link/messages';
+import type { Tasks, Usage } from '../../../protocol/views';
+import type { AgentMessage, Load } from '../../../protocol/link';
 import { History } from './history';
 import { serviceNames } from './processes';
 import { KERNEL, reportsOf, type KernelRecord, type Spent } from './record';

@@ -1,4 +1,4 @@
-import type { Samples, Usage } from '../../../src/client/types';
+import type { Samples, Usage } from '../../../protocol/views';
 
 const SPAN_MS = 5 * 60_000;
 /** Just under two of an agent's reports. */

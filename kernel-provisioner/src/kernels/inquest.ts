@@ -1,6 +1,6 @@
 /** `diagnose ID`: what the record says of a kernel, joined with all of its logs. */
-import { shapeOf } from '../../../src/client/log-lines';
-import type { LogDiagnosis } from '../../../src/client/types';
+import { shapeOf } from '../../../protocol/log-lines';
+import type { LogDiagnosis } from '../../../protocol/views';
 import { present } from '../diagnosis/present';
 import { LogReader } from '../diagnosis/reader';
 import type { Finding } from '../diagnosis/tally';

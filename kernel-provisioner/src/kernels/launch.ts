@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import os from 'node:os';
-import type { Changes } from '../../../src/client/types';
+import type { Changes } from '../../../protocol/views';
 import { engineNames } from '../engines';
 import type { Environment } from '../hosts/host';
 import { SSH_VARIABLES } from '../hosts/ssh';

@@ -4,7 +4,7 @@ import type {
   LogDiagnosis,
   LogSearch,
   Samples
-} from '../../../src/client/types';
+} from '../../../protocol/views';
 import type { Stretch } from '../logs/files';
 import { searchLogs, type Query } from '../logs/search';
 import { messageOf, NotFoundError, UserError } from '../util/errors';

@@ -1,7 +1,7 @@
 /** The part of the state function that deals with the engine's processes and the kernel's. */
 import { explainDeath } from '../diagnosis/deaths';
 import type { Verdict } from '../diagnosis/verdict';
-import type { ProcessExit, SignalName } from '../link/messages';
+import type { ProcessExit, SignalName } from '../../../protocol/link';
 import { engineOf } from '../pairings';
 import { verdictOfOutput } from './endings';
 import type { KernelEvent, Turn } from './events';

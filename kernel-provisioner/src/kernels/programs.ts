@@ -1,7 +1,7 @@
 import type { EngineContext, Slot } from '../engines/engine';
 import { AGENT_MEMORY } from '../engines/layout';
 import { footprintOf } from '../engines/request';
-import type { ServiceMessage } from '../link/messages';
+import type { KernelSettings, ServiceMessage } from '../../../protocol/link';
 import { engineOf } from '../pairings';
 import { logOf, serviceNames } from './processes';
 import { headKey, KERNEL, reportsOf, type KernelRecord, type Worker } from './record';
@@ -9,13 +9,13 @@ import { standing } from './scaling';
 import type { Secrets } from './store';
 import { isInMainJob } from './workers';
 
-const IPYKERNEL = 'kernel:run';
+const IPYKERNEL = 'ipykernel';
 
 export function prepareMessage({ profile }: KernelRecord, name: string): ServiceMessage {
-  const { worker, imports } = engineOf(profile).cluster!.headStart!;
+  const { worker, attachment } = engineOf(profile).cluster!.headStart!;
   return name === KERNEL
-    ? { type: 'prepare', name, entry: IPYKERNEL, imports: ['ipykernel.kernelapp', ...imports] }
-    : { type: 'prepare', name, entry: worker, imports };
+    ? { type: 'prepare', name, role: IPYKERNEL, attachment }
+    : { type: 'prepare', name, role: worker };
 }
 
 function slotOf(record: KernelRecord, worker: Worker): Slot {
@@ -66,14 +66,14 @@ export function startMessage(record: KernelRecord, secrets: Secrets, name: strin
     log: logOf(record, name)
   } as const;
   if (name === KERNEL || !cluster) {
-    const settings = {
+    const settings: KernelSettings = {
       key: secrets.key,
       notebook,
       folder: record.cwd,
       spec: profile.kernel,
       attachment: cluster?.attachment(context) ?? null
     };
-    return { ...header, entry: profile.kernel ? 'other_kernel:run' : IPYKERNEL, settings };
+    return { ...header, role: profile.kernel ? 'kernelspec' : IPYKERNEL, settings };
   }
   const worker = workers.find(({ id }) => id === name);
   return {

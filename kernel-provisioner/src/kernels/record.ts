@@ -1,10 +1,10 @@
 /** All that is known about one kernel. Times are milliseconds since the epoch. */
-import type { Bill, Changes, Trouble } from '../../../src/client/types';
+import type { Bill, Changes, Trouble } from '../../../protocol/views';
 import type { Finding } from '../diagnosis/tally';
 import type { WorkerSize } from '../engines/engine';
 import type { Environment } from '../hosts/host';
 import type { JupyterPython } from '../job/environment';
-import type { NodeFacts, Report } from '../link/messages';
+import type { NodeFacts, Report } from '../../../protocol/link';
 import type { Verdict } from '../diagnosis/verdict';
 import type { Profile } from '../profiles/schema';
 import type { JobSize, JobStatus } from '../schedulers/scheduler';

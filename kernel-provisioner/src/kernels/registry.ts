@@ -5,7 +5,7 @@ import type { Logger } from 'pino';
 import type { Connection } from '../link/connection';
 import { Gate } from '../link/gate';
 import type { Reception } from '../link/listener';
-import type { Hello, SignalName } from '../link/messages';
+import type { Hello, SignalName } from '../../../protocol/link';
 import { openingOf } from '../link/ports';
 import { kernelspecOf } from '../profiles/kernelspecs';
 import { schedulers } from '../schedulers';

@@ -1,5 +1,5 @@
 /** The part of the state function that replaces workers which have gone unasked. */
-import type { Cause } from '../../../src/client/types';
+import type { Cause } from '../../../protocol/views';
 import { endingOfWorker } from './casualties';
 import type { Turn } from './events';
 import { endsAt } from './jobs';

@@ -1,5 +1,5 @@
 /** The part of the state function that sees off a worker which no longer counts. */
-import type { Orders, Report } from '../link/messages';
+import type { Orders, Report } from '../../../protocol/link';
 import type { Turn } from './events';
 import { serviceNames } from './processes';
 import { reportsOf, type KernelRecord, type Leave, type Worker } from './record';

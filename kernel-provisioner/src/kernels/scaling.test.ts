@@ -1,4 +1,4 @@
-import type { Cause } from '../../../src/client/types';
+import type { Cause } from '../../../protocol/views';
 import type { Profile } from '../profiles/schema';
 import { billOf } from './bill';
 import { FALL_MS, RISE_MS, WAKE_MS } from './demand';

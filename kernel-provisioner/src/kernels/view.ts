@@ -6,7 +6,7 @@ import type {
   Tasks,
   Usage,
   WorkerView
-} from '../../../src/client/types';
+} from '../../../protocol/views';
 import type { Verdict } from '../diagnosis/verdict';
 import { footprintOf } from '../engines/request';
 import { inOrder } from '../logs/files';

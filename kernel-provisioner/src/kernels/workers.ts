@@ -1,9 +1,9 @@
 /** Where workers go, and how each is doing. */
-import type { Cause, WorkerState } from '../../../src/client/types';
+import type { Cause, WorkerState } from '../../../protocol/views';
 import { containerWorkers } from '../engines/containers';
 import { layOut, type NodeSize, type Placement } from '../engines/layout';
 import { workerJobSize } from '../engines/request';
-import type { Report } from '../link/messages';
+import type { Report } from '../../../protocol/link';
 import { engineOf, pairingOf, schedulerOf } from '../pairings';
 import type { Census } from '../pairings/pairing';
 import type { JobStatus } from '../schedulers/scheduler';

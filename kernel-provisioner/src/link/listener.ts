@@ -6,13 +6,14 @@ import type { AddressInfo, Socket } from 'node:net';
 import os from 'node:os';
 import { pipeline } from 'node:stream';
 import { createWebSocketStream, WebSocketServer } from 'ws';
+import { isKnownProtocol } from '../migrations';
 import type { Certificate } from '../util/certificate';
 import { codeOf, UserError } from '../util/errors';
 import { parseJson } from '../util/files';
 import { Connection } from './connection';
 import { FrameType, MAX_PAYLOAD } from './frames';
 import { Lobby } from './lobby';
-import { hello, PROTOCOL_VERSION, type Hello } from './messages';
+import { hello, PROTOCOL_VERSION, type Hello } from '../../../protocol/link';
 
 /** Who must be able to dial in: only this machine, or other hosts too. */
 export type Reach = 'loopback' | 'network';
@@ -85,7 +86,7 @@ export class LinkListener {
               type === FrameType.hello
                 ? hello.safeParse(parseJson(payload.toString())).data
                 : undefined;
-            if (greeting?.protocol !== PROTOCOL_VERSION) {
+            if (!greeting || !isKnownProtocol(greeting.protocol)) {
               connection.refuse(`This service speaks protocol ${PROTOCOL_VERSION}.`);
             } else if (reception.greet(greeting, number, connection)) {
               lobby.admit(socket);

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import type { LogText } from '../../../src/client/types';
+import type { LogText } from '../../../protocol/views';
 import { NotFoundError } from '../util/errors';
 import { listFolder, makePrivateFolder, readRange, sizeOf } from '../util/files';
 import { suggest } from '../util/suggest';

@@ -1,5 +1,5 @@
-import { LevelTracker, reaches, shapeOf, withoutCodes } from '../../../src/client/log-lines';
-import type { Level, LogMatch, LogSearch } from '../../../src/client/types';
+import { LevelTracker, reaches, shapeOf, withoutCodes } from '../../../protocol/log-lines';
+import type { Level, LogMatch, LogSearch } from '../../../protocol/views';
 import { LineCutter } from '../diagnosis/lines';
 import { isWorkers, type Logs } from './files';
 

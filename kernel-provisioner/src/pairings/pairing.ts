@@ -1,6 +1,6 @@
-import type { WorkerState } from '../../../src/client/types';
+import type { WorkerState } from '../../../protocol/views';
 import type { Engine, WorkerSize } from '../engines/engine';
-import type { Report } from '../link/messages';
+import type { Report } from '../../../protocol/link';
 import type { Verdict } from '../diagnosis/verdict';
 import type { Profile } from '../profiles/schema';
 import type { Container, Scheduler } from '../schedulers/scheduler';

@@ -1,5 +1,5 @@
 /** When a job will start, and a smaller one that would start sooner. */
-import type { Changes, Outlook } from '../../../src/client/types';
+import type { Changes, Outlook } from '../../../protocol/views';
 import { mainJobSize } from '../engines/request';
 import type { Host } from '../hosts/host';
 import type { Profile } from '../profiles/schema';

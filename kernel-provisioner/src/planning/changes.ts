@@ -1,5 +1,5 @@
 /** The keys that one launch may change, and a profile with such changes. */
-import type { Changes } from '../../../src/client/types';
+import type { Changes } from '../../../protocol/views';
 import { engineOf, schedulerOf } from '../pairings';
 import { objectionTo, withMemory, type Objection } from '../profiles/resolve';
 import { profileFile, type Profile } from '../profiles/schema';

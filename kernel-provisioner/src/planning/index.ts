@@ -1,6 +1,6 @@
 /** Answers the launch dialog and the panel, and asks the scheduler as seldom as it can. */
 import { randomBytes, randomUUID } from 'node:crypto';
-import type { Changes, Outlook, Plan } from '../../../src/client/types';
+import type { Changes, Outlook, Plan } from '../../../protocol/views';
 import { Refusal } from '../diagnosis/verdict';
 import { engineNames } from '../engines';
 import { mainJobSize } from '../engines/request';

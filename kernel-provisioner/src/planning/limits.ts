@@ -1,4 +1,4 @@
-import type { Queue } from '../../../src/client/types';
+import type { Queue } from '../../../protocol/views';
 import { containerWorkers } from '../engines/containers';
 import { layOut } from '../engines/layout';
 import { expectedNodes, mainJobSize, workerJobSize, workerProfile } from '../engines/request';

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import * as yaml from 'yaml';
-import type { Changes } from '../../../src/client/types';
+import type { Changes } from '../../../protocol/views';
 import { engineNames } from '../engines';
 import { profileFolder, type Jupyter } from '../jupyter';
 import { loadProfiles, pickProfile } from '../profiles/catalog';

@@ -1,5 +1,5 @@
 import { execa } from 'execa';
-import type { ProfileView } from '../../../src/client/types';
+import type { ProfileView } from '../../../protocol/views';
 import { engineNames, engines, type EngineName } from '../engines';
 import { profileFolder, type Jupyter } from '../jupyter';
 import { NotFoundError, UserError } from '../util/errors';

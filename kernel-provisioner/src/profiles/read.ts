@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import type { Problem } from '../../../src/client/types';
+import type { Problem } from '../../../protocol/views';
 import { nearest, suggest } from '../util/suggest';
 import { readDocument } from './document';
 import { keysAt, profileFile, type ProfileFile } from './schema';

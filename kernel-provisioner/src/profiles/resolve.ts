@@ -1,4 +1,4 @@
-import type { Problem } from '../../../src/client/types';
+import type { Problem } from '../../../protocol/views';
 import { checkFit } from '../engines/request';
 import { schedulerOf } from '../pairings';
 import { suggest } from '../util/suggest';

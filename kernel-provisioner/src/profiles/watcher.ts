@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import type { Logger } from 'pino';
-import type { ProfileView } from '../../../src/client/types';
+import type { ProfileView } from '../../../protocol/views';
 import { profileFolder, type Jupyter } from '../jupyter';
 import { messageOf } from '../util/errors';
 import { installedEngines, loadProfiles, viewProfile } from './catalog';

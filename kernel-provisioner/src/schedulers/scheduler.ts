@@ -1,4 +1,4 @@
-import type { Queue, Wait } from '../../../src/client/types';
+import type { Queue, Wait } from '../../../protocol/views';
 import type { Environment, Host } from '../hosts/host';
 import type { Endpoint, Reach } from '../link/listener';
 import type { Verdict } from '../diagnosis/verdict';

@@ -1,6 +1,6 @@
 /** A profile in the making, and its text. */
 import * as yaml from 'yaml';
-import type { Problem } from '../../../src/client/types';
+import type { Problem } from '../../../protocol/views';
 import type { Source } from '../profiles/find';
 import { readProfile } from '../profiles/read';
 import { resolveAll } from '../profiles/resolve';

@@ -1,5 +1,5 @@
 /** Writes profiles for the schedulers and environments at hand. */
-import type { Queue, Written } from '../../../src/client/types';
+import type { Queue, Written } from '../../../protocol/views';
 import { engineNames, engines, type EngineName } from '../engines';
 import type { Clusters } from '../kernels/clusters';
 import type { Caller } from '../kernels/launch';

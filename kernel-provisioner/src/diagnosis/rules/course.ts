@@ -1,5 +1,5 @@
 /** Lines that name no cause, but show how a run is going. */
-import type { Cause } from '../../../../src/client/types';
+import type { Cause } from '../../../../protocol/views';
 
 /** They look bad, and say nothing. */
 export const NOISE = [

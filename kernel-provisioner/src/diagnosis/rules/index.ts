@@ -1,4 +1,4 @@
-import type { Cause } from '../../../../src/client/types';
+import type { Cause } from '../../../../protocol/views';
 import { Phrases } from '../phrases';
 import * as course from './course';
 import { ENDINGS } from './endings';

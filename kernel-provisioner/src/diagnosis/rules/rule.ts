@@ -1,4 +1,4 @@
-import type { Cause } from '../../../../src/client/types';
+import type { Cause } from '../../../../protocol/views';
 
 /**
  * - `verdict`: the scheduler's word on why it ended a job.

@@ -1,10 +1,11 @@
 import { createCertificate } from '../../util/certificate';
+import type { Program } from '../../../../protocol/link';
 import type { Engine, EngineContext } from '../engine';
 import { tileIcon } from '../icon';
 
-const WORKER = 'dask_cluster:worker';
+const WORKER = 'dask-worker';
 
-function shared({ profile, secrets, reports, pagesUrl }: EngineContext): object {
+function shared({ profile, secrets, reports, pagesUrl }: EngineContext): Program['settings'] {
   return {
     tls: secrets,
     config: { 'distributed.dashboard.link': `${pagesUrl}status`, ...profile.dask?.config },
@@ -31,16 +32,16 @@ export const dask: Engine = {
     }),
     createSecrets: async () => ({ ...(await createCertificate('tether-dask')) }),
     services: {
-      scheduler: context => ({ entry: 'dask_scheduler:run', settings: shared(context) })
+      scheduler: context => ({ role: 'dask-scheduler', settings: shared(context) })
     },
     worker: (context, { id, cores, memory }) => ({
-      entry: WORKER,
+      role: WORKER,
       lifeline: String(context.reports.scheduler.address),
       settings: { ...shared(context), id, cores, memory }
     }),
-    headStart: { worker: WORKER, imports: ['.dask_cluster'] },
+    headStart: { worker: WORKER, attachment: 'dask-client' },
     restartsWithKernel: true,
-    attachment: context => ({ entry: 'dask_cluster:attach', settings: shared(context) }),
+    attachment: context => ({ role: 'dask-client', settings: shared(context) }),
     relapse:
       /Worker process \d+ (?:was killed by signal (?<signal>\d+)|exited with status (?<status>\d+))/,
     probe: {

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import type { Program } from '../../../../protocol/link';
 import type { Engine, EngineContext } from '../engine';
 import { tileIcon } from '../icon';
 import { decommissioning } from './decommissioning';
@@ -22,7 +23,7 @@ function withUserSettings(
   });
 }
 
-function daemonSettings(context: EngineContext): object {
+function daemonSettings(context: EngineContext): Program['settings'] {
   const properties = withUserSettings(context, {
     // The master will not start with both authentication and its REST server.
     'spark.master.rest.enabled': 'false'
@@ -33,7 +34,7 @@ function daemonSettings(context: EngineContext): object {
   };
 }
 
-function driverSettings(context: EngineContext): object {
+function driverSettings(context: EngineContext): Program['settings'] {
   const { profile, workerSize, reports } = context;
   return {
     spill: profile.spark?.conf?.['spark.local.dir'],
@@ -62,11 +63,11 @@ export const spark: Engine = {
     rules: workerRules,
     createSecrets: () => Promise.resolve({ authentication: randomBytes(32).toString('hex') }),
     services: {
-      master: context => ({ entry: 'spark_cluster:master', settings: daemonSettings(context) }),
-      driver: context => ({ entry: 'spark_cluster:driver', settings: driverSettings(context) })
+      master: context => ({ role: 'spark-master', settings: daemonSettings(context) }),
+      driver: context => ({ role: 'spark-driver', settings: driverSettings(context) })
     },
     worker: (context, { id, cores }, { memory }) => ({
-      entry: 'spark_cluster:worker',
+      role: 'spark-worker',
       lifeline: String(context.reports.master.url),
       settings: {
         ...daemonSettings(context),
@@ -78,7 +79,7 @@ export const spark: Engine = {
       }
     }),
     attachment: ({ profile, pagesUrl, room }) => ({
-      entry: 'spark_kernel:attach',
+      role: 'spark-session',
       settings: {
         pagesUrl,
         python: profile.spark?.conf?.['spark.pyspark.python'],

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
-import type { LoginView, Question } from '../../../../src/client/types';
+import type { LoginView, Question } from '../../../../protocol/views';
 import type { Refusal } from '../../diagnosis/verdict';
 import { UserError } from '../../util/errors';
 import { COMMAND_MS, type CommandResult, type Environment, type Host } from '../host';

@@ -18,9 +18,9 @@ export const sparkOnYarn: Pairing = {
       rules: executorRules,
       // On YARN, Spark makes its own secret, and hands it over with the tokens.
       createSecrets: () => Promise.resolve({}),
-      services: { driver: () => ({ entry: 'spark_yarn:driver', settings: {} }) },
+      services: { driver: () => ({ role: 'spark-yarn-driver', settings: {} }) },
       attachment: ({ profile, pagesUrl }) => ({
-        entry: 'spark_kernel:attach',
+        role: 'spark-session',
         settings: {
           pagesUrl,
           python: profile.spark?.conf?.['spark.pyspark.python'] ?? WORKER_PYTHON

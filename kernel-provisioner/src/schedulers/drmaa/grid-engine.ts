@@ -1,5 +1,5 @@
 /** What DRMAA leaves to each scheduler, for Grid Engine: sizes, queues, and a list of jobs. */
-import type { Queue } from '../../../../src/client/types';
+import type { Queue } from '../../../../protocol/views';
 import { Refusal } from '../../diagnosis/verdict';
 import type { Host } from '../../hosts/host';
 import type { Profile } from '../../profiles/schema';

@@ -1,4 +1,4 @@
-import type { Cause } from '../../../../src/client/types';
+import type { Cause } from '../../../../protocol/views';
 import type { Verdict } from '../../diagnosis/verdict';
 import { complaintOf, type Host } from '../../hosts/host';
 import type { JobHandle, JobStatus } from '../scheduler';

@@ -1,4 +1,4 @@
-import type { Queue } from '../../../../src/client/types';
+import type { Queue } from '../../../../protocol/views';
 import type { Host } from '../../hosts/host';
 import { outputOf } from '../common';
 import type { Survey } from '../scheduler';

@@ -1,4 +1,4 @@
-import type { Cause, Wait } from '../../../../src/client/types';
+import type { Cause, Wait } from '../../../../protocol/views';
 
 /** These last until the request or the site's limits change. */
 const BLOCKING: [RegExp, Cause, string][] = [

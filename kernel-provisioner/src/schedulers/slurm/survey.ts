@@ -1,5 +1,5 @@
 /** The partitions and accounts that a user can choose from, and what is free. */
-import type { Queue } from '../../../../src/client/types';
+import type { Queue } from '../../../../protocol/views';
 import type { Host } from '../../hosts/host';
 import { outputOf } from '../common';
 import type { Survey } from '../scheduler';

@@ -1,5 +1,5 @@
 /** Hadoop's errors and diagnostics, as a cause and a next step. */
-import type { Cause, Wait } from '../../../../src/client/types';
+import type { Cause, Wait } from '../../../../protocol/views';
 import { verdictOf } from '../../diagnosis/output';
 import { readText } from '../../diagnosis/reader';
 import { statedVerdict } from '../../diagnosis/stated';

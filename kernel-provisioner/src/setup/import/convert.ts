@@ -1,4 +1,4 @@
-import type { Queue } from '../../../../src/client/types';
+import type { Queue } from '../../../../protocol/views';
 import { schedulers, type SchedulerName } from '../../schedulers';
 import { UserError } from '../../util/errors';
 import { Draft } from '../draft';

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
-import type { Queue } from '../../../../src/client/types';
+import type { Queue } from '../../../../protocol/views';
 import { resolveAll } from '../../profiles/resolve';
 import type { SchedulerName } from '../../schedulers';
 import { UserError } from '../../util/errors';

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Written } from '../../../../src/client/types';
+import type { Written } from '../../../../protocol/views';
 import { profileFolder } from '../../jupyter';
 import type { Clusters } from '../../kernels/clusters';
 import type { Caller } from '../../kernels/launch';

@@ -1,5 +1,5 @@
 /** Slurm spreads a job's tasks over as many nodes as they need. A profile must name that number. */
-import type { Queue } from '../../../../src/client/types';
+import type { Queue } from '../../../../protocol/views';
 import type { Draft } from '../draft';
 
 /** Tasks for which a script has named no number of nodes. The draft has them all on one. */

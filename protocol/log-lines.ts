@@ -1,5 +1,5 @@
 /** What one line of a log is, by its looks. The service and the panel both go by this. */
-import type { Level } from './types';
+import type { Level } from './views';
 
 /** A record names its level before its message. */
 const PREFIX_CHARACTERS = 110;

@@ -1,0 +1,13 @@
+/** All that lets this release take over what an earlier one left: its records and its running jobs. */
+import { PROTOCOL_VERSION, type ServiceMessage } from '../../../protocol/link';
+import { messageForV1 } from './link-v1';
+
+/** Whether the service can talk to an agent of this protocol version. */
+export function isKnownProtocol(version: number): boolean {
+  return version >= 1 && version <= PROTOCOL_VERSION;
+}
+
+/** A message in the form that an agent of this protocol version reads. */
+export function messageFor(version: number, message: ServiceMessage): object {
+  return version === 1 ? messageForV1(message) : message;
+}

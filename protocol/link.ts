@@ -1,0 +1,189 @@
+/**
+ * The messages between the service and an agent, which docs/protocol.md describes.
+ * The agent's Python types are generated from these schemas.
+ */
+import * as z from 'zod';
+
+/** The version of these messages, which each agent names in its hello. */
+export const PROTOCOL_VERSION = 2;
+
+const nodeFacts = z
+  .object({
+    host: z.string(),
+    /** The address for the engine's own traffic. */
+    address: z.string(),
+    job: z.string(),
+    /** How many agents this job starts. */
+    peers: z.int().positive(),
+    cores: z.int().positive(),
+    /** In MiB. */
+    memory: z.int().positive(),
+    /** Whether the service dialled the agent, because the agent could not dial out. */
+    wasCalled: z.boolean().optional()
+  })
+  .meta({ id: 'NodeFacts' });
+
+/** The first frame of each connection, by which an agent proves which job it belongs to. */
+export const hello = z
+  .object({
+    protocol: z.int(),
+    /** The allocation's id, which is that of the kernel that it was made for. */
+    kernel: z.string(),
+    secret: z.string(),
+    submission: z.string(),
+    index: z.int().nonnegative(),
+    session: z.string().nullable(),
+    facts: nodeFacts
+  })
+  .meta({ id: 'Hello' });
+
+const report = z.record(z.string(), z.unknown());
+
+const processExit = z
+  .object({
+    /** It is negative for a signal. */
+    code: z.int(),
+    /** The end of the process's output. */
+    tail: z.string()
+  })
+  .meta({ id: 'ProcessExit' });
+
+const processUsage = z.object({ cpu: z.number(), memory: z.number() }).meta({ id: 'ProcessUsage' });
+
+const load = z
+  .object({
+    /** `done` and `failed` only grow. */
+    done: z.int(),
+    failed: z.int(),
+    running: z.int(),
+    /** All tasks that are not done, and those of them that could run now. */
+    left: z.int(),
+    ready: z.int(),
+    /** How many workers it takes to hold the data that cannot be dropped. */
+    holders: z.int()
+  })
+  .meta({ id: 'Load' });
+
+/** A message of one type. `id` names its class in Python. */
+function message<Type extends string, Shape extends z.ZodRawShape>(
+  id: string,
+  type: Type,
+  shape: Shape
+) {
+  return z.object({ type: z.literal(type), ...shape }).meta({ id });
+}
+
+/** Any message from an agent to the service. */
+export const agentMessage = z
+  .discriminatedUnion('type', [
+    message('ProcessMessage', 'process', {
+      name: z.string(),
+      run: z.int(),
+      report: report.nullable(),
+      exit: processExit.nullable()
+    }),
+    message('UsageMessage', 'usage', {
+      processes: z.record(z.string(), processUsage),
+      /** Whether the engine, or a thread or child process of the kernel's, is at work. */
+      working: z.boolean().optional()
+    }),
+    message('LoadMessage', 'load', { load }),
+    message('BusyMessage', 'busy', { busy: z.boolean() }),
+    message('RemarkMessage', 'remark', { text: z.string() }),
+    message('MemoryKillMessage', 'memory-kill', {}),
+    message('LeavingMessage', 'leaving', {})
+  ])
+  .meta({ id: 'AgentMessage' });
+
+const program = z
+  .object({
+    /** What the process is for, such as `ipykernel`. The agent knows which function does that. */
+    role: z.string(),
+    /** They reach the process through a private file, so they may hold secrets. */
+    settings: z.record(z.string(), z.unknown()),
+    /** For a worker, the engine's address. While that answers, its agent stays without the service. */
+    lifeline: z.string().optional()
+  })
+  .meta({ id: 'Program' });
+
+/** The settings of the roles `ipykernel` and `kernelspec`. */
+export const kernelSettings = z
+  .object({
+    /** The key that signs Jupyter's messages. */
+    key: z.string(),
+    notebook: z.string().nullable(),
+    /** The notebook's folder on Jupyter's host. */
+    folder: z.string(),
+    /** The kernelspec to run, for the role `kernelspec`. */
+    spec: z.string().optional(),
+    /** What runs inside the kernel to define the engine's variables. */
+    attachment: program.nullable()
+  })
+  .meta({ id: 'KernelSettings' });
+
+/** The signals that Jupyter sends a kernel. */
+export const signalName = z.enum(['SIGINT', 'SIGTERM', 'SIGKILL']);
+
+const hold = z.union([
+  z.object({ pid: z.int() }).meta({ id: 'HoldForProcess' }),
+  z.object({ seconds: z.number() }).meta({ id: 'HoldForTime' })
+]);
+
+const orders = z
+  .object({
+    /** The workers to drain. The engine reports each that it is done with as `drained`. */
+    retire: z.array(z.string()),
+    /** The number of workers, for an engine that asks the scheduler for its own. */
+    wanted: z.int().nullable(),
+    /** Each new value cancels all unfinished tasks. */
+    cancelAt: z.number().nullable(),
+    /** For the agent itself. It is null if the agent is to go by `detached_timeout`. */
+    hold: hold.nullable()
+  })
+  .meta({ id: 'Orders' });
+
+/** Any message from the service to an agent. */
+export const serviceMessage = z
+  .discriminatedUnion('type', [
+    message('OrdersMessage', 'orders', { orders }),
+    message('StartMessage', 'start', {
+      name: z.string(),
+      run: z.int(),
+      log: z.string(),
+      ...program.shape
+    }),
+    message('PrepareMessage', 'prepare', {
+      name: z.string(),
+      role: z.string(),
+      /** For a kernel, the role of its attachment, whose imports are made too. */
+      attachment: z.string().optional()
+    }),
+    message('SignalMessage', 'signal', { name: z.string(), signal: signalName }),
+    message('ExitMessage', 'exit', {})
+  ])
+  .meta({ id: 'ServiceMessage' });
+
+/** What an agent knows of its node and its job. */
+export type NodeFacts = z.infer<typeof nodeFacts>;
+/** The engine's task counts. */
+export type Load = z.infer<typeof load>;
+/** An agent's first frame. */
+export type Hello = z.infer<typeof hello>;
+/** How a process on a node ended. */
+export type ProcessExit = z.infer<typeof processExit>;
+/** Any message from an agent. */
+export type AgentMessage = z.infer<typeof agentMessage>;
+/** Any message to an agent. */
+export type ServiceMessage = z.infer<typeof serviceMessage>;
+/** What a process says of itself. Its first report means that it is ready. */
+export type Report = z.infer<typeof report>;
+/** A process that an agent can start: its role, and the settings for that role. */
+export type Program = z.infer<typeof program>;
+/** What a kernel process is started with. */
+export type KernelSettings = z.infer<typeof kernelSettings>;
+/** A signal that Jupyter sends a kernel. */
+export type SignalName = z.infer<typeof signalName>;
+/** How long an agent with no link waits for the kernel's client: while a process lives, or for a time. */
+export type Hold = z.infer<typeof hold>;
+/** What the engine is to bring about. The latest orders replace all before them. */
+export type Orders = z.infer<typeof orders>;
