@@ -2,6 +2,15 @@ import { URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
 import type { Filter } from './log-folds';
 import type {
+  AnswerRequest,
+  HostRequest,
+  ImportRequest,
+  ProfileRequest,
+  SaveRequest,
+  ScaleRequest,
+  ShrinkRequest
+} from '../../protocol/requests';
+import type {
   Adopted,
   Changes,
   CheckupView,
@@ -15,10 +24,20 @@ import type {
   Written
 } from '../../protocol/views';
 
-/** A profile, and how one launch is to differ from it. */
-export interface Wish {
-  profile: string;
-  changes: Changes;
+/** The body that each route takes. */
+interface Bodies {
+  adopt: { path: string } | { kernelId: string };
+  plan: ProfileRequest;
+  outlook: ProfileRequest;
+  start: ProfileRequest & { folder: string };
+  save: SaveRequest;
+  init: HostRequest;
+  import: ImportRequest;
+  login: HostRequest;
+  answer: AnswerRequest;
+  [path: `kernels/${string}/shrink`]: ShrinkRequest;
+  [path: `kernels/${string}/scale`]: ScaleRequest;
+  [path: `kernels/${string}/cancel`]: Record<string, never>;
 }
 
 /** Tether's REST routes. */
@@ -72,22 +91,22 @@ export class TetherClient {
     return this.post('adopt', which);
   }
 
-  plan(wish: Wish, wantsScript: boolean): Promise<Plan> {
-    return this.post('plan', { ...wish, wantsScript });
+  plan(request: ProfileRequest, wantsScript: boolean): Promise<Plan> {
+    return this.post('plan', { ...request, wantsScript });
   }
 
-  outlook(of: Wish | string): Promise<Outlook> {
+  outlook(of: ProfileRequest | string): Promise<Outlook> {
     return typeof of === 'string'
       ? this.request(`kernels/${of}/outlook`)
       : this.post('outlook', of);
   }
 
-  start(wish: Wish, folder: string): Promise<KernelView> {
-    return this.post('start', { ...wish, folder });
+  start(request: ProfileRequest, folder: string): Promise<KernelView> {
+    return this.post('start', { ...request, folder });
   }
 
-  save(wish: Wish, name: string): Promise<{ name: string; file: string }> {
-    return this.post('save', { ...wish, name });
+  save(request: ProfileRequest, name: string): Promise<{ name: string; file: string }> {
+    return this.post('save', { ...request, name });
   }
 
   shrink(kernelId: string, changes: Changes): Promise<void> {
@@ -129,7 +148,7 @@ export class TetherClient {
     await this.request(`kernels/${kernelId}`, { method: 'DELETE' });
   }
 
-  private post<T>(path: string, body: object): Promise<T> {
+  private post<T, Path extends keyof Bodies>(path: Path, body: Bodies[Path]): Promise<T> {
     return this.request(path, { method: 'POST', body: JSON.stringify(body) });
   }
 

@@ -70,9 +70,9 @@ export function addLaunchCommands(context: CommandContext): void {
       const cwd = typeof args.cwd === 'string' ? args.cwd : currentFolder();
       const dialog = new LaunchDialog({
         ...{ profiles, client, trans, first: first?.name ?? '' },
-        start: wish => {
-          lastProfile = wish.profile;
-          return starter.start(wish, cwd);
+        start: request => {
+          lastProfile = request.profile;
+          return starter.start(request, cwd);
         }
       });
       await dialog.launch();

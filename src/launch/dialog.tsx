@@ -1,10 +1,12 @@
 import { Dialog } from '@jupyterlab/apputils';
 import { ReactWidget } from '@jupyterlab/ui-components';
 import * as React from 'react';
-import type { Wish } from '../client/requests';
+import type { ProfileRequest } from '../../protocol/requests';
 import { LaunchForm, type FormProps } from './form';
 
-type Options = Omit<FormProps, 'failure' | 'onWish'> & { start: (wish: Wish) => Promise<string> };
+type Options = Omit<FormProps, 'failure' | 'onWish'> & {
+  start: (request: ProfileRequest) => Promise<string>;
+};
 
 /** It stays open until a kernel has been started, so that a refusal loses nothing that was typed. */
 export class LaunchDialog extends Dialog<unknown> {
@@ -57,14 +59,14 @@ export class LaunchDialog extends Dialog<unknown> {
 
   private async start(): Promise<void> {
     const { form, options } = this;
-    if (!form.wish) {
+    if (!form.request) {
       return;
     }
     this.isStarting = true;
     try {
       // The form may not have caught up with the last key.
-      if (!(await options.client.plan(form.wish, false)).problems.length) {
-        this.kernelId = await options.start(form.wish);
+      if (!(await options.client.plan(form.request, false)).problems.length) {
+        this.kernelId = await options.start(form.request);
         super.resolve(1);
       }
     } catch (error) {
@@ -76,7 +78,7 @@ export class LaunchDialog extends Dialog<unknown> {
 }
 
 class Form extends ReactWidget {
-  wish: Wish | undefined;
+  request: ProfileRequest | undefined;
   onSoundness: (isSound: boolean) => void = () => undefined;
   private failure: string | undefined;
 
@@ -90,8 +92,8 @@ class Form extends ReactWidget {
   }
 
   render(): React.ReactElement {
-    const onWish = (wish: Wish, isSound: boolean) => {
-      this.wish = wish;
+    const onWish = (request: ProfileRequest, isSound: boolean) => {
+      this.request = request;
       this.onSoundness(isSound);
     };
     return <LaunchForm {...this.options} failure={this.failure} onWish={onWish} />;

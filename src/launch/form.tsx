@@ -1,7 +1,8 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import * as React from 'react';
-import type { TetherClient, Wish } from '../client/requests';
+import type { ProfileRequest } from '../../protocol/requests';
 import type { Changes, ProfileView } from '../../protocol/views';
+import type { TetherClient } from '../client/requests';
 import { Link } from '../panel/view';
 import { Fields } from './fields';
 import { Outlook } from './outlook';
@@ -16,19 +17,19 @@ export interface FormProps {
   trans: TranslationBundle;
   /** Why the last launch did not happen. */
   failure: string | undefined;
-  onWish: (wish: Wish, isSound: boolean) => void;
+  onWish: (request: ProfileRequest, isSound: boolean) => void;
 }
 
 function Saver({
-  wish,
+  request,
   client,
   trans
-}: Pick<FormProps, 'client' | 'trans'> & { wish: Wish }): React.ReactElement {
-  const [name, setName] = React.useState(wish.profile);
+}: Pick<FormProps, 'client' | 'trans'> & { request: ProfileRequest }): React.ReactElement {
+  const [name, setName] = React.useState(request.profile);
   const [outcome, setOutcome] = React.useState({ text: '', isBad: false });
   const save = (event: React.FormEvent) => {
     event.preventDefault();
-    client.save(wish, name).then(
+    client.save(request, name).then(
       ({ file }) => setOutcome({ text: trans.__('Saved in %1', file), isBad: false }),
       (error: Error) => setOutcome({ text: error.message, isBad: true })
     );
@@ -42,7 +43,7 @@ function Saver({
         onChange={({ target }) => setName(target.value)}
       />
       <Link type="submit">
-        {name === wish.profile
+        {name === request.profile
           ? trans.__('Change this profile')
           : trans.__('Save as a new profile')}
       </Link>
@@ -61,18 +62,18 @@ function Settings({
 }: FormProps & { profile: string }): React.ReactElement {
   const [changes, setChanges] = React.useState<Changes>({});
   const [showsScript, showScript] = React.useState(false);
-  const wish = { profile, changes };
+  const request = { profile, changes };
   const {
     value: plan,
     error,
     isStale
   } = useAnswer(
-    JSON.stringify([wish, showsScript]),
-    () => client.plan(wish, showsScript),
+    JSON.stringify([request, showsScript]),
+    () => client.plan(request, showsScript),
     TYPING_MS
   );
   const isSound = plan?.problems.length === 0;
-  React.useEffect(() => onWish(wish, isSound));
+  React.useEffect(() => onWish(request, isSound));
   if (!plan) {
     return (
       <p className={error && 'jp-tether-field-problem'}>
@@ -88,7 +89,7 @@ function Settings({
         <strong>{plan.sentence}</strong>
         {error && <div className="jp-tether-field-problem">{error}</div>}
         {plan.note && <div>{plan.note}</div>}
-        {isSound && !isStale && <Outlook of={wish} take={change} {...{ client, trans }} />}
+        {isSound && !isStale && <Outlook of={request} take={change} {...{ client, trans }} />}
       </div>
       <details onToggle={({ currentTarget }) => showScript(currentTarget.open)}>
         <summary>{trans.__('Job script')}</summary>
@@ -96,7 +97,7 @@ function Settings({
       </details>
       <details>
         <summary>{trans.__('Save as a profile')}</summary>
-        <Saver {...{ wish, client, trans }} />
+        <Saver {...{ request, client, trans }} />
       </details>
     </>
   );

@@ -1,7 +1,8 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import * as React from 'react';
-import type { TetherClient, Wish } from '../client/requests';
+import type { ProfileRequest } from '../../protocol/requests';
 import type { Changes } from '../../protocol/views';
+import type { TetherClient } from '../client/requests';
 import { Link } from '../panel/view';
 import { useAnswer } from './use-answer';
 
@@ -13,7 +14,7 @@ const DAY_MS = 20 * 3600 * 1000;
 
 interface Props {
   /** A launch, or the id of a kernel that waits. */
-  of: Wish | string;
+  of: ProfileRequest | string;
   client: TetherClient;
   trans: TranslationBundle;
   take: (changes: Changes) => void;

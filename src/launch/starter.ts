@@ -1,6 +1,7 @@
 import type { ServiceManager } from '@jupyterlab/services';
+import type { ProfileRequest } from '../../protocol/requests';
 import type { TetherModel } from '../client/model';
-import type { TetherClient, Wish } from '../client/requests';
+import type { TetherClient } from '../client/requests';
 
 /** Long enough to catch a refusal. */
 const SUBMIT_MS = 3000;
@@ -28,8 +29,8 @@ export class Starter {
   }
 
   /** Gives the id of a kernel that this server has. */
-  async start(wish: Wish, folder: string): Promise<string> {
-    const { id } = await this.client.start(wish, folder);
+  async start(request: ProfileRequest, folder: string): Promise<string> {
+    const { id } = await this.client.start(request, folder);
     const view = () => this.model.kernels.find(kernel => kernel.id === id);
     const deadline = Date.now() + SUBMIT_MS;
     while (!view()?.jobs.length && !view()?.cause && !view()?.progress && Date.now() < deadline) {

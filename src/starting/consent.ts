@@ -94,9 +94,9 @@ export class Consent {
       }
     }
     try {
-      const wish = { profile: profileOf(name), changes };
+      const request = { profile: profileOf(name), changes };
       return Object.keys(changes).length
-        ? { id: await starter.start(wish, PathExt.dirname(path)) }
+        ? { id: await starter.start(request, PathExt.dirname(path)) }
         : {};
     } catch (error) {
       await showErrorMessage(trans.__('The kernel was not launched'), error as Error);

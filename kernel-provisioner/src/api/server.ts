@@ -2,28 +2,20 @@ import http from 'node:http';
 import type { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import createRouter, { type HTTPMethod } from 'find-my-way';
 import type { Logger } from 'pino';
 import { messageOf, NotFoundError, UserError } from '../util/errors';
+import { parseJson } from '../util/files';
 import { isForPages, relay } from './pages';
+import type { Route } from './route';
 
-export interface Call {
-  /** What the route's pattern captured. */
-  parts: string[];
-  query: URLSearchParams;
-  body: unknown;
-  /** Settles when the client hangs up. */
-  closed: Promise<void>;
-}
-
-/** A method and a path pattern, and the function that gives the answer. */
-export type Route = [string, RegExp, (call: Call) => unknown];
+type Router = ReturnType<typeof createRouter>;
 
 async function answer(
-  routes: Route[],
+  router: Router,
   request: http.IncomingMessage,
   closed: Promise<void>
 ): Promise<unknown> {
-  const url = new URL(request.url ?? '/', 'http://service');
   const sent = await text(request);
   // A caller that gave up on a frozen service has told its user so. Only a shutdown still stands.
   await nextTurn();
@@ -31,27 +23,26 @@ async function answer(
   if (request.socket.readableEnded && request.method !== 'DELETE') {
     throw new UserError('The caller has hung up.');
   }
-  for (const [method, pattern, handle] of routes) {
-    const parts =
-      method === request.method && pattern.exec(url.pathname)?.slice(1).map(decodeURIComponent);
-    if (parts) {
-      return handle({
-        parts,
-        query: url.searchParams,
-        body: sent && (JSON.parse(sent) as unknown),
-        closed
-      });
-    }
+  const found = router.find(request.method as HTTPMethod, request.url ?? '/');
+  if (!found) {
+    throw new NotFoundError(`There is no route ${request.method} ${request.url}.`);
   }
-  throw new NotFoundError(`There is no route ${request.method} ${url.pathname}.`);
+  return (found.store as Route).handle({
+    params: found.params as Record<string, string>,
+    query: found.searchParams,
+    body: parseJson(sent),
+    closed
+  });
 }
 
-/** JSON over HTTP. It asks for no login, since only its owner can reach the socket. */
+/** Serves these routes as JSON over HTTP. It asks for no login, since only its owner can reach the socket. */
 export function createApiServer(
   routes: Route[],
   openPages: (kernelId: string) => Promise<Duplex>,
   log: Logger
 ): http.Server {
+  const router = createRouter({ maxParamLength: Infinity });
+  routes.forEach(route => router.on(route.method, route.path, () => undefined, route));
   const server = http.createServer((request, response) => {
     if (isForPages(request)) {
       return relay(request, openPages);
@@ -60,7 +51,7 @@ export function createApiServer(
       response
         .writeHead(status, { 'content-type': 'application/json' })
         .end(JSON.stringify(value ?? {}));
-    answer(routes, request, new Promise(resolve => response.on('close', resolve))).then(
+    answer(router, request, new Promise(resolve => response.on('close', resolve))).then(
       value => reply(200, value),
       (error: unknown) => {
         if (!(error instanceof UserError)) {

@@ -1,75 +1,69 @@
-/** The routes for getting to a site: logging in to it, and making its profiles. */
+import {
+  answerRequest,
+  askRequest,
+  caller,
+  hostRequest,
+  importRequest,
+  type Caller,
+  type HostRequest
+} from '../../../protocol/requests';
 import type { LoginView } from '../../../protocol/views';
-import { Refusal } from '../diagnosis/verdict';
+import { importFile } from '../features/import';
+import { init } from '../features/setup/init';
 import { sshEnvironment } from '../hosts/ssh';
-import type { Caller } from '../kernels/launch';
-import type { Registry } from '../kernels/registry';
-import { destination } from '../profiles/fields';
-import { importFile, type ImportRequest } from '../setup/import';
-import { init } from '../setup/init';
+import type { KernelManager } from '../kernels/runtime/manager';
+import { FailureError } from '../model/failure';
+import { destination } from '../model/profile-fields';
 import { UserError } from '../util/errors';
-import type { Route } from './server';
+import { route, type Route } from './route';
 
-type Visit = Caller & { host?: unknown };
-
-/** A refusal matters for as long as a kernel needs that host. */
-export function loginsOf({ clusters, ledger }: Registry): LoginView[] {
+/** The logins that need the user. A refusal matters for as long as a kernel needs that host. */
+export async function loginsOf({ clusters, repository }: KernelManager): Promise<LoginView[]> {
+  const views = clusters.gateways.all.map(({ view }) => view);
+  const unended = views.some(({ refusal }) => refusal) ? await repository.unended() : [];
   const isNeeded = (host: string) =>
-    ledger
-      .unended()
-      .some(({ profile, submissions }) => profile.ssh === host && submissions[0]?.jobs.length);
-  return clusters.gateways.all
-    .map(({ view }) => view)
-    .filter(({ host, question, refusal }) => question ?? (refusal && isNeeded(host)));
+    unended.some(
+      ({ allocation }) => allocation.profile.ssh === host && allocation.submissions[0]?.jobs.length
+    );
+  return views.filter(({ host, question, refusal }) => question ?? (refusal && isNeeded(host)));
 }
 
-export function siteRoutes(registry: Registry): Route[] {
-  const { clusters } = registry;
+/** The routes for getting to a site: logging in to it, and making its profiles. */
+export function siteRoutes(manager: KernelManager): Route[] {
+  const { clusters } = manager;
   const { gateways } = clusters;
+  const visit = { body: hostRequest.and(caller) };
 
-  async function logIn({ host, environment: all }: Visit): Promise<string> {
-    const { data: ssh, error } = destination.safeParse(host);
+  async function logIn({ host, environment: all }: Caller & HostRequest): Promise<string> {
+    const { data: ssh, error: invalid } = destination.safeParse(host);
     if (!ssh) {
-      throw new UserError(error!.issues[0].message);
+      throw new UserError(invalid!.issues[0].message);
     }
     const environment = sshEnvironment(all);
     const gateway = gateways.of(ssh, environment);
     gateway.wake(environment);
-    await gateway.connect().catch((failure: unknown) => {
-      throw failure instanceof Refusal
-        ? new UserError(`${failure.message}\n${failure.verdict.evidence ?? ''}`.trim())
-        : failure;
+    await gateway.connect().catch((error: unknown) => {
+      throw error instanceof FailureError
+        ? new UserError(`${error.message}\n${error.failure.evidence ?? ''}`.trim())
+        : error;
     });
     return ssh;
   }
 
   return [
-    ['GET', /^\/logins$/, () => loginsOf(registry)],
-    ['POST', /^\/login$/, async ({ body }) => ({ host: await logIn(body as Visit) })],
-    [
-      'POST',
-      /^\/ask$/,
-      async ({ body, closed }) => {
-        const { host, prompt, mode } = body as Record<string, string>;
-        return { answer: await gateways.named(host).ask(prompt, mode, closed) };
-      }
-    ],
-    [
-      'POST',
-      /^\/answer$/,
-      ({ body }) => {
-        const { host, id, answer } = body as Record<string, unknown>;
-        gateways.named(String(host)).answer(String(id), typeof answer === 'string' ? answer : null);
-      }
-    ],
-    [
-      'POST',
-      /^\/init$/,
-      async ({ body }) => {
-        const visit = body as Visit;
-        return init(clusters, visit, visit.host ? await logIn(visit) : undefined);
-      }
-    ],
-    ['POST', /^\/import$/, ({ body }) => importFile(clusters, body as ImportRequest)]
+    route('GET', '/logins', {}, () => loginsOf(manager)),
+    route('POST', '/login', visit, async ({ body }) => ({ host: await logIn(body) })),
+    route('POST', '/ask', { body: askRequest }, async ({ body, closed }) => ({
+      answer: await gateways.named(body.host).ask(body.prompt, body.mode, closed)
+    })),
+    route('POST', '/answer', { body: answerRequest }, ({ body }) =>
+      gateways.named(body.host).answer(body.id, body.answer)
+    ),
+    route('POST', '/init', visit, async ({ body }) =>
+      init(clusters, body, body.host ? await logIn(body) : undefined)
+    ),
+    route('POST', '/import', { body: importRequest.and(caller) }, ({ body }) =>
+      importFile(clusters, body)
+    )
   ];
 }

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { CheckupView } from '../../../protocol/views';
-import { formatStep } from '../doctor/report';
+import { formatStep } from '../features/doctor/report';
 import { messageOf, UserError } from '../util/errors';
 import { printJson } from './print';
 import { call, thisCaller } from './service';

@@ -1,9 +1,9 @@
 import { Command } from 'commander';
 import { version } from '../../../package.json';
-import { jupyterFromEnvironment } from '../jupyter';
+import { ensureService } from '../daemon/ensure';
+import { runService } from '../daemon/run';
+import { jupyterFromEnvironment } from '../model/jupyter';
 import { profileJsonSchema } from '../profiles/schema';
-import { ensureService } from '../service/ensure';
-import { runService } from '../service/run';
 import { codeOf, messageOf, UserError } from '../util/errors';
 import { diagnose } from './diagnose';
 import { doctor } from './doctor';

@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import { jupyterFromEnvironment, profileFolder } from '../jupyter';
+import { jupyterFromEnvironment, profileFolder } from '../model/jupyter';
 import { installedEngines, loadProfiles, pickProfile, viewProfile } from '../profiles/catalog';
 import { syncKernelspecs } from '../profiles/kernelspecs';
 import { formatProblem } from '../profiles/read';
@@ -19,7 +19,7 @@ function printProblems(entries: Entry[]): void {
 
 export async function sync({ json }: { json?: boolean }): Promise<void> {
   const entries = await readEntries();
-  const { names } = syncKernelspecs(jupyterFromEnvironment(), entries);
+  const { names } = await syncKernelspecs(jupyterFromEnvironment(), entries);
   if (json) {
     printJson({ kernelspecs: names, problems: entries.flatMap(({ problems }) => problems) });
   } else {

@@ -1,9 +1,9 @@
+import type { Caller } from '../../../protocol/requests';
 import type { KernelView } from '../../../protocol/views';
 import { callService } from '../api/client';
-import type { Environment } from '../hosts/host';
-import { jupyterFromEnvironment } from '../jupyter';
-import type { Caller } from '../kernels/launch';
-import { ensureService } from '../service/ensure';
+import { ensureService } from '../daemon/ensure';
+import type { Environment } from '../model/host';
+import { jupyterFromEnvironment } from '../model/jupyter';
 import { codeOf, UserError } from '../util/errors';
 
 let socket: Promise<string> | undefined;

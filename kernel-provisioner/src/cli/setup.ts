@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import type { Written } from '../../../protocol/views';
-import { MOST_BYTES } from '../setup/import/text';
+import { MOST_BYTES } from '../features/import/text';
 import { messageOf, UserError } from '../util/errors';
 import { printJson } from './print';
 import { call, thisCaller } from './service';

@@ -1,7 +1,7 @@
 /** Why a process died, by its status, the end of its output, and its node's word on memory. */
 import os from 'node:os';
+import type { Failure } from '../model/failure';
 import { explainOutput, memoryEvidence } from './output';
-import type { Verdict } from './verdict';
 
 /** What a process printed earlier than this, it has outlived. */
 const LAST_LINES = 60;
@@ -24,7 +24,7 @@ function signalName(number: number): string {
   return name ? `signal ${number} (${name})` : `signal ${number}`;
 }
 
-export function explainDeath(death: Death): Verdict {
+export function explainDeath(death: Death): Failure {
   const { who, code, tail, source } = death;
   const { SIGKILL, SIGABRT, SIGILL } = os.constants.signals;
   // A shell or a JVM gives its child's signal as a status.

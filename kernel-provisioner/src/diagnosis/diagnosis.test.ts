@@ -2,8 +2,8 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
+import { LineCutter } from '../util/lines';
 import { readStream } from './file';
-import { LineCutter } from './lines';
 import { present } from './present';
 import { readText } from './reader';
 
@@ -95,7 +95,7 @@ describe('the cause, and not the noise', () => {
     ['a clean exit', 'Exited with exit code 0'],
     [
       'a trace that was logged and outlived',
-      '26/01/02 10:00:00 ERROR Inbox: Ignoring error',
+      '26/01/02 10:00:00 ERROR Batcher: Ignoring error',
       'org.apache.spark.SparkException: Exception thrown in awaitResult:',
       'Caused by: java.lang.IllegalStateException: endpoint gone',
       '26/01/02 10:00:05 INFO DAGScheduler: Job 4 finished: count at Fit.scala:9, took 1 s'

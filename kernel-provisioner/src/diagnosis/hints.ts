@@ -1,7 +1,7 @@
 /** The next step for each cause, in the terms of the user's own profile where that is known. */
 import type { Cause, Trouble } from '../../../protocol/views';
-import type { Profile } from '../profiles/schema';
-import { formatDuration, formatMemory } from '../profiles/units';
+import type { Profile } from '../model/profile';
+import { formatDuration, formatMemory } from '../util/units';
 
 export interface Setting {
   evidence?: string;

@@ -1,16 +1,16 @@
 /** What a program's output says of why it ended, as a verdict. */
+import type { Failure } from '../model/failure';
 import { readText } from './reader';
 import { rules } from './rules';
-import { statedVerdict } from './stated';
+import { statedFailure } from './stated';
 import { SUMMARIES } from './summaries';
 import type { Finding } from './tally';
-import type { Verdict } from './verdict';
 
 export const firstSentence = (text: string): string =>
   /^[^]*?\.(?=\s+[A-Z`]|\n|$)/.exec(text)?.[0] ?? text;
 
 /** `what` is a sentence on what became of the program. */
-export function verdictOf({ kind, cause, evidence, hint }: Finding, what: string): Verdict {
+export function failureOf({ kind, cause, evidence, hint }: Finding, what: string): Failure {
   // The scheduler and the agent know who killed a process. A guess from its output must not stand in.
   const isGuess = kind === 'symptom' && (cause === 'out-of-memory' || cause === 'cancelled');
   const named = isGuess ? 'unknown' : cause;
@@ -21,20 +21,20 @@ export function verdictOf({ kind, cause, evidence, hint }: Finding, what: string
 
 /** Tether's own word stands, unless all that it knows is that something failed. */
 export function joinStated(
-  stated: Verdict | null | undefined,
+  stated: Failure | null | undefined,
   found: Finding | null | undefined,
   what: string
-): Verdict | undefined {
+): Failure | undefined {
   const isOwnLine = found?.evidence.startsWith('tether: [');
   if (!found || isOwnLine || (stated && stated.cause !== 'unknown')) {
     return stated ?? undefined;
   }
-  return verdictOf(found, stated ? firstSentence(stated.message) : what);
+  return failureOf(found, stated ? firstSentence(stated.message) : what);
 }
 
 /** For a program that is known to have failed. */
-export function explainOutput(output: string, what: string): Verdict | undefined {
-  return joinStated(statedVerdict(output), readText(output, true), what);
+export function explainOutput(output: string, what: string): Failure | undefined {
+  return joinStated(statedFailure(output), readText(output, true), what);
 }
 
 /** The last line that proves a lack of memory. */

@@ -7,12 +7,12 @@ import {
   withoutCodes
 } from '../../../protocol/log-lines';
 import type { Level } from '../../../protocol/views';
+import { LineCutter } from '../util/lines';
 import { Echoes } from './echoes';
-import { LineCutter } from './lines';
 import type { Match } from './phrases';
 import { rules, type Meaning } from './rules';
 import { LOSSES } from './rules/course';
-import { statedVerdict } from './stated';
+import { statedFailure } from './stated';
 import { Tally, type Clue, type Finding } from './tally';
 
 const EVIDENCE_CHARACTERS = 600;
@@ -167,7 +167,7 @@ export class LogReader {
       ...{ kind, cause: 'unknown', evidence: excerpt(text, match?.at ?? 0), line },
       ...{ level, isLoss, isThrown, hasTraceback, ...rest }
     });
-    const stated = text.startsWith('tether: [') && statedVerdict(text)?.cause;
+    const stated = text.startsWith('tether: [') && statedFailure(text)?.cause;
     if (stated) {
       return clue(stated === 'unknown' ? 'failure' : 'proof', { cause: stated });
     }

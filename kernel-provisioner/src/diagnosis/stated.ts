@@ -1,6 +1,6 @@
 /** How a job script or an agent says why it gives up: by a line, and by its exit status. */
 import type { Cause } from '../../../protocol/views';
-import type { Verdict } from './verdict';
+import type { Failure } from '../model/failure';
 
 const LINE = /^tether: \[([a-z-]+)\] (.+)$/m;
 
@@ -23,7 +23,7 @@ export const EXIT_STATUSES: Partial<Record<Cause, number>> = {
 const STATED_CAUSES = Object.keys(EXIT_STATUSES) as Cause[];
 
 /** The first `tether: [cause] message` line. */
-export function statedVerdict(output: string): Verdict | undefined {
+export function statedFailure(output: string): Failure | undefined {
   const [, word, message] = LINE.exec(output) ?? [];
   const cause = STATED_CAUSES.find(candidate => candidate === word);
   return cause && { cause, message };

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import net from 'node:net';
 import { execa } from 'execa';
+import type { Environment, Host } from '../model/host';
 import { UserError } from '../util/errors';
-import { COMMAND_MS, type Environment, type Host } from './host';
+import { COMMAND_MS, isMissingProgram, throughEnv } from './commands';
 
 const DIAL_MS = 10_000;
 const TAIL_CHARACTERS = 4096;
@@ -12,7 +13,7 @@ export function thisHost(environment: Environment): Host {
   const place = { env: environment, extendEnv: false, cwd: '/', reject: false } as const;
   return {
     async run([program, ...args], { input = '', env, timeoutMs, signal, onOutput } = {}) {
-      const running = execa(program, args, {
+      const running = execa(...throughEnv([program, ...args]), {
         ...place,
         input,
         env: { ...environment, ...env },
@@ -33,12 +34,17 @@ export function thisHost(environment: Environment): Host {
       const result = await running;
       clearTimeout(timer);
       signal?.removeEventListener('abort', stop);
-      if (result.code === 'ENOENT' || result.code === 'EACCES') {
+      const outcome = {
+        code: result.exitCode ?? null,
+        stdout: result.stdout,
+        stderr: result.stderr
+      };
+      if (result.code === 'ENOENT' || isMissingProgram(program, outcome)) {
         throw new UserError(
           `There is no "${program}" on Jupyter's PATH. Run Jupyter on a host where that command works.`
         );
       }
-      return { code: result.exitCode ?? null, stdout: result.stdout, stderr: result.stderr };
+      return outcome;
     },
 
     async dial(address, port) {
@@ -48,8 +54,8 @@ export function thisHost(environment: Environment): Host {
       return socket;
     },
 
-    start([program, ...args]) {
-      const running = execa(program, args, { ...place, buffer: false });
+    start(command) {
+      const running = execa(...throughEnv(command), { ...place, buffer: false });
       let stderr = '';
       running.stderr.on('data', (chunk: Buffer) => {
         stderr = (stderr + chunk.toString()).slice(-TAIL_CHARACTERS);

@@ -1,9 +1,9 @@
-import fs from 'node:fs';
+import fs from 'node:fs/promises';
 import path from 'node:path';
-import { setImmediate } from 'node:timers/promises';
 import type { LogText } from '../../../protocol/views';
+import { KeyedQueue } from '../util/async';
 import { NotFoundError } from '../util/errors';
-import { listFolder, makePrivateFolder, readRange, sizeOf } from '../util/files';
+import { exists, listFolder, makePrivateFolder, readRange, sizeOf } from '../util/files';
 import { suggest } from '../util/suggest';
 
 const CHUNK_BYTES = 256 * 1024;
@@ -40,7 +40,7 @@ function wholeLength(bytes: Buffer): number {
 }
 
 /** On from `offset`, or else the lines that end at `before`, or else the last lines. In bytes. */
-export interface Stretch {
+export interface LogRange {
   offset?: number;
   before?: number;
   limit?: number;
@@ -58,31 +58,35 @@ function gapOf(bytes: number): string {
 }
 
 /** It stops at a gap. Elsewhere, it leaves a character that is cut short for the next read. */
-function bytesAt(segments: Segment[], from: number, most: number): Buffer {
+async function bytesAt(segments: Segment[], from: number, most: number): Promise<Buffer> {
   let bytes = Buffer.alloc(0);
   for (const { file, start } of segments) {
     const at = from + bytes.length - start;
     if (at < 0 && bytes.length < most) {
       return bytes;
     }
-    bytes = at < 0 ? bytes : Buffer.concat([bytes, readRange(file, at, most - bytes.length)]);
+    bytes = at < 0 ? bytes : Buffer.concat([bytes, await readRange(file, at, most - bytes.length)]);
   }
   return bytes.subarray(0, wholeLength(bytes));
 }
 
-function readOn(segments: Segment[], offset: number, most: number): LogText {
+async function readOn(segments: Segment[], offset: number, most: number): Promise<LogText> {
   const start = Math.max(offset, segments.find(({ end }) => end > offset)?.start ?? 0);
-  const bytes = bytesAt(segments, start, most);
+  const bytes = await bytesAt(segments, start, most);
   return { text: gapOf(start - offset) + bytes.toString(), start, next: start + bytes.length };
 }
 
-function readBack(segments: Segment[], before: number | undefined, most: number): LogText {
+async function readBack(
+  segments: Segment[],
+  before: number | undefined,
+  most: number
+): Promise<LogText> {
   const earlier = segments.filter(({ start }) => !start || start < (before ?? Infinity));
   const end = Math.min(before ?? Infinity, earlier.at(-1)!.end);
   const afterGaps = earlier.filter(({ start }, at) => start !== earlier[at - 1]?.end);
   const floor = afterGaps.at(-1)!.start;
   const from = Math.max(floor, end - most);
-  const bytes = bytesAt(segments, from, end - from);
+  const bytes = await bytesAt(segments, from, end - from);
   const skipped = from > floor ? bytes.subarray(0, -1).indexOf('\n') + 1 : 0;
   const gap = earlier.length < segments.length ? gapOf(before! - end) : '';
   const text = bytes.toString('utf8', skipped) + gap;
@@ -94,68 +98,80 @@ export function segmentBytes(source: string): number {
   return (FIRST_SOURCES.includes(source) ? 8 : 1) * 2 ** 20;
 }
 
+/** Agents' output and fetched logs may be added to one source at the same time. */
+const appends = new KeyedQueue();
+
 /** One kernel's logs. Each is `SOURCE.log`, then files in `SOURCE.more/` named by their offset. */
 export class Logs {
   constructor(private readonly folder: string) {}
 
-  sources(): string[] {
-    const files = listFolder(this.folder).filter(file => file.endsWith('.log'));
+  async sources(): Promise<string[]> {
+    const files = (await listFolder(this.folder)).filter(file => file.endsWith('.log'));
     return inOrder(files.map(file => path.basename(file, '.log')));
   }
 
-  append(source: string, content: string | Buffer): void {
-    const starts = this.startsOf(source);
-    let rest = typeof content === 'string' ? Buffer.from(content) : content;
-    for (;;) {
-      const file = this.fileOf(source, starts.at(-1)!);
-      const room = Math.max(0, segmentBytes(source) - sizeOf(file));
-      fs.appendFileSync(file, rest.subarray(0, room), { mode: 0o600 });
-      rest = rest.subarray(room);
-      if (!rest.length) {
-        return;
+  append(source: string, content: string | Buffer): Promise<void> {
+    return appends.run(this.fileOf(source, 0), async () => {
+      const starts = await this.startsOf(source);
+      let rest = typeof content === 'string' ? Buffer.from(content) : content;
+      for (;;) {
+        const file = this.fileOf(source, starts.at(-1)!);
+        const room = Math.max(0, segmentBytes(source) - (await sizeOf(file)));
+        await fs.appendFile(file, rest.subarray(0, room), { mode: 0o600 });
+        rest = rest.subarray(room);
+        if (!rest.length) {
+          return;
+        }
+        starts.push(starts.at(-1)! + (await sizeOf(file)));
+        await makePrivateFolder(path.join(this.folder, `${source}.more`));
+        for (const start of starts.splice(1, starts.length - 3)) {
+          await fs.rm(this.fileOf(source, start));
+        }
       }
-      starts.push(starts.at(-1)! + sizeOf(file));
-      makePrivateFolder(path.join(this.folder, `${source}.more`));
-      starts.splice(1, starts.length - 3).forEach(start => fs.rmSync(this.fileOf(source, start)));
-    }
+    });
   }
 
-  read(source: string, { offset, before, limit = CHUNK_BYTES }: Stretch = {}): LogText {
-    if (!isSourceName(source) || !fs.existsSync(this.fileOf(source, 0))) {
+  /** A part of a log, and the offset at which the log ends so far. */
+  async read(source: string, range: LogRange = {}): Promise<LogText & { end: number }> {
+    const { offset, before, limit = CHUNK_BYTES } = range;
+    if (!isSourceName(source) || !(await exists(this.fileOf(source, 0)))) {
       throw new NotFoundError(
-        `This kernel has no log "${source}". ${suggest(source, this.sources())}`
+        `This kernel has no log "${source}". ${suggest(source, await this.sources())}`
       );
     }
-    const segments = this.startsOf(source).map(start => {
-      const file = this.fileOf(source, start);
-      return { file, start, end: start + sizeOf(file) };
+    // An append could otherwise remove a segment between the listing and the reading.
+    return appends.run(this.fileOf(source, 0), async () => {
+      const segments = await this.segmentsOf(source);
+      const most = Math.min(Math.max(limit, LEAST_BYTES), CHUNK_BYTES);
+      const part = await (offset === undefined
+        ? readBack(segments, before, most)
+        : readOn(segments, offset, most));
+      return { ...part, end: segments.at(-1)!.end };
     });
-    const most = Math.min(Math.max(limit, LEAST_BYTES), CHUNK_BYTES);
-    return offset === undefined ? readBack(segments, before, most) : readOn(segments, offset, most);
   }
 
-  endOf(source: string): number {
-    const last = this.startsOf(source).at(-1)!;
-    return last + sizeOf(this.fileOf(source, last));
-  }
-
-  /** The whole log, as far as it went at the start. Other work gets its turn between chunks. */
+  /** The whole log, as far as it went at the start. */
   async *chunks(source: string): AsyncGenerator<LogText> {
-    const end = this.endOf(source);
-    for (let offset = 0; offset < end; await setImmediate()) {
-      const chunk = this.read(source, { offset });
+    for (let offset = 0, end = Infinity; offset < end;) {
+      const chunk = await this.read(source, { offset });
       if (chunk.next === offset) {
         return;
       }
       yield chunk;
-      offset = chunk.next;
+      [offset, end] = [chunk.next, Math.min(end, chunk.end)];
     }
   }
 
-  private startsOf(source: string): number[] {
-    const more = path.join(this.folder, `${source}.more`);
-    // It is mostly missing, and the error for that would cost more than the rest of an append.
-    const later = fs.existsSync(more) ? listFolder(more).map(Number) : [];
+  private async segmentsOf(source: string): Promise<Segment[]> {
+    const segments = (await this.startsOf(source)).map(async start => {
+      const file = this.fileOf(source, start);
+      return { file, start, end: start + (await sizeOf(file)) };
+    });
+    return Promise.all(segments);
+  }
+
+  private async startsOf(source: string): Promise<number[]> {
+    const later = (await listFolder(path.join(this.folder, `${source}.more`))).map(Number);
     return [0, ...later.filter(Boolean).sort((a, b) => a - b)];
   }
 

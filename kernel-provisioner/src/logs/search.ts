@@ -1,6 +1,6 @@
 import { LevelTracker, reaches, shapeOf, withoutCodes } from '../../../protocol/log-lines';
 import type { Level, LogMatch, LogSearch } from '../../../protocol/views';
-import { LineCutter } from '../diagnosis/lines';
+import { LineCutter } from '../util/lines';
 import { isWorkers, type Logs } from './files';
 
 export const MOST_MATCHES = 200;

@@ -11,3 +11,5 @@ export function isKnownProtocol(version: number): boolean {
 export function messageFor(version: number, message: ServiceMessage): object {
   return version === 1 ? messageForV1(message) : message;
 }
+
+export { splitRecordV1 } from './record-v1';

@@ -1,21 +1,23 @@
 import { execa } from 'execa';
+import type { Jupyter } from '../../../protocol/requests';
 import type { ProfileView } from '../../../protocol/views';
-import { engineNames, engines, type EngineName } from '../engines';
-import { profileFolder, type Jupyter } from '../jupyter';
+import { throughEnv } from '../hosts/commands';
+import { profileFolder } from '../model/jupyter';
+import type { Profile } from '../model/profile';
+import { engineNames, engines } from '../plugins';
 import { NotFoundError, UserError } from '../util/errors';
 import { suggest } from '../util/suggest';
 import { builtIn, profileName, readFolder, type Source } from './find';
 import { formatProblem } from './read';
 import { resolveAll, type Entry } from './resolve';
-import type { Profile } from './schema';
 
 const LIST_MODULES =
   'import sys, importlib.util as u; print(*(m for m in sys.argv[1:] if u.find_spec(m)))';
 
 /** The engines that Jupyter's own Python can run. */
-export async function installedEngines(jupyter: Jupyter): Promise<EngineName[]> {
+export async function installedEngines(jupyter: Jupyter): Promise<string[]> {
   const modules = engineNames.map(name => engines[name].module);
-  const { stdout } = await execa(jupyter.python, ['-c', LIST_MODULES, ...modules], {
+  const { stdout } = await execa(...throughEnv([jupyter.python, '-c', LIST_MODULES, ...modules]), {
     cwd: '/',
     reject: false
   });
@@ -23,7 +25,7 @@ export async function installedEngines(jupyter: Jupyter): Promise<EngineName[]> 
   return engineNames.filter(name => found.includes(engines[name].module));
 }
 
-function localProfile(engine: EngineName): Source {
+function localProfile(engine: string): Source {
   return builtIn(engine === 'none' ? 'local' : `local-${engine}`, {
     display_name: `${engines[engine].label} (local)`,
     scheduler: 'local',
@@ -31,14 +33,20 @@ function localProfile(engine: EngineName): Source {
   });
 }
 
-export function loadProfiles(jupyter: Jupyter, installed: EngineName[]): Entry[] {
-  const found = [...new Set(jupyter.configDirs)].flatMap(dir =>
-    readFolder(profileFolder(dir)).map(source => ({
+/** Every profile in Jupyter's configuration folders, and a local one for each installed engine. */
+export async function loadProfiles(jupyter: Jupyter, installed: string[]): Promise<Entry[]> {
+  const found = [...new Set(jupyter.configDirs)].map(async dir =>
+    (await readFolder(profileFolder(dir))).map(source => ({
       ...source,
       isSites: dir !== jupyter.userConfigDir
     }))
   );
-  return resolveAll([...found, ...installed.map(localProfile)]);
+  return resolveAll([...(await Promise.all(found)).flat(), ...installed.map(localProfile)]);
+}
+
+/** The profile of that name. Throws a `UserError` if there is none, or it has a problem. */
+export async function loadProfile(jupyter: Jupyter, name: string): Promise<Profile> {
+  return pickProfile(await loadProfiles(jupyter, engineNames), name);
 }
 
 export function pickProfile(entries: Entry[], name: string): Profile {

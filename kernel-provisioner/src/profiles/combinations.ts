@@ -1,9 +1,8 @@
 /** Keys that cannot go together. */
-import { schedulerOf } from '../pairings';
-import type { Objection } from './resolve';
-import type { Profile } from './schema';
+import type { KeyProblem, Profile } from '../model/profile';
+import { schedulerOf } from '../plugins';
 
-export function checkCombinations(profile: Profile): Objection | undefined {
+export function checkCombinations(profile: Profile): KeyProblem | undefined {
   const { ssh, kernel, engine, environment, network } = profile;
   const { containers } = schedulerOf(profile);
   if (kernel && engine !== 'none') {

@@ -1,4 +1,4 @@
-import fs from 'node:fs';
+import fs from 'node:fs/promises';
 import path from 'node:path';
 import { messageOf, UserError } from '../util/errors';
 import { listFolder } from '../util/files';
@@ -41,7 +41,7 @@ function refused(file: string, message: string): ReadProfile {
   return { settings: {}, lines: new Map(), problems: [{ file, line: 1, key: null, message }] };
 }
 
-function readFile(file: string, name: string): ReadProfile {
+async function readFile(file: string, name: string): Promise<ReadProfile> {
   if (!EXTENSION.test(file)) {
     return refused(file, 'A profile\'s file name ends in ".yaml". Remove the ".txt".');
   }
@@ -53,11 +53,11 @@ function readFile(file: string, name: string): ReadProfile {
     );
   }
   try {
-    const stat = fs.statSync(file);
+    const stat = await fs.stat(file);
     if (!stat.isFile() || stat.size > MAX_BYTES) {
       return refused(file, 'A profile is a text file of at most 1 MiB. Move this elsewhere.');
     }
-    return readProfile(file, fs.readFileSync(file));
+    return readProfile(file, await fs.readFile(file));
   } catch (error) {
     return refused(
       file,
@@ -67,29 +67,33 @@ function readFile(file: string, name: string): ReadProfile {
 }
 
 /** Editors' backups and lock files are passed over. Notepad's ".yaml.txt" gets a message. */
-export function profileFiles(folder: string): string[] {
-  return listFolder(folder)
+export async function profileFiles(folder: string): Promise<string[]> {
+  return (await listFolder(folder))
     .filter(entry => /^[^.#~].*\.ya?ml(\.txt)?$/is.test(entry))
     .map(entry => path.join(folder, entry));
 }
 
-export function readFolder(folder: string): Source[] {
+export async function readFolder(folder: string): Promise<Source[]> {
   let files: string[];
   try {
-    files = profileFiles(folder);
+    files = await profileFiles(folder);
   } catch (error) {
     const message = `This folder cannot be read (${messageOf(error)}). Ask its owner for access.`;
     return [{ name: folder, file: folder, ...refused(folder, message) }];
   }
   const sources = new Map<string, Source>();
-  for (const file of files) {
+  const read = files.map(async file => {
     const name = profileName(path.basename(file));
+    return { name, file, ...(await readFile(file, name)) };
+  });
+  for (const source of await Promise.all(read)) {
+    const { name, file } = source;
     const twin = sources.get(name);
     if (twin) {
       const message = `${twin.file} has the same profile name. Rename or remove one of the two.`;
       twin.problems.push({ file, line: 1, key: null, message });
     } else {
-      sources.set(name, { name, file, ...readFile(file, name) });
+      sources.set(name, source);
     }
   }
   return [...sources.values()];

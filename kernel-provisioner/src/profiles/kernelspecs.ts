@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
-import fs from 'node:fs';
+import fs from 'node:fs/promises';
 import path from 'node:path';
-import { engines } from '../engines';
-import { profileFolder, type Jupyter } from '../jupyter';
-import { listFolder, readJson, readText, replaceFile } from '../util/files';
+import type { Jupyter } from '../../../protocol/requests';
+import { profileFolder } from '../model/jupyter';
+import type { Profile } from '../model/profile';
+import { engines } from '../plugins';
+import { exists, listFolder, readJson, readText, replaceFile } from '../util/files';
 import type { Entry } from './resolve';
-import type { Profile } from './schema';
 
 const PREFIX = 'tether-';
 const PROVISIONER = 'tether-provisioner';
@@ -40,10 +41,10 @@ function specFiles(profile: Profile, source: string): Record<string, string> {
 }
 
 /** Several Jupyters may share a data folder, each with its own engines and site profiles. */
-function mayRemove(folder: string, { python, configDirs }: Jupyter): boolean {
+async function mayRemove(folder: string, { python, configDirs }: Jupyter): Promise<boolean> {
   let source: unknown;
   try {
-    const spec = readJson(path.join(folder, 'kernel.json')) as {
+    const spec = (await readJson(path.join(folder, 'kernel.json'))) as {
       metadata: { tether: { source: unknown } };
     };
     source = spec.metadata.tether.source;
@@ -54,15 +55,15 @@ function mayRemove(folder: string, { python, configDirs }: Jupyter): boolean {
     typeof source === 'string' &&
     (source === python ||
       configDirs.map(profileFolder).includes(path.dirname(source)) ||
-      !fs.existsSync(source))
+      !(await exists(source)))
   );
 }
 
 /** Makes the kernelspecs match the working profiles, and leaves all others alone. */
-export function syncKernelspecs(
+export async function syncKernelspecs(
   jupyter: Jupyter,
   entries: Entry[]
-): { names: string[]; revision: string } {
+): Promise<{ names: string[]; revision: string }> {
   const root = path.join(jupyter.dataDir, 'kernels');
   const wanted = new Map(
     entries.flatMap(({ profile, file }) =>
@@ -70,17 +71,21 @@ export function syncKernelspecs(
     )
   );
   for (const [name, files] of wanted) {
-    fs.mkdirSync(path.join(root, name), { recursive: true });
+    await fs.mkdir(path.join(root, name), { recursive: true });
     for (const [fileName, content] of Object.entries(files)) {
       const file = path.join(root, name, fileName);
-      if (readText(file) !== content) {
-        replaceFile(file, content, 0o644);
+      if ((await readText(file)) !== content) {
+        await replaceFile(file, content, 0o644);
       }
     }
   }
-  for (const name of listFolder(root)) {
-    if (name.startsWith(PREFIX) && !wanted.has(name) && mayRemove(path.join(root, name), jupyter)) {
-      fs.rmSync(path.join(root, name), { recursive: true, force: true });
+  for (const name of await listFolder(root)) {
+    if (
+      name.startsWith(PREFIX) &&
+      !wanted.has(name) &&
+      (await mayRemove(path.join(root, name), jupyter))
+    ) {
+      await fs.rm(path.join(root, name), { recursive: true, force: true });
     }
   }
   const revision = createHash('sha256')

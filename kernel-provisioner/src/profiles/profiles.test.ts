@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import type { Jupyter } from '../jupyter';
+import type { Jupyter } from '../../../protocol/requests';
 import { readFolder } from './find';
 import { syncKernelspecs } from './kernelspecs';
 import { resolveAll } from './resolve';
@@ -10,14 +10,14 @@ let folder: string;
 beforeEach(() => (folder = fs.mkdtempSync(path.join(os.tmpdir(), 'tether-'))));
 afterEach(() => fs.rmSync(folder, { recursive: true }));
 
-function load(files: Record<string, string | Buffer>) {
+async function load(files: Record<string, string | Buffer>) {
   Object.entries(files).forEach(([name, content]) =>
     fs.writeFileSync(path.join(folder, name), content)
   );
-  return resolveAll(readFolder(folder));
+  return resolveAll(await readFolder(folder));
 }
 
-const read = (text: string) => load({ 'p.yaml': `scheduler: slurm\n${text}\n` })[0];
+const read = async (text: string) => (await load({ 'p.yaml': `scheduler: slurm\n${text}\n` }))[0];
 
 test.each([
   ['2h', 7200],
@@ -26,8 +26,8 @@ test.each([
   ['1-12', 129_600],
   ['1 h 30 min', 5400],
   ['1.5H', 5400]
-])('walltime %s', (written, seconds) => {
-  expect(read(`walltime: ${written}`).profile?.walltime).toBe(seconds);
+])('walltime %s', async (written, seconds) => {
+  expect((await read(`walltime: ${written}`)).profile?.walltime).toBe(seconds);
 });
 
 test.each([
@@ -37,8 +37,8 @@ test.each([
   ['1.5g', 1536],
   ['2000', 2000],
   ['ALL', 'all']
-])('memory %s', (written, mebibytes) => {
-  expect(read(`memory: ${written}`).profile?.memory).toBe(mebibytes);
+])('memory %s', async (written, mebibytes) => {
+  expect((await read(`memory: ${written}`)).profile?.memory).toBe(mebibytes);
 });
 
 const CLEAN = 'display_name: Café\nscheduler: slurm\nworkers:\n  count: 2\n';
@@ -49,8 +49,8 @@ test.each<[string, string, string | Buffer]>([
   ['UTF-16', 'b.yaml', Buffer.from(`\ufeff${CLEAN}`, 'utf16le')],
   ['no-break spaces', 'b.yaml', CLEAN.replaceAll(' ', '\u00a0')],
   ['another letter case', 'B.YML', CLEAN.replace('workers', 'Workers').replace('slurm', 'Slurm')]
-])('a profile saved with %s reads as the clean one', (_, name, content) => {
-  const [clean, saved] = load({ 'a.yaml': CLEAN, [name]: content });
+])('a profile saved with %s reads as the clean one', async (_, name, content) => {
+  const [clean, saved] = await load({ 'a.yaml': CLEAN, [name]: content });
   expect(clean.profile?.workers).toEqual({ count: 2 });
   expect(saved.profile).toEqual({ ...clean.profile, name: 'b' });
 });
@@ -70,20 +70,22 @@ test.each([
   ['options: [--job-name=mine]', 2, 'options', 'Remove "--job-name=mine"'],
   ['engine: spark\nmemory: 2GiB', 3, 'memory', 'Raise it to 3840MiB'],
   ['environment:\n  variables:\n    A;B: x', 4, 'environment.variables.A;B', 'only letters']
-])('%j names its line, key and fix', (text, line, key, fix) => {
+])('%j names its line, key and fix', async (text, line, key, fix) => {
   const file = path.join(folder, 'p.yaml');
-  expect(read(text).problems).toEqual([{ file, line, key, message: expect.stringContaining(fix) }]);
+  expect((await read(text)).problems).toEqual([
+    { file, line, key, message: expect.stringContaining(fix) }
+  ]);
 });
 
-test('what looks like a number keeps its spelling', () => {
-  expect(read('account: 0042\nspark: {conf: {a: 1.10, b: no}}').profile).toMatchObject({
+test('what looks like a number keeps its spelling', async () => {
+  expect((await read('account: 0042\nspark: {conf: {a: 1.10, b: no}}')).profile).toMatchObject({
     account: '0042',
     spark: { conf: { a: '1.10', b: 'no' } }
   });
 });
 
-test('extends merges maps and replaces lists, and a base needs no scheduler', () => {
-  const [base, child] = load({
+test('extends merges maps and replaces lists, and a base needs no scheduler', async () => {
+  const [base, child] = await load({
     'base.yaml': 'partition: big\noptions: [--a]\nenvironment: {conda: x, variables: {A: 1}}',
     'child.yaml':
       'extends: base\nscheduler: slurm\noptions: [--b]\nenvironment: {venv: /v, variables: {B: 2}}'
@@ -93,27 +95,28 @@ test('extends merges maps and replaces lists, and a base needs no scheduler', ()
   expect(child.profile?.environment).toEqual({ venv: '/v', variables: { A: '1', B: '2' } });
 });
 
-test('a circle of extends is named', () => {
-  const [first] = load({ 'a.yaml': 'extends: b', 'b.yaml': 'extends: a' });
+test('a circle of extends is named', async () => {
+  const [first] = await load({ 'a.yaml': 'extends: b', 'b.yaml': 'extends: a' });
   expect(first.problems[0].message).toContain('a → b → a');
 });
 
-test("a site's profile with no scheduler is a base, and the user's own is a mistake", () => {
+test("a site's profile with no scheduler is a base, and the user's own is a mistake", async () => {
   fs.writeFileSync(path.join(folder, 'defaults.yaml'), 'account: site');
+  const sources = await readFolder(folder);
   const problemsOf = (isSites: boolean) =>
-    resolveAll(readFolder(folder).map(source => ({ ...source, isSites })))[0].problems;
+    resolveAll(sources.map(source => ({ ...source, isSites })))[0].problems;
   expect([problemsOf(true).length, problemsOf(false).length]).toEqual([0, 1]);
 });
 
-test("sync removes its own stale kernelspecs, and neither a person's nor another Jupyter's", () => {
+test("sync removes its own stale kernelspecs, and neither a person's nor another Jupyter's", async () => {
   const jupyter = (python: string) =>
     ({ python, dataDir: folder, configDirs: [] as string[] }) as Jupyter;
   const kernels = path.join(folder, 'kernels');
   fs.mkdirSync(path.join(kernels, 'tether-handmade'), { recursive: true });
   fs.writeFileSync(path.join(kernels, 'tether-handmade/kernel.json'), '{}');
-  syncKernelspecs(jupyter(process.execPath), [{ ...read(''), file: null }]);
-  syncKernelspecs(jupyter('/another/python'), []);
+  await syncKernelspecs(jupyter(process.execPath), [{ ...(await read('')), file: null }]);
+  await syncKernelspecs(jupyter('/another/python'), []);
   expect(fs.readdirSync(kernels)).toEqual(['tether-handmade', 'tether-p']);
-  syncKernelspecs(jupyter(process.execPath), []);
+  await syncKernelspecs(jupyter(process.execPath), []);
   expect(fs.readdirSync(kernels)).toEqual(['tether-handmade']);
 });

@@ -1,11 +1,12 @@
 import type { Problem } from '../../../protocol/views';
-import { checkFit } from '../engines/request';
-import { schedulerOf } from '../pairings';
+import type { KeyProblem, Profile } from '../model/profile';
+import { schedulerOf } from '../plugins';
+import { checkFit } from '../sizing/request';
 import { suggest } from '../util/suggest';
 import { checkCombinations } from './combinations';
 import { profileName, type Source } from './find';
 import { lineOf } from './read';
-import type { Profile, ProfileFile } from './schema';
+import type { ProfileFile } from './schema';
 import { checkWorkers, withFirstCount } from './workers';
 
 /** A profile name's outcome: a profile or its problems. A base that only others extend has neither. */
@@ -14,12 +15,6 @@ export interface Entry {
   file: string | null;
   profile: Profile | null;
   problems: Problem[];
-}
-
-/** A fault in a profile as a whole, laid at the door of one key. */
-export interface Objection {
-  key: string;
-  message: string;
 }
 
 function isMap(value: unknown): value is Record<string, unknown> {
@@ -50,7 +45,7 @@ function extend(base: ProfileFile, over: ProfileFile): ProfileFile {
 }
 
 /** Points at the file in the chain that sets the key. */
-function locate(chain: Source[], { key, message }: Objection): Problem {
+function locate(chain: Source[], { key, message }: KeyProblem): Problem {
   const source = chain.find(({ lines }) => lines.has(key)) ?? chain[0];
   return {
     file: source.file ?? source.name,
@@ -101,7 +96,7 @@ export function withMemory(profile: Profile): Profile {
     : profile;
 }
 
-export function objectionTo(profile: Profile): Objection | undefined {
+export function problemOf(profile: Profile): KeyProblem | undefined {
   return (
     checkCombinations(profile) ??
     schedulerOf(profile).check?.(profile) ??
@@ -128,7 +123,7 @@ function resolve(source: Source, sources: Source[]): Entry {
   const profile = withMemory(
     withFirstCount({ name, display_name, scheduler, engine, ...settings })
   );
-  const objection = objectionTo(profile);
+  const objection = problemOf(profile);
   return objection
     ? { name, file, profile: null, problems: [locate(chain, objection)] }
     : { name, file, profile, problems: [] };

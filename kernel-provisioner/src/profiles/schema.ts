@@ -1,7 +1,6 @@
 import * as z from 'zod';
-import { engineNames } from '../engines';
-import { schedulerNames } from '../schedulers';
-import * as field from './fields';
+import { engineNames, schedulerNames } from '../plugins';
+import * as field from '../model/profile-fields';
 
 const environment = field.section({
   modules: field.names.describe('Modules to load, with Lmod or Environment Modules.'),
@@ -97,10 +96,6 @@ export const profileFile = field.section({
 });
 
 export type ProfileFile = z.output<typeof profileFile>;
-
-/** A profile with `extends` applied, times in seconds and memory in MiB. */
-export type Profile = Omit<ProfileFile, 'extends' | 'partition'> &
-  Required<Pick<ProfileFile, 'display_name' | 'scheduler' | 'engine'>> & { name: string };
 
 export function profileJsonSchema(): object {
   return {

@@ -1,16 +1,20 @@
-import fs from 'node:fs';
 import type { Logger } from 'pino';
+import type { Jupyter } from '../../../protocol/requests';
 import type { ProfileView } from '../../../protocol/views';
-import { profileFolder, type Jupyter } from '../jupyter';
+import { profileFolder } from '../model/jupyter';
+import { waitAtMost } from '../util/async';
 import { messageOf } from '../util/errors';
+import { statOf } from '../util/files';
 import { installedEngines, loadProfiles, viewProfile } from './catalog';
 import { profileFiles } from './find';
 import { syncKernelspecs } from './kernelspecs';
 
 const INTERVAL_MS = 1000;
+/** A slow home holds a page up no longer than this, once the profiles have been read. */
+const WAIT_MS = 3000;
 
-function stamp(file: string): string {
-  const stat = fs.statSync(file, { throwIfNoEntry: false });
+async function stamp(file: string): Promise<string> {
+  const stat = await statOf(file);
   return `${file} ${stat?.ino} ${stat?.size} ${stat?.ctimeMs}`;
 }
 
@@ -35,7 +39,8 @@ export class ProfileWatcher {
     specsRevision: string;
     profileFolder: string;
   }> {
-    await this.checking;
+    const checked = this.checking ?? Promise.resolve();
+    await (this.seen === undefined ? checked : waitAtMost(WAIT_MS, checked));
     const { profiles, specsRevision } = this;
     return { profiles, specsRevision, profileFolder: profileFolder(this.jupyter.userConfigDir) };
   }
@@ -59,26 +64,24 @@ export class ProfileWatcher {
   }
 
   private async syncIfChanged(): Promise<void> {
-    const fingerprint = this.fingerprint();
+    const fingerprint = await this.fingerprint();
     if (fingerprint === this.seen) {
       return;
     }
-    const entries = loadProfiles(this.jupyter, await installedEngines(this.jupyter));
+    const entries = await loadProfiles(this.jupyter, await installedEngines(this.jupyter));
     this.profiles = entries.map(viewProfile);
-    this.specsRevision = syncKernelspecs(this.jupyter, entries).revision;
+    this.specsRevision = (await syncKernelspecs(this.jupyter, entries)).revision;
     this.seen = fingerprint;
     this.fault = '';
   }
 
   /** Installing an engine touches site-packages, and brings a built-in profile. */
-  private fingerprint(): string {
-    const profiles = this.jupyter.configDirs.flatMap(dir => {
-      try {
-        return profileFiles(profileFolder(dir)).map(stamp);
-      } catch (error) {
-        return messageOf(error);
-      }
-    });
-    return [...profiles, stamp(this.jupyter.sitePackages)].join('\n');
+  private async fingerprint(): Promise<string> {
+    const profiles = this.jupyter.configDirs.map(dir =>
+      profileFiles(profileFolder(dir))
+        .then(files => Promise.all(files.map(stamp)))
+        .catch(messageOf)
+    );
+    return (await Promise.all([...profiles, stamp(this.jupyter.sitePackages)])).flat().join('\n');
   }
 }

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import type { Jupyter } from '../jupyter';
+import type { Jupyter } from '../../../protocol/requests';
 import { ProfileWatcher } from './watcher';
 
 /** A watcher for each Jupyter installation, for as long as a request needs it. */

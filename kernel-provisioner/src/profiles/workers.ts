@@ -1,7 +1,6 @@
 /** What the keys under `workers` ask of each other. */
-import { schedulerOf } from '../pairings';
-import type { Objection } from './resolve';
-import type { Profile } from './schema';
+import type { KeyProblem, Profile } from '../model/profile';
+import { schedulerOf } from '../plugins';
 
 /** Workers that follow the load, or have a queue of their own, cannot simply fill the nodes. */
 export function withFirstCount(profile: Profile): Profile {
@@ -11,7 +10,7 @@ export function withFirstCount(profile: Profile): Profile {
     : profile;
 }
 
-export function checkWorkers(profile: Profile): Objection | undefined {
+export function checkWorkers(profile: Profile): KeyProblem | undefined {
   const { count, min, max, queue, walltime } = profile.workers ?? {};
   if (min !== undefined && max === undefined) {
     return { key: 'workers.min', message: 'It needs "max" beside it. Add that, or use "count".' };

@@ -1,14 +1,14 @@
 /** What the batch schedulers have in common. */
-import { verdictOf } from '../diagnosis/output';
+import { failureOf } from '../diagnosis/output';
 import { readText } from '../diagnosis/reader';
 import { EXIT_STATUSES } from '../diagnosis/stated';
-import { Refusal } from '../diagnosis/verdict';
-import { complaintOf, placeFile, type Host } from '../hosts/host';
-import { loginFunction, SCRIPT_FD } from '../job/login';
-import type { Objection } from '../profiles/resolve';
-import type { Profile } from '../profiles/schema';
+import { loginFunction, SCRIPT_FD } from '../environments/scripts/login';
+import { errorTextOf, placeFile } from '../hosts/commands';
+import { FailureError } from '../model/failure';
+import type { Host } from '../model/host';
+import type { KeyProblem, Profile } from '../model/profile';
+import type { JobRequest, JobSize } from '../model/scheduler';
 import { quote, quoteFile } from '../util/shell';
-import type { JobRequest, JobSize } from './scheduler';
 
 const FOR_THE_JOB = [
   ...['PATH', 'HOME', 'USER', 'LOGNAME', 'SHELL', 'LANG', 'LC_\\w+', 'TZ', 'LD_LIBRARY_PATH'],
@@ -37,7 +37,7 @@ export function checkReserved(
   { options = [] }: Profile,
   reserved: [RegExp, string][],
   form: string
-): Objection | undefined {
+): KeyProblem | undefined {
   for (const [index, option] of options.entries()) {
     const advice = reserved.find(([pattern]) => pattern.test(option))?.[1];
     if (advice) {
@@ -50,20 +50,20 @@ export function checkReserved(
   return undefined;
 }
 
-export function refusalOf(scheduler: string, words: string): Refusal {
+export function refusalOf(scheduler: string, words: string): FailureError {
   const what = `${scheduler} refused the job.`;
   const found = readText(words, true);
   const { cause, message } =
     found && (found.cause !== 'unknown' || found.hint)
-      ? verdictOf(found, what)
+      ? failureOf(found, what)
       : { cause: 'unknown' as const, message: `${what} Check the profile against its words.` };
-  return new Refusal(cause, message, words);
+  return new FailureError(cause, message, words);
 }
 
 export async function outputOf(host: Host, command: string[], env = {}): Promise<string> {
   const result = await host.run(command, { env });
   if (result.code !== 0) {
-    throw new Error(complaintOf(command[0], result));
+    throw new Error(errorTextOf(command[0], result));
   }
   return result.stdout;
 }

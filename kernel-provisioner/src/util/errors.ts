@@ -13,7 +13,7 @@ export function codeOf(error: unknown): string | undefined {
 }
 
 /** Why a folder cannot be written to, and what to do about it. */
-export function writeTrouble(folder: string, error: unknown): string {
+export function writeErrorMessage(folder: string, error: unknown): string {
   // Node has no name for EDQUOT, which is 122 on Linux and 69 on macOS.
   const isFull = /^(ENOSPC|EDQUOT|EFBIG|Unknown system error -(122|69))/.test(messageOf(error));
   return isFull

@@ -1,102 +1,113 @@
+/** File operations. All are asynchronous, since a home may be slow and cells share this thread. */
 import { randomBytes } from 'node:crypto';
-import fs from 'node:fs';
+import type { Stats } from 'node:fs';
+import fs from 'node:fs/promises';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { codeOf } from './errors';
 
-export function makePrivateFolder(folder: string): void {
-  fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+/** Makes a folder, and any above it, that only the user can enter. */
+export async function makePrivateFolder(folder: string): Promise<void> {
+  await fs.mkdir(folder, { recursive: true, mode: 0o700 });
 }
 
-/** Whether it is the user's own and closed to others. In /tmp, anyone may have made one of that name. */
-export function isPrivateFolder(folder: string): boolean {
-  const stat = fs.lstatSync(folder, { throwIfNoEntry: false });
-  return Boolean(stat?.isDirectory() && stat.uid === process.getuid?.() && !(stat.mode & 0o077));
-}
-
-function throughDraft(
+async function throughDraft(
   file: string,
   content: string,
   mode: number,
-  place: (draft: string) => void
-): void {
+  place: (draft: string) => Promise<void>
+): Promise<void> {
   const draft = path.join(
     path.dirname(file),
     `.${path.basename(file)}.${randomBytes(4).toString('hex')}`
   );
   try {
-    fs.writeFileSync(draft, content, { mode, flush: true });
-    place(draft);
-  } finally {
-    fs.rmSync(draft, { force: true });
-  }
-}
-
-/** Readers see the old content or the new, never a part: also after a crash, and on NFS. */
-export function replaceFile(file: string, content: string, mode = 0o600): void {
-  throughDraft(file, content, mode, draft => fs.renameSync(draft, file));
-}
-
-/** Fails with EEXIST if it is there. On a full disk it leaves no empty file. */
-export function createFile(file: string, content: string): void {
-  throughDraft(file, content, 0o600, draft => {
-    try {
-      fs.linkSync(draft, file);
-    } catch {
-      // Some file systems have no hard links.
-      fs.copyFileSync(draft, file, fs.constants.COPYFILE_EXCL);
-    }
-  });
-}
-
-export function writeJson(file: string, value: unknown): void {
-  replaceFile(file, JSON.stringify(value, null, 2) + '\n');
-}
-
-/** Runs a file operation, and gives `fallback` if the file is not there. */
-function ifMissing<T>(fallback: T, operation: () => T): T {
-  try {
-    return operation();
+    await fs.writeFile(draft, content, { mode, flush: true });
+    await place(draft);
   } catch (error) {
-    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') {
-      return fallback;
-    }
+    await fs.rm(draft, { force: true });
     throw error;
   }
 }
 
-export function readText(file: string): string | undefined {
-  return ifMissing(undefined, () => fs.readFileSync(file, 'utf8'));
+/** Replaces a file so that readers see the old content or the new, also after a crash and on NFS. */
+export function replaceFile(file: string, content: string, mode = 0o600): Promise<void> {
+  return throughDraft(file, content, mode, draft => fs.rename(draft, file));
 }
 
-export function readJson(file: string): unknown {
-  const text = readText(file);
-  return text === undefined ? undefined : JSON.parse(text);
-}
-
-export function listFolder(folder: string): string[] {
-  return ifMissing([], () => fs.readdirSync(folder).sort());
-}
-
-export function sizeOf(file: string): number {
-  return ifMissing(0, () => fs.statSync(file).size);
-}
-
-/** Up to `length` bytes from `offset`. A missing file is empty. */
-export function readRange(file: string, offset: number, length: number): Buffer {
-  return ifMissing(Buffer.alloc(0), () => {
-    const descriptor = fs.openSync(file, 'r');
-    try {
-      const available = Math.max(0, fs.fstatSync(descriptor).size - offset);
-      const buffer = Buffer.alloc(Math.min(length, available));
-      return buffer.subarray(0, fs.readSync(descriptor, buffer, 0, buffer.length, offset));
-    } finally {
-      fs.closeSync(descriptor);
-    }
+/** Creates a file, and fails with EEXIST if it is there. On a full disk it leaves no empty file. */
+export function createFile(file: string, content: string): Promise<void> {
+  return throughDraft(file, content, 0o600, async draft => {
+    // Some file systems have no hard links.
+    await fs.link(draft, file).catch(() => fs.copyFile(draft, file, fs.constants.COPYFILE_EXCL));
+    await fs.unlink(draft);
   });
 }
 
-/** Undefined for text that is not JSON. */
+/** Replaces a private file with a value's JSON. */
+export function writeJson(file: string, value: unknown): Promise<void> {
+  return replaceFile(file, JSON.stringify(value, null, 2) + '\n');
+}
+
+/** The result of a file operation, or `fallback` if the file is not there. */
+function ifMissing<T, Fallback>(fallback: Fallback, operation: Promise<T>): Promise<T | Fallback> {
+  return operation.catch((error: unknown) => {
+    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') {
+      return fallback;
+    }
+    throw error;
+  });
+}
+
+/** A file's text, or undefined if it is missing. */
+export function readText(file: string): Promise<string | undefined> {
+  return ifMissing(undefined, fs.readFile(file, 'utf8'));
+}
+
+/** A file's JSON value, or undefined if it is missing or holds no JSON. */
+export async function readJson(file: string): Promise<unknown> {
+  return parseJson((await readText(file)) ?? '');
+}
+
+/** The sorted names in a folder. A missing folder is empty. */
+export async function listFolder(folder: string): Promise<string[]> {
+  return (await ifMissing([], fs.readdir(folder))).sort();
+}
+
+/** A file's status, or undefined if it is missing. */
+export function statOf(file: string): Promise<Stats | undefined> {
+  return ifMissing(undefined, fs.stat(file));
+}
+
+/** Whether a file is there and can be seen. */
+export function exists(file: string): Promise<boolean> {
+  return fs.access(file).then(
+    () => true,
+    () => false
+  );
+}
+
+/** A file's size in bytes. A missing file is empty. */
+export async function sizeOf(file: string): Promise<number> {
+  return (await statOf(file))?.size ?? 0;
+}
+
+/** Up to `length` bytes from `offset`. A missing file is empty. */
+export async function readRange(file: string, offset: number, length: number): Promise<Buffer> {
+  const handle = await ifMissing(undefined, fs.open(file, 'r'));
+  if (!handle) {
+    return Buffer.alloc(0);
+  }
+  try {
+    const available = Math.max(0, (await handle.stat()).size - offset);
+    const buffer = Buffer.alloc(Math.min(length, available));
+    return buffer.subarray(0, (await handle.read(buffer, 0, buffer.length, offset)).bytesRead);
+  } finally {
+    await handle.close();
+  }
+}
+
+/** The value of JSON text, or undefined for other text. */
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
@@ -105,9 +116,9 @@ export function parseJson(text: string): unknown {
   }
 }
 
-/** Writes nothing if the file says so already, so that it works on a full disk. */
-export function ensureJson(file: string, value: unknown): void {
-  if (!isDeepStrictEqual(parseJson(readText(file) ?? ''), value)) {
-    writeJson(file, value);
+/** Writes a value's JSON unless the file holds it already, so that it works on a full disk. */
+export async function ensureJson(file: string, value: unknown): Promise<void> {
+  if (!isDeepStrictEqual(await readJson(file), value)) {
+    await writeJson(file, value);
   }
 }

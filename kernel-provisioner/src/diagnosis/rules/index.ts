@@ -1,6 +1,6 @@
+import * as course from './course';
 import type { Cause } from '../../../../protocol/views';
 import { Phrases } from '../phrases';
-import * as course from './course';
 import { ENDINGS } from './endings';
 import type { Sign, Strength } from './rule';
 import { SOFTWARE } from './software';

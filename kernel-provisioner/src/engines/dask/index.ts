@@ -1,7 +1,7 @@
-import { createCertificate } from '../../util/certificate';
 import type { Program } from '../../../../protocol/link';
-import type { Engine, EngineContext } from '../engine';
-import { tileIcon } from '../icon';
+import type { Engine, EngineContext } from '../../model/engine';
+import { tileIcon } from '../../model/tile-icon';
+import { createCertificate } from '../../util/certificate';
 
 const WORKER = 'dask-worker';
 
@@ -42,7 +42,7 @@ export const dask: Engine = {
     headStart: { worker: WORKER, attachment: 'dask-client' },
     restartsWithKernel: true,
     attachment: context => ({ role: 'dask-client', settings: shared(context) }),
-    relapse:
+    workerRestart:
       /Worker process \d+ (?:was killed by signal (?<signal>\d+)|exited with status (?<status>\d+))/,
     probe: {
       look: 'client.submit(look, pure=False).result()',

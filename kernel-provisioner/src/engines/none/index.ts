@@ -1,5 +1,5 @@
-import type { Engine } from '../engine';
-import { tileIcon } from '../icon';
+import type { Engine } from '../../model/engine';
+import { tileIcon } from '../../model/tile-icon';
 
 export const none: Engine = {
   label: 'Python',

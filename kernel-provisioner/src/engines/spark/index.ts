@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Program } from '../../../../protocol/link';
-import type { Engine, EngineContext } from '../engine';
-import { tileIcon } from '../icon';
+import type { Engine, EngineContext } from '../../model/engine';
+import { tileIcon } from '../../model/tile-icon';
 import { decommissioning } from './decommissioning';
 import { ENCRYPTION } from './encryption';
 import { BESIDE_DRIVER, headMemory, WORKER_DAEMON, workerRules } from './memory';
@@ -86,7 +86,7 @@ export const spark: Engine = {
         room: { ...room, beside_driver: BESIDE_DRIVER, beside_executors: WORKER_DAEMON }
       }
     }),
-    relapse:
+    workerRestart:
       /Executor app-\S+ finished with state (?:EXITED|FAILED) .*exitStatus (?<status>[1-9]\d*)/,
     probe: {
       look: 'sc.range(1, numSlices=1).map(lambda _: look()).first()',

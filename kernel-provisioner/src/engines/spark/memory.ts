@@ -1,5 +1,5 @@
-import type { Profile } from '../../profiles/schema';
-import type { WorkerRules } from '../engine';
+import type { WorkerRules } from '../../model/engine';
+import type { Profile } from '../../model/profile';
 
 const DEFAULT_DRIVER_HEAP = 1024;
 /** The master, the process that holds the driver, and the kernel. */

@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
 import type { LoginView, Question } from '../../../../protocol/views';
-import type { Refusal } from '../../diagnosis/verdict';
+import type { FailureError } from '../../model/failure';
+import type { CommandResult, Environment, Host } from '../../model/host';
 import { UserError } from '../../util/errors';
-import { COMMAND_MS, type CommandResult, type Environment, type Host } from '../host';
-import type { Channel, Deputy } from './deputy';
+import { COMMAND_MS } from '../commands';
 import { Login, LoginRefusal } from './login';
 import { sshOptions } from './options';
+import type { Channel, RemoteHelper } from './remote-helper';
 
 const FIRST_PAUSE_MS = 500;
 const LONGEST_PAUSE_MS = 10_000;
@@ -26,9 +27,9 @@ async function resultOf(channel: Channel, stdout: Promise<string>): Promise<Comm
 /** A login node. All kernels that name it share one ssh connection, which is made again when it breaks. */
 export class Gateway implements Host {
   private login: Login | undefined;
-  private connection: Promise<Deputy> | undefined;
-  private deputy: Deputy | undefined;
-  private failure: { refusal: Refusal; until: number } | undefined;
+  private connection: Promise<RemoteHelper> | undefined;
+  private helper: RemoteHelper | undefined;
+  private failure: { refusal: FailureError; until: number } | undefined;
   private pause = FIRST_PAUSE_MS;
   private wasAsked = false;
   private loggedInAt = 0;
@@ -39,7 +40,7 @@ export class Gateway implements Host {
   constructor(
     readonly destination: string,
     private environment: Environment,
-    private readonly askpass: () => Environment
+    private readonly askpass: () => Promise<Environment>
   ) {}
 
   get view(): LoginView {
@@ -53,7 +54,7 @@ export class Gateway implements Host {
 
   get isWorthKeeping(): boolean {
     return (
-      this.wasAsked && this.deputy?.isClosed === false && Date.now() < this.loggedInAt + KEPT_MS
+      this.wasAsked && this.helper?.isClosed === false && Date.now() < this.loggedInAt + KEPT_MS
     );
   }
 
@@ -63,12 +64,12 @@ export class Gateway implements Host {
     this.failure = undefined;
   }
 
-  /** Throws a `Refusal`. */
-  async connect(): Promise<Deputy> {
+  /** Throws a `FailureError`. */
+  async connect(): Promise<RemoteHelper> {
     if (this.failure && Date.now() < this.failure.until) {
       throw this.failure.refusal;
     }
-    if (!this.connection || this.deputy?.isClosed) {
+    if (!this.connection || this.helper?.isClosed) {
       this.connection = this.logIn();
     }
     return this.connection;
@@ -155,20 +156,20 @@ export class Gateway implements Host {
     return bytes && next !== undefined ? { bytes, offset: next } : undefined;
   }
 
-  private async logIn(): Promise<Deputy> {
+  private async logIn(): Promise<RemoteHelper> {
     const { destination, environment } = this;
-    this.isMasterShunned = this.deputy?.fellSilent ?? this.isMasterShunned;
-    this.deputy = this.failure = undefined;
+    this.isMasterShunned = this.helper?.fellSilent ?? this.isMasterShunned;
+    this.helper = this.failure = undefined;
     this.wasAsked = false;
     const options = await sshOptions(destination, environment, this.isMasterShunned);
     try {
-      this.login = new Login(destination, options, { ...environment, ...this.askpass() });
-      const deputy = (this.deputy = await this.login.deputy);
+      this.login = new Login(destination, options, { ...environment, ...(await this.askpass()) });
+      const helper = (this.helper = await this.login.helper);
       this.pause = FIRST_PAUSE_MS;
       this.loggedInAt = Date.now();
-      return deputy;
+      return helper;
     } catch (error) {
-      const refusal = error as Refusal;
+      const refusal = error as FailureError;
       const needsUser = this.wasAsked || refusal instanceof LoginRefusal;
       this.failure = { refusal, until: needsUser ? Infinity : Date.now() + this.pause };
       this.pause = Math.min(2 * this.pause, LONGEST_PAUSE_MS);

@@ -1,8 +1,8 @@
 import path from 'node:path';
-import { OWN_COMMAND } from '../../service/succession';
+import type { Environment } from '../../model/host';
 import { NotFoundError } from '../../util/errors';
 import { makePrivateFolder, readText, replaceFile } from '../../util/files';
-import type { Environment } from '../host';
+import { OWN_COMMAND } from '../../util/own-command';
 import { Gateway } from './gateway';
 
 /** What a record keeps of Jupyter's environment, for an ssh that no request has started. */
@@ -47,11 +47,11 @@ export class Gateways {
   }
 
   /** The variables that send ssh's questions to the service. /tmp may not let a script run. */
-  private askpass(destination: string): Environment {
+  private async askpass(destination: string): Promise<Environment> {
     const file = path.join(this.stateFolder, 'askpass');
-    if (readText(file) !== ASKPASS) {
-      makePrivateFolder(this.stateFolder);
-      replaceFile(file, ASKPASS, 0o700);
+    if ((await readText(file)) !== ASKPASS) {
+      await makePrivateFolder(this.stateFolder);
+      await replaceFile(file, ASKPASS, 0o700);
     }
     return {
       // Before 8.4, OpenSSH goes by DISPLAY.

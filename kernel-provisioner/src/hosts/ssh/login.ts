@@ -1,11 +1,12 @@
-/** One run of the system's ssh, from its start until the deputy speaks. */
+/** One run of the system's ssh, from its start until the helper speaks. */
 import { spawn } from 'node:child_process';
-import { Refusal } from '../../diagnosis/verdict';
-import { FIND_PYTHON, loginPrograms } from '../../job/agent-files';
-import type { Environment } from '../host';
-import { Deputy } from './deputy';
+import { FailureError } from '../../model/failure';
+import type { Environment } from '../../model/host';
+import { isMissingProgram, throughEnv } from '../commands';
+import { FIND_PYTHON, loginPrograms } from '../python-sources';
+import { RemoteHelper } from './remote-helper';
 
-const MARK = 'tether-deputy';
+const MARK = 'tether-remote-helper';
 const SPARE_LINES = 100;
 const TAIL_CHARACTERS = 2000;
 /** Long enough for a password and a second factor. */
@@ -18,10 +19,13 @@ function remoteCommand(bytes: number): string {
 }
 
 /** Trying again by itself could lock the account, or ring the user's phone all night. */
-export class LoginRefusal extends Refusal {}
+export class LoginRefusal extends FailureError {}
 
-function refusalOf(destination: string, code: number | null, said: string): Refusal {
+function refusalOf(destination: string, code: number | null, said: string): FailureError {
   const check = `See whether \`ssh ${destination}\` works in a terminal.`;
+  if (isMissingProgram('ssh', { code, stdout: '', stderr: said })) {
+    return new LoginRefusal('missing-package', `Jupyter's PATH has no "ssh". Install OpenSSH.`);
+  }
   if (/Host key verification failed|HOST IDENTIFICATION HAS CHANGED/.test(said)) {
     return new LoginRefusal('auth', `ssh does not trust the key of ${destination}. ${check}`, said);
   }
@@ -32,20 +36,26 @@ function refusalOf(destination: string, code: number | null, said: string): Refu
     const message = `Tether could not start on ${destination}. It needs Bash and python3 there, 3.6 or later, and a ~/.bashrc and ~/.bash_profile that do not call exit or exec.`;
     return new LoginRefusal('missing-package', message, said);
   }
-  return new Refusal('scheduler-unreachable', `ssh cannot reach ${destination}. ${check}`, said);
+  return new FailureError(
+    'scheduler-unreachable',
+    `ssh cannot reach ${destination}. ${check}`,
+    said
+  );
 }
 
 export class Login {
-  /** Rejects with a `Refusal`. */
-  readonly deputy: Promise<Deputy>;
+  /** Rejects with a `FailureError`. */
+  readonly helper: Promise<RemoteHelper>;
   private said = '';
   private toldUpTo = 0;
-  private fail: (refusal: Refusal) => void = () => undefined;
+  private fail: (refusal: FailureError) => void = () => undefined;
 
   constructor(destination: string, options: string[], environment: Environment) {
     const source = Buffer.from(loginPrograms['deputy.py']);
-    const ssh = spawn('ssh', [...options, '--', destination, remoteCommand(source.length)], {
-      ...{ env: environment, cwd: '/' },
+    const command = ['ssh', ...options, '--', destination, remoteCommand(source.length)];
+    const ssh = spawn(...throughEnv(command), {
+      env: environment,
+      cwd: '/',
       // With no terminal, ssh puts its questions to SSH_ASKPASS.
       detached: true
     });
@@ -64,20 +74,20 @@ export class Login {
       this.said += this.said.length < 100 * TAIL_CHARACTERS ? chunk.toString() : '';
     });
 
-    this.deputy = new Promise((resolve, reject) => {
-      let deputy: Deputy | undefined;
+    this.helper = new Promise((resolve, reject) => {
+      let helper: RemoteHelper | undefined;
       const end = (code: number | null) =>
         this.fail(refusalOf(destination, code, this.said.slice(-TAIL_CHARACTERS).trim()));
       const timer = setTimeout(() => end(null), LOGIN_MS).unref();
       this.fail = refusal => {
         clearTimeout(timer);
         reject(refusal);
-        deputy?.close();
+        helper?.close();
         hangUp();
       };
       const started = () => {
         clearTimeout(timer);
-        resolve(deputy!);
+        resolve(helper!);
       };
       // A login script may print lines of its own first.
       let printed = '';
@@ -85,17 +95,13 @@ export class Login {
         printed = (printed + chunk.toString()).slice(-TAIL_CHARACTERS);
         if (printed.endsWith(`${MARK}\n`)) {
           ssh.stdout.off('data', awaitMark);
-          deputy = new Deputy(ssh.stdin, ssh.stdout, { started, closed: () => end(null) });
+          helper = new RemoteHelper(ssh.stdin, ssh.stdout, { started, closed: () => end(null) });
           ssh.stdin.write(`${MARK}\n`);
           ssh.stdin.write(source);
         }
       };
       ssh.stdout.on('data', awaitMark);
-      ssh.on('error', () =>
-        this.fail(
-          new LoginRefusal('missing-package', `Jupyter's PATH has no "ssh". Install OpenSSH.`)
-        )
-      );
+      ssh.on('error', () => end(null));
       // Its last words may come after its exit, and a master that persists holds its pipes open.
       ssh.on('close', end).on('exit', code => setTimeout(() => end(code), 500).unref());
     });
@@ -108,7 +114,7 @@ export class Login {
     return news.replaceAll('\r', '').trim();
   }
 
-  giveUp(refusal: Refusal): void {
+  giveUp(refusal: FailureError): void {
     this.fail(refusal);
   }
 }

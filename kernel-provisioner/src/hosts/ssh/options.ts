@@ -1,5 +1,5 @@
 /** What Tether tells ssh. All else, host-key checks included, is left to the user's own configuration. */
-import type { Environment } from '../host';
+import type { Environment } from '../../model/host';
 import { thisHost } from '../this-host';
 
 const CONNECT_SECONDS = 20;

@@ -1,10 +1,10 @@
 /** What DRMAA leaves to each scheduler, for Grid Engine: sizes, queues, and a list of jobs. */
 import type { Queue } from '../../../../protocol/views';
-import { Refusal } from '../../diagnosis/verdict';
-import type { Host } from '../../hosts/host';
-import type { Profile } from '../../profiles/schema';
+import { FailureError } from '../../model/failure';
+import type { Host } from '../../model/host';
+import type { Profile } from '../../model/profile';
+import type { JobHandle, JobSize, JobStatus, QueueList } from '../../model/scheduler';
 import { memoryOf, outputOf, refusalOf } from '../common';
-import type { JobHandle, JobSize, JobStatus, Survey } from '../scheduler';
 
 /** Some versions let only an administrator's host run qconf. Then the usual names are tried. */
 const ONE_HOST_ENVIRONMENTS = `
@@ -23,7 +23,7 @@ const field = (xml: string, name: string): string | undefined => elements(xml, n
 async function parallelEnvironment(host: Host): Promise<string> {
   const names = (await outputOf(host, ['sh', '-c', ONE_HOST_ENVIRONMENTS])).split('\n');
   if (!names[0]) {
-    throw new Refusal(
+    throw new FailureError(
       'request-too-large',
       'No parallel environment was found for several cores of one host. Set "cores" to 1, or add "-pe NAME" to "options".'
     );
@@ -120,7 +120,7 @@ export async function listJobs(
   return answer;
 }
 
-export async function survey(host: Host): Promise<Survey> {
+export async function listQueues(host: Host): Promise<QueueList> {
   const xml = await outputOf(host, ['qstat', '-g', 'c', '-xml']);
   const queues = elements(xml, 'cluster_queue_summary').map((queue): Queue => ({
     name: field(queue, 'name') ?? '',

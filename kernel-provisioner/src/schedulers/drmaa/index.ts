@@ -1,9 +1,8 @@
-import type { Host } from '../../hosts/host';
-import type { Objection } from '../../profiles/resolve';
-import type { Profile } from '../../profiles/schema';
+import type { Host } from '../../model/host';
+import type { KeyProblem, Profile } from '../../model/profile';
+import type { JobHandle, JobStatus, Scheduler } from '../../model/scheduler';
 import { checkReserved, outputOf, REASONS, variablesWith } from '../common';
-import type { JobHandle, JobStatus, Scheduler } from '../scheduler';
-import { listJobs, survey } from './grid-engine';
+import { listJobs, listQueues } from './grid-engine';
 import { ask, isGridEngine, systemOf } from './library';
 import { specification, submit } from './submit';
 
@@ -13,7 +12,7 @@ const RESERVED: [RegExp, string][] = [
   [/^-(t|sync|now|b|shell)\b/, REASONS.unfit]
 ];
 
-function check(profile: Profile): Objection | undefined {
+function check(profile: Profile): KeyProblem | undefined {
   if ((profile.nodes ?? 1) > 1) {
     const message = 'A DRMAA job has one node. Remove this line, and set "workers.count".';
     return { key: 'nodes', message };
@@ -65,7 +64,7 @@ async function askByIds(host: Host, handles: JobHandle[]): Promise<Map<string, J
 
 export const drmaa: Scheduler = {
   label: 'Grid Engine or DRMAA',
-  sign: 'command -v qconf || test -n "$DRMAA_LIBRARY_PATH"',
+  detectCommand: 'command -v qconf || test -n "$DRMAA_LIBRARY_PATH"',
   reach: 'network',
   firstCopy: 1,
   // Grid Engine is given the limit too, but does not say how much is left.
@@ -82,8 +81,8 @@ export const drmaa: Scheduler = {
 
   query: async (host, handles) => ((await isGridEngine(host)) ? listJobs : askByIds)(host, handles),
 
-  survey: async host =>
-    (await isGridEngine(host)) ? survey(host) : { queues: [], accounts: [], free: {} },
+  listQueues: async host =>
+    (await isGridEngine(host)) ? listQueues(host) : { queues: [], accounts: [], free: {} },
 
   preview: async (host, profile, size) =>
     (await specification(host, profile, size)).map(option => `#$ ${option}`),

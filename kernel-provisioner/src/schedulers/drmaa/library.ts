@@ -1,7 +1,7 @@
 /** Calls libdrmaa through `login/drmaa_call.py`. */
-import { Refusal } from '../../diagnosis/verdict';
-import type { Host } from '../../hosts/host';
-import { FIND_PYTHON, loginPrograms } from '../../job/agent-files';
+import { FIND_PYTHON, loginPrograms } from '../../hosts/python-sources';
+import { FailureError } from '../../model/failure';
+import type { Host } from '../../model/host';
 
 export type Order =
   | { task: 'describe' }
@@ -48,7 +48,7 @@ export async function ask(host: Host, order: Order): Promise<Answer> {
   if (answer.error !== undefined) {
     const message =
       "The DRMAA library does not work. Load the scheduler's settings before you start Jupyter.";
-    throw new Refusal('scheduler-unreachable', message, answer.error);
+    throw new FailureError('scheduler-unreachable', message, answer.error);
   }
   return answer;
 }

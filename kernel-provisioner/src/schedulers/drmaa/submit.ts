@@ -1,9 +1,9 @@
-import { Refusal } from '../../diagnosis/verdict';
-import type { Host } from '../../hosts/host';
-import type { Profile } from '../../profiles/schema';
+import { FailureError } from '../../model/failure';
+import type { Host } from '../../model/host';
+import type { Profile } from '../../model/profile';
+import type { JobRequest, JobSize, SubmitOutcome } from '../../model/scheduler';
 import { quote } from '../../util/shell';
 import { memoryOf, placeScript, refusalOf } from '../common';
-import type { JobRequest, JobSize, SubmitOutcome } from '../scheduler';
 import { nativeOptions, verified } from './grid-engine';
 import { callLibrary, isGridEngine, systemOf } from './library';
 
@@ -45,7 +45,7 @@ export async function specification(
   const key = (['queue', 'account', 'gpus'] as const).find(each => profile[each]);
   if (key) {
     const message = `DRMAA has no word for "${key}". Remove it, and say it in "options" as ${await systemOf(host)} takes it.`;
-    throw new Refusal('unknown', message);
+    throw new FailureError('unknown', message);
   }
   return profile.options ?? [];
 }
@@ -72,5 +72,5 @@ export async function submit(host: Host, request: JobRequest): Promise<SubmitOut
     : `\nIf your scheduler shows no job named ${name}, stop this kernel and launch again.`;
   return code === null || code === COMMUNICATION_FAILURE
     ? { type: 'unsure', message: `${error}${advice}` }
-    : { type: 'refused', ...refusalOf('The scheduler', error!).verdict };
+    : { type: 'refused', ...refusalOf('The scheduler', error!).failure };
 }

@@ -1,6 +1,7 @@
 import path from 'node:path';
-import { complaintOf, type Host } from '../../hosts/host';
-import type { JobHandle, JobStatus, Scheduler } from '../scheduler';
+import { errorTextOf } from '../../hosts/commands';
+import type { Host } from '../../model/host';
+import type { JobHandle, JobStatus, Scheduler } from '../../model/scheduler';
 import { measureMachine } from './machine';
 
 /** Arguments: name, pid file, output, copies. Job control gives each copy its own process group. */
@@ -34,7 +35,7 @@ async function query(host: Host, handles: JobHandle[]): Promise<Map<string, JobS
   const pairs = handles.flatMap(handle => [handle.name, pidFile(handle)]);
   const result = await host.run(['bash', '--norc', '-c', LIST, 'list', ...pairs]);
   if (result.code !== 0) {
-    throw new Error(complaintOf('bash', result));
+    throw new Error(errorTextOf('bash', result));
   }
   const rows = result.stdout.split('\n').map(line => line.split(' '));
   return new Map(
@@ -78,7 +79,7 @@ export const local: Scheduler = {
     );
     return result.code === 0
       ? { type: 'submitted', jobIds: result.stdout.split('\n'), warning: '' }
-      : { type: 'unsure', message: complaintOf('bash', result) };
+      : { type: 'unsure', message: errorTextOf('bash', result) };
   },
 
   query,

@@ -1,6 +1,6 @@
 /** How much of a host Tether may use. Jupyter may itself be in a job or a container. */
-import type { NodeSize } from '../../engines/layout';
-import type { Environment, Host } from '../../hosts/host';
+import type { Environment, Host } from '../../model/host';
+import type { NodeSize } from '../../model/scheduler';
 
 const MIB = 2 ** 20;
 

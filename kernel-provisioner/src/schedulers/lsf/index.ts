@@ -1,14 +1,14 @@
-import { complaintOf } from '../../hosts/host';
+import { errorTextOf } from '../../hosts/commands';
+import type { Scheduler } from '../../model/scheduler';
 import { outputOf, variablesWith } from '../common';
-import type { Scheduler } from '../scheduler';
+import { listQueues } from './list-queues';
 import { bsubArguments, checkOptions } from './options';
 import { query } from './query';
 import { submit } from './submit';
-import { survey } from './survey';
 
 export const lsf: Scheduler = {
   label: 'LSF',
-  sign: 'command -v bsub',
+  detectCommand: 'command -v bsub',
   reach: 'network',
   firstCopy: 1,
   enforcesWalltime: true,
@@ -18,7 +18,7 @@ export const lsf: Scheduler = {
   check: checkOptions,
   submit,
   query,
-  survey,
+  listQueues,
 
   preview(_, profile, size) {
     const words = bsubArguments({ name: 'tether', profile, size });
@@ -34,7 +34,7 @@ export const lsf: Scheduler = {
   async cancel(host, { name, ids: all }, ids = all) {
     const result = await host.run(['bkill', ...(ids.length ? ids : ['-J', name, '0'])]);
     if (result.code !== 0 && !/already finished|No (matching|unfinished) job/.test(result.stderr)) {
-      throw new Error(complaintOf('bkill', result));
+      throw new Error(errorTextOf('bkill', result));
     }
   }
 };

@@ -1,7 +1,6 @@
-import type { Objection } from '../../profiles/resolve';
-import type { Profile } from '../../profiles/schema';
+import type { KeyProblem, Profile } from '../../model/profile';
+import type { JobRequest } from '../../model/scheduler';
 import { checkReserved, memoryOf, REASONS, splitOption } from '../common';
-import type { JobRequest } from '../scheduler';
 
 const RESERVED: [RegExp, string][] = [
   [/^-J(?![a-z])/, REASONS.name],
@@ -10,7 +9,7 @@ const RESERVED: [RegExp, string][] = [
   [/^-(I\w*|K|r|ar|pack)\b/, REASONS.unfit]
 ];
 
-export function checkOptions(profile: Profile): Objection | undefined {
+export function checkOptions(profile: Profile): KeyProblem | undefined {
   return checkReserved(profile, RESERVED, '-name value');
 }
 

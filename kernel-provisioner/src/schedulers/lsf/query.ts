@@ -1,7 +1,8 @@
 import type { Cause } from '../../../../protocol/views';
-import type { Verdict } from '../../diagnosis/verdict';
-import { complaintOf, type Host } from '../../hosts/host';
-import type { JobHandle, JobStatus } from '../scheduler';
+import { errorTextOf } from '../../hosts/commands';
+import type { Failure } from '../../model/failure';
+import type { Host } from '../../model/host';
+import type { JobHandle, JobStatus } from '../../model/scheduler';
 
 const FIELDS = 'jobid jobindex stat exit_code exit_reason time_left job_name pend_reason';
 /** The time left comes in whole minutes. */
@@ -43,7 +44,7 @@ function statusOf(row: ReturnType<typeof rowOf>, knownEnd: number | undefined): 
   const { id, stat, code, reason, left, wait } = row;
   const details = [reason, code && `exit status ${code}`].filter(Boolean).join(', ');
   const words = `LSF: job ${id} is ${stat}${details && ` (${details})`}`;
-  const endingFor = (text: string): Verdict | undefined => {
+  const endingFor = (text: string): Failure | undefined => {
     const [, cause, fate] = ENDINGS.find(([pattern]) => pattern.test(text)) ?? [];
     return cause && { cause, message: `The job ${fate}.`, evidence: words };
   };
@@ -71,7 +72,7 @@ function statusOf(row: ReturnType<typeof rowOf>, knownEnd: number | undefined): 
 export async function query(host: Host, handles: JobHandle[]): Promise<Map<string, JobStatus[]>> {
   const result = await host.run(['bjobs', '-a', '-noheader', '-o', `${FIELDS} delimiter='|'`]);
   if (result.code !== 0 && !/^No (\w+ )?job found/m.test(result.stderr)) {
-    throw new Error(complaintOf('bjobs', result));
+    throw new Error(errorTextOf('bjobs', result));
   }
   const rows = result.stdout
     .split('\n')

@@ -1,6 +1,7 @@
-import { complaintOf, type Host } from '../../hosts/host';
+import { errorTextOf } from '../../hosts/commands';
+import type { Host } from '../../model/host';
+import type { JobRequest, SubmitOutcome } from '../../model/scheduler';
 import { memoryOf, placeScript, refusalOf } from '../common';
-import type { JobRequest, SubmitOutcome } from '../scheduler';
 import { bsubArguments } from './options';
 
 /** The request may have arrived though the answer did not. */
@@ -36,9 +37,9 @@ export async function submit(host: Host, request: JobRequest): Promise<SubmitOut
     const jobIds = copies > 1 ? Array.from({ length: copies }, (_, n) => `${id}[${n + 1}]`) : [id];
     return { type: 'submitted', jobIds, warning: result.stderr.trim() };
   }
-  const words = complaintOf('bsub', result);
+  const words = errorTextOf('bsub', result);
   const isRefused = /Job not submitted/.test(words) || result.code;
   return isRefused && !NO_ANSWER.test(words)
-    ? { type: 'refused', ...refusalOf('LSF', words).verdict }
+    ? { type: 'refused', ...refusalOf('LSF', words).failure }
     : { type: 'unsure', message: words };
 }

@@ -1,14 +1,14 @@
 /** Slurm's words for the end of a job, or of a part of one. */
-import type { Verdict } from '../../diagnosis/verdict';
-import type { Casualty } from '../scheduler';
+import type { Failure } from '../../model/failure';
+import type { NodeFailure } from '../../model/scheduler';
 
-export const PREEMPTED: Verdict = {
+export const PREEMPTED: Failure = {
   cause: 'preempted',
   message: 'The job was preempted by one of higher priority.'
 };
 
 /** The states in which a job has ended. */
-export const ENDINGS: Record<string, Verdict | undefined> = {
+export const ENDINGS: Record<string, Failure | undefined> = {
   COMPLETED: undefined,
   FAILED: undefined,
   CANCELLED: { cause: 'cancelled', message: 'The job was cancelled from outside Tether.' },
@@ -21,18 +21,18 @@ export const ENDINGS: Record<string, Verdict | undefined> = {
 };
 
 /** Such as "0-2,5". Task N is the agent N + 1, since the batch script runs the first. */
-function inTasks(tasks: string): Casualty['befell'] {
+function inTasks(tasks: string): NodeFailure['affects'] {
   const ranges = tasks.split(',').map(range => range.split('-').map(Number));
   return index => ranges.some(([first, last = first]) => index - 1 >= first && index - 1 <= last);
 }
 
 /** What srun prints as it loses the job's other nodes. The first to name an agent stands. */
-export function casualties(output: string): Casualty[] {
-  return output.split('\n').flatMap((evidence): Casualty | [] => {
+export function nodeFailures(output: string): NodeFailure[] {
+  return output.split('\n').flatMap((evidence): NodeFailure | [] => {
     const node = /^srun: error: Node failure on ([\w-]+)/.exec(evidence)?.[1];
     if (node) {
-      const befell = (_: number, host: string) => host.split('.')[0] === node;
-      return { cause: 'node-failure', message: `The node ${node} has failed.`, evidence, befell };
+      const affects = (_: number, host: string) => host.split('.')[0] === node;
+      return { cause: 'node-failure', message: `The node ${node} has failed.`, evidence, affects };
     }
     const memory = {
       cause: 'out-of-memory',
@@ -43,15 +43,15 @@ export function casualties(output: string): Casualty[] {
     if (
       /^\S*(slurmstepd|\]).*error: Step\S* ?\S* exceeded (virtual )?memory limit/.test(evidence)
     ) {
-      return { ...memory, befell: () => true };
+      return { ...memory, affects: () => true };
     }
     const [, tasks, fate] = /^srun: error: \S+: tasks? ([\d,-]+): (.*)/.exec(evidence) ?? [];
     if (!tasks) {
       return [];
     }
-    const verdict: Verdict = fate.startsWith('Out Of Memory')
+    const failure: Failure = fate.startsWith('Out Of Memory')
       ? memory
       : { cause: 'unknown', message: "Tether's agent on its node has ended.", evidence };
-    return { ...verdict, befell: inTasks(tasks) };
+    return { ...failure, affects: inTasks(tasks) };
   });
 }

@@ -1,16 +1,16 @@
-import { complaintOf } from '../../hosts/host';
+import { errorTextOf } from '../../hosts/commands';
+import type { Scheduler } from '../../model/scheduler';
 import { variablesWith } from '../common';
-import type { Scheduler } from '../scheduler';
-import { adviser } from './adviser';
-import { casualties } from './endings';
+import { nodeFailures } from './endings';
+import { estimator } from './estimator';
+import { listQueues } from './list-queues';
 import { checkOptions } from './options';
 import { query } from './query';
-import { preview, rehearse, submit } from './submit';
-import { survey } from './survey';
+import { dryRun, preview, submit } from './submit';
 
 export const slurm: Scheduler = {
   label: 'Slurm',
-  sign: 'command -v sbatch',
+  detectCommand: 'command -v sbatch',
   reach: 'network',
   enforcesWalltime: true,
   sharesFiles: true,
@@ -22,17 +22,17 @@ export const slurm: Scheduler = {
   check: checkOptions,
   submit,
   query,
-  casualties,
-  rehearse,
-  survey,
+  nodeFailures,
+  dryRun,
+  listQueues,
   preview,
-  adviser,
+  estimator,
 
   async identify(host) {
     const result = await host.run(['scontrol', 'show', 'config']);
     const lines = result.stdout.match(/^(ClusterName|SlurmctldHost\[0\]) *=.*/gm);
     if (!lines) {
-      throw new Error(complaintOf('scontrol', result));
+      throw new Error(errorTextOf('scontrol', result));
     }
     return lines.map(line => line.split('=')[1].trim()).join(' ');
   },
@@ -41,7 +41,7 @@ export const slurm: Scheduler = {
     // `scancel --me` is newer than some sites' Slurm. The name is unique in any case.
     const result = await host.run(['scancel', ...(ids.length ? ids : [`--name=${name}`])]);
     if (result.code !== 0) {
-      throw new Error(complaintOf('scancel', result));
+      throw new Error(errorTextOf('scancel', result));
     }
   }
 };

@@ -1,7 +1,6 @@
-import type { Objection } from '../../profiles/resolve';
-import type { Profile } from '../../profiles/schema';
+import type { KeyProblem, Profile } from '../../model/profile';
+import type { JobRequest } from '../../model/scheduler';
 import { checkReserved, REASONS, splitOption } from '../common';
-import type { JobRequest } from '../scheduler';
 import { takeSignalOption } from './signal';
 
 const RESERVED: [RegExp, string][] = [
@@ -16,7 +15,7 @@ const RESERVED: [RegExp, string][] = [
   [/^(-[aW]|--(array|wrap|wait|test-only|requeue)(?![\w-]))/, REASONS.unfit]
 ];
 
-export function checkOptions(profile: Profile): Objection | undefined {
+export function checkOptions(profile: Profile): KeyProblem | undefined {
   return checkReserved(profile, RESERVED, '--name=value');
 }
 

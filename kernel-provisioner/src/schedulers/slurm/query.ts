@@ -1,6 +1,6 @@
-import type { Verdict } from '../../diagnosis/verdict';
-import type { Host } from '../../hosts/host';
-import type { JobHandle, JobStatus } from '../scheduler';
+import type { Failure } from '../../model/failure';
+import type { Host } from '../../model/host';
+import type { JobHandle, JobStatus } from '../../model/scheduler';
 import { ENDINGS, PREEMPTED } from './endings';
 import { explainWait } from './reasons';
 import { accountedRows, listedRows, shownRows, type Row } from './rows';
@@ -23,7 +23,7 @@ function wordsFor({ id, state, reason, status, signal }: Row): string {
   return `Slurm: job ${id} is ${state}${details.length ? ` (${details.join(', ')})` : ''}`;
 }
 
-function endingOf(row: Row, isMemoryEnforced: boolean): Verdict | undefined {
+function endingOf(row: Row, isMemoryEnforced: boolean): Failure | undefined {
   const { state, reason, isPreempted } = row;
   const evidence = wordsFor(row);
   if (isPreempted && state !== 'PREEMPTED') {

@@ -1,5 +1,6 @@
 /** Reads what squeue, scontrol and sacct say of jobs. */
-import { complaintOf, type Host } from '../../hosts/host';
+import { errorTextOf } from '../../hosts/commands';
+import type { Host } from '../../model/host';
 import { ENDINGS } from './endings';
 
 /** The reason comes last, since it may hold anything. */
@@ -39,7 +40,7 @@ export async function listedRows(host: Host): Promise<Row[]> {
   const options = ['--me', '--all', '--states=all', '--array', '--noheader'];
   const result = await host.run(['squeue', ...options, `--Format=${COLUMNS.join()}`], EPOCH_TIMES);
   if (result.code !== 0) {
-    throw new Error(complaintOf('squeue', result));
+    throw new Error(errorTextOf('squeue', result));
   }
   return cellsOf(result.stdout)
     .filter(cells => cells.length >= COLUMNS.length)
@@ -76,7 +77,7 @@ export async function shownRows(host: Host, jobId: string): Promise<Row[]> {
   }
   const lines = result.stdout.split('\n').filter(line => /^JobId=.* ExitCode=/.test(line));
   if (result.code !== 0 || !lines.length) {
-    throw new Error(`squeue does not list job ${jobId}. ${complaintOf('scontrol', result)}`);
+    throw new Error(`squeue does not list job ${jobId}. ${errorTextOf('scontrol', result)}`);
   }
   return lines.flatMap(line => {
     const field = (name: string) => new RegExp(`(?:^| )${name}=(\\S*)`).exec(line)?.[1];

@@ -1,6 +1,6 @@
-import { loginFunction, SCRIPT_FD } from '../../job/login';
+import { loginFunction, SCRIPT_FD } from '../../environments/scripts/login';
+import type { JobRequest } from '../../model/scheduler';
 import { quote, quoteFile } from '../../util/shell';
-import type { JobRequest } from '../scheduler';
 import { userOptions } from './options';
 
 /** `--mem=0` sets none of the memory variables. */

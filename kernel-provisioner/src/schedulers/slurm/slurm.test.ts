@@ -1,7 +1,7 @@
-import type { CommandResult, Host } from '../../hosts/host';
-import { mainJobSize } from '../../engines/request';
-import { profileWith } from '../../kernels/testing';
-import type { Profile } from '../../profiles/schema';
+import { profileWith } from '../../kernels/state/testing';
+import type { CommandResult, Host } from '../../model/host';
+import type { Profile } from '../../model/profile';
+import { mainJobSize } from '../../sizing/request';
 import { slurm } from '.';
 
 /** Answers by the command's first words, and remembers what it was asked. */

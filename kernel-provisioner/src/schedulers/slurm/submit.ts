@@ -1,12 +1,13 @@
-import { Refusal } from '../../diagnosis/verdict';
-import { complaintOf, type Host } from '../../hosts/host';
-import type { Profile } from '../../profiles/schema';
-import { formatDuration } from '../../profiles/units';
+import { errorTextOf } from '../../hosts/commands';
+import { FailureError } from '../../model/failure';
+import type { Host } from '../../model/host';
+import type { Profile } from '../../model/profile';
+import type { JobRequest, JobSize, SubmitOutcome } from '../../model/scheduler';
+import { formatDuration } from '../../util/units';
 import { refusalOf } from '../common';
-import type { JobRequest, JobSize, SubmitOutcome } from '../scheduler';
+import { maxTimeOf } from './list-queues';
 import { namesMemory, sbatchArguments } from './options';
 import { batchScript } from './script';
-import { maxTimeOf } from './survey';
 
 type Order = Pick<JobRequest, 'name' | 'profile' | 'size'>;
 
@@ -63,11 +64,11 @@ export async function submit(host: Host, request: JobRequest): Promise<SubmitOut
     const jobIds = copies > 1 ? Array.from({ length: copies }, (_, copy) => `${id}_${copy}`) : [id];
     return { type: 'submitted', jobIds, warning: result.stderr.trim() };
   }
-  const words = complaintOf('sbatch', result);
+  const words = errorTextOf('sbatch', result);
   if (!result.code || NO_ANSWER.test(words)) {
     return { type: 'unsure', message: words };
   }
-  return { type: 'refused', ...refusalOf('Slurm', words).verdict };
+  return { type: 'refused', ...refusalOf('Slurm', words).failure };
 }
 
 async function argumentsFor(host: Host, profile: Profile, size: JobSize): Promise<string[]> {
@@ -90,13 +91,13 @@ export async function trial(host: Host, profile: Profile, size: JobSize): Promis
     env: { SLURM_TIME_FORMAT: '%s' }
   });
   if (result.code !== 0) {
-    throw refusalOf('Slurm', complaintOf('sbatch', result));
+    throw refusalOf('Slurm', errorTextOf('sbatch', result));
   }
   return result.stderr;
 }
 
 /** `--test-only` lets a job that is too long pass, though it would wait for ever. */
-export async function rehearse(host: Host, profile: Profile, size: JobSize): Promise<void> {
+export async function dryRun(host: Host, profile: Profile, size: JobSize): Promise<void> {
   await trial(host, profile, size);
   const evidence = /MaxTime=\S+/.exec((await partitionOf(host, profile)) ?? '')?.[0] ?? '';
   const longest = maxTimeOf(evidence);
@@ -105,6 +106,6 @@ export async function rehearse(host: Host, profile: Profile, size: JobSize): Pro
     profile.queue?.includes(',') || profile.options?.some(each => /^(-q|--qos)/.test(each));
   if (longest && !mayDiffer && (profile.walltime ?? 0) > longest) {
     const message = `The queue allows less time than the profile asks for. Lower "walltime" to ${formatDuration(longest)} or less.`;
-    throw new Refusal('request-too-large', message, evidence);
+    throw new FailureError('request-too-large', message, evidence);
   }
 }

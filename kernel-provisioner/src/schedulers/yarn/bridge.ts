@@ -1,9 +1,10 @@
 /** Talks to yarn-bridge, which runs on the site's own Hadoop client. */
-import fs from 'node:fs';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
-import { complaintOf, type Helper, type Host } from '../../hosts/host';
-import { Refusal } from '../../diagnosis/verdict';
+import { errorTextOf } from '../../hosts/commands';
+import { FailureError } from '../../model/failure';
+import type { Helper, Host } from '../../model/host';
+import { exists } from '../../util/files';
 import { refusalOf } from './reasons';
 
 export const BRIDGE_JAR = path.join(__dirname, 'yarn-bridge.jar');
@@ -56,7 +57,7 @@ class BridgeProcess {
     void this.helper.exited.then(result => {
       this.isOpen = false;
       const kind = result.code === 127 && !result.stderr ? 'missing' : 'failed';
-      const message = `The client stopped: ${complaintOf('yarn', result)}`;
+      const message = `The client stopped: ${errorTextOf('yarn', result)}`;
       this.calls.forEach(hear => hear(kind, { message }));
     });
   }
@@ -80,7 +81,7 @@ class BridgeProcess {
           ? resolve(rows)
           : reject(
               kind === 'missing'
-                ? new Refusal('scheduler-unreachable', NO_CLIENT)
+                ? new FailureError('scheduler-unreachable', NO_CLIENT)
                 : refusalOf(row.message ?? '')
             );
       };
@@ -124,20 +125,22 @@ export function retireBridge(host: Host): void {
   processes.get(host)?.retire();
 }
 
-/** Gives the answer's rows. Throws a `Refusal`. */
+let hasJar: Promise<boolean> | undefined;
+
+/** Gives the answer's rows. Throws a `FailureError`. */
 export async function ask(
   host: Host,
   op: string,
   fields: Fields = {},
   options: CallOptions = {}
 ): Promise<Row[]> {
-  options.signal?.throwIfAborted();
-  if (!fs.existsSync(BRIDGE_JAR)) {
-    throw new Refusal(
+  if (!(await (hasJar ??= exists(BRIDGE_JAR)))) {
+    throw new FailureError(
       'java',
       'This Tether was built with TETHER_WITHOUT_YARN. Install it again without that, where there is a JDK and Maven.'
     );
   }
+  options.signal?.throwIfAborted();
   const known = processes.get(host);
   const process = known?.isOpen ? known : new BridgeProcess(host);
   processes.set(host, process);
@@ -145,7 +148,7 @@ export async function ask(
     return await process.call({ ...fields, op }, options);
   } catch (error) {
     // A JVM keeps the ticket that it started with. The user may have a newer one.
-    if (error instanceof Refusal && error.cause === 'auth') {
+    if (error instanceof FailureError && error.cause === 'auth') {
       process.retire();
       if (process === known) {
         return ask(host, op, fields, options);

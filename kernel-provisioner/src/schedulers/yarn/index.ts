@@ -1,8 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Host } from '../../hosts/host';
-import type { Endpoint } from '../../link/listener';
-import type { JobHandle, Scheduler } from '../scheduler';
+import type { Endpoint } from '../../model/endpoint';
+import type { Host } from '../../model/host';
+import type { JobHandle, Scheduler } from '../../model/scheduler';
 import { ask } from './bridge';
+import { listQueues } from './list-queues';
 import { fetchLog } from './logs';
 import { checkOptions } from './options';
 import { preflight } from './preflight';
@@ -10,7 +11,6 @@ import { findApplications, hasEnded, query } from './query';
 import { ENDPOINT_FILE } from './script';
 import { siteOf } from './site';
 import { MASTER_MEMORY, submit } from './submit';
-import { survey } from './survey';
 
 /** An application whose agent has left ends by itself, and is then on record as a success. */
 const OWN_END_MS = 12_000;
@@ -57,21 +57,21 @@ async function announce(host: Host, { tag }: JobHandle, endpoint: Endpoint): Pro
 export const yarn: Scheduler = {
   label: 'YARN',
   // JavaScript has a `yarn` too.
-  sign: 'command -v hadoop || command -v "$HADOOP_HOME/bin/yarn"',
+  detectCommand: 'command -v hadoop || command -v "$HADOOP_HOME/bin/yarn"',
   reach: 'network',
   enforcesWalltime: false,
   sharesFiles: false,
   variables: new RegExp(`^(${VARIABLES.join('|')})$`),
-  containers: {
-    masterMemory: MASTER_MEMORY,
-    logFiles: { job: ['stdout', 'stderr'] },
-    fetchLog
-  },
+  containers: { masterMemory: MASTER_MEMORY },
+  clusterLogs: { files: { job: ['stdout', 'stderr'] }, fetch: fetchLog },
+  workersJoinMainJob: true,
+  needsJobIds: true,
+  nodesMustDial: true,
   check: checkOptions,
   identify: async host => (await siteOf(host)).managers.toSorted().join(' '),
   announce,
   preflight,
-  survey,
+  listQueues,
   submit,
   query,
   cancel

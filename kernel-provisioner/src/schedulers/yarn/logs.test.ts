@@ -1,4 +1,4 @@
-import type { Host } from '../../hosts/host';
+import type { Host } from '../../model/host';
 import { ask } from './bridge';
 import { fetchLog } from './logs';
 

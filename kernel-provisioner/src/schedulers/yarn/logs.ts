@@ -1,7 +1,7 @@
 /** A container's log: from its NodeManager while that has it, and then from the aggregated logs. */
-import type { Host } from '../../hosts/host';
+import type { Host } from '../../model/host';
+import type { Container, LogPart, LogPlace } from '../../model/scheduler';
 import { messageOf, NotFoundError, UserError } from '../../util/errors';
-import type { Container, LogPart, LogPlace } from '../scheduler';
 import { ask, type Row } from './bridge';
 import { siteOf } from './site';
 

@@ -1,9 +1,8 @@
-import type { Objection } from '../../profiles/resolve';
-import type { Profile } from '../../profiles/schema';
+import type { KeyProblem, Profile } from '../../model/profile';
 
 const OPTION = /^--(?:node-label[= ]+(?<label>\S+)|priority[= ]+(?<priority>\d{1,9}))$/;
 
-export function checkOptions({ options = [] }: Profile): Objection | undefined {
+export function checkOptions({ options = [] }: Profile): KeyProblem | undefined {
   const wrong = options.find(option => !OPTION.test(option));
   const message = `YARN has no "${wrong}". Its options are --node-label=NAME and --priority=NUMBER.`;
   return wrong === undefined ? undefined : { key: 'options', message };

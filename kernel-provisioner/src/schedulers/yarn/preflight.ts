@@ -1,7 +1,7 @@
-import type { Host } from '../../hosts/host';
-import { Refusal } from '../../diagnosis/verdict';
-import { formatMemory } from '../../profiles/units';
-import type { JobSize } from '../scheduler';
+import { FailureError } from '../../model/failure';
+import type { Host } from '../../model/host';
+import type { JobSize } from '../../model/scheduler';
+import { formatMemory } from '../../util/units';
 import { ask } from './bridge';
 import { findApplications, hasEnded } from './query';
 import { renewSite, siteOf } from './site';
@@ -32,7 +32,7 @@ export async function preflight(host: Host, kernel: JobSize, worker?: JobSize): 
       const show = (amount: unknown) =>
         key === 'cores' ? `${Number(amount)} cores` : formatMemory(Number(amount));
       if (Number(size?.[key]) > Number(most[key])) {
-        throw new Refusal(
+        throw new FailureError(
           'request-too-large',
           `${whose} container would need ${show(size?.[key])}, and YARN allows at most ${show(most[key])}. Lower "${section}${key}" in the profile.`
         );

@@ -1,6 +1,6 @@
 /** Cases that the test cluster cannot be made to show. */
-import type { Host } from '../../hosts/host';
-import { Refusal } from '../../diagnosis/verdict';
+import { FailureError } from '../../model/failure';
+import type { Host } from '../../model/host';
 import { ask, type Row } from './bridge';
 import { query } from './query';
 import { explainContainer } from './reasons';
@@ -50,7 +50,7 @@ test('an application has not ended while its staging folder cannot be removed', 
 });
 
 test('a failed submission is a refusal only if YARN shows no application', async () => {
-  const failure = new Refusal('unknown', 'Broken pipe');
+  const failure = new FailureError('unknown', 'Broken pipe');
   answer([RUNNING]);
   expect(await settle(host, handle('tag'), failure)).toMatchObject({
     type: 'submitted',

@@ -1,9 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Host } from '../../hosts/host';
 import { explainOutput } from '../../diagnosis/output';
-import { statedVerdict } from '../../diagnosis/stated';
-import type { Verdict } from '../../diagnosis/verdict';
-import type { JobHandle, JobStatus } from '../scheduler';
+import { statedFailure } from '../../diagnosis/stated';
+import type { Failure } from '../../model/failure';
+import type { Host } from '../../model/host';
+import type { JobHandle, JobStatus } from '../../model/scheduler';
 import { ask, parseForm, type Row } from './bridge';
 import { fetchLog } from './logs';
 import { explainContainer, explainWait, quoteDiagnostics } from './reasons';
@@ -40,7 +40,7 @@ async function endingOf(
   host: Host,
   { id = '', outcome, diagnostics = '' }: Row,
   cached?: string
-): Promise<Verdict | undefined> {
+): Promise<Failure | undefined> {
   if (outcome === 'KILLED') {
     const evidence = diagnostics.trim();
     return /exceeded the lifetime/.test(evidence)
@@ -63,7 +63,7 @@ async function endingOf(
   // Spark's diagnostics say only that the script failed. What it printed is in the container's log.
   const printed = () =>
     fetchLog(host, { job: id }, 'stdout', 0).then(
-      ({ bytes }) => statedVerdict(bytes.toString()) && explainOutput(bytes.toString(), ''),
+      ({ bytes }) => statedFailure(bytes.toString()) && explainOutput(bytes.toString(), ''),
       () => undefined
     );
   return (

@@ -1,9 +1,9 @@
 /** Hadoop's errors and diagnostics, as a cause and a next step. */
 import type { Cause, Wait } from '../../../../protocol/views';
-import { verdictOf } from '../../diagnosis/output';
+import { failureOf } from '../../diagnosis/output';
 import { readText } from '../../diagnosis/reader';
-import { statedVerdict } from '../../diagnosis/stated';
-import { Refusal, type Verdict } from '../../diagnosis/verdict';
+import { statedFailure } from '../../diagnosis/stated';
+import { FailureError, type Failure } from '../../model/failure';
 
 /** The last is Tether's own words, with the next step. A notification has room for little more. */
 type Rule = [RegExp, Cause, string];
@@ -78,11 +78,11 @@ function essence(text: string): string {
   return joined.length > QUOTED_CHARACTERS ? `${joined.slice(0, QUOTED_CHARACTERS)}…` : joined;
 }
 
-export function refusalOf(words: string): Refusal {
+export function refusalOf(words: string): FailureError {
   const [, cause, own] = REFUSALS.find(([pattern]) => pattern.test(words)) ?? [];
   return cause && own
-    ? new Refusal(cause, own, essence(words))
-    : new Refusal(
+    ? new FailureError(cause, own, essence(words))
+    : new FailureError(
         'unknown',
         'Hadoop refused. Check the profile against its words.',
         essence(words)
@@ -104,7 +104,7 @@ const BEFORE_LAUNCH: Rule[] = [
   [/No space left|No valid local dir/i, 'disk-full', "The node's disks are full. Launch again."]
 ];
 
-function explainLocalisation(diagnostics: string, cached?: string): Verdict {
+function explainLocalisation(diagnostics: string, cached?: string): Failure {
   const deepest = diagnostics
     .replace(/^[^]*?Diagnostics: /, '')
     .match(/^Caused by: .*/gm)
@@ -137,27 +137,27 @@ export function explainContainer({
   status,
   diagnostics,
   cached
-}: ContainerEnd): Verdict | undefined {
+}: ContainerEnd): Failure | undefined {
   if (status === -1000) {
     return explainLocalisation(diagnostics, cached);
   }
   const [cause, message = ''] = EXITS[status] ?? [];
   const [words] = essence(diagnostics.replace(/^[^]*?Diagnostics: /, '')).split('\n');
   const evidence = `YARN: exit status ${status}. ${words}`.trim();
-  return cause ? { cause, message, evidence } : statedVerdict(diagnostics);
+  return cause ? { cause, message, evidence } : statedFailure(diagnostics);
 }
 
 /** For diagnostics that no exit status explains. They end with what the container printed. */
-export function quoteDiagnostics(diagnostics: string): Verdict {
+export function quoteDiagnostics(diagnostics: string): Failure {
   const refusal = refusalOf(diagnostics);
   // The other refusals advise on this host, and these words may come from a node.
   if (refusal.cause === 'bad-partition' || refusal.cause === 'request-too-large') {
-    return refusal.verdict;
+    return refusal.failure;
   }
   const what = 'The container failed.';
   const found = readText(diagnostics, true);
   return found && found.kind !== 'failure'
-    ? verdictOf(found, what)
+    ? failureOf(found, what)
     : { cause: 'unknown', message: what, evidence: essence(diagnostics) };
 }
 

@@ -1,5 +1,5 @@
+import type { JobRequest } from '../../model/scheduler';
 import { quote } from '../../util/shell';
-import type { JobRequest } from '../scheduler';
 
 /** In the staging folder, once a later service has taken the kernel up. */
 export const ENDPOINT_FILE = 'service.json';

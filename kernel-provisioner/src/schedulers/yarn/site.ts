@@ -1,8 +1,8 @@
 /** What the Hadoop client's configuration says, and where Tether keeps files on the cluster. */
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { Host } from '../../hosts/host';
-import { Refusal } from '../../diagnosis/verdict';
+import { FailureError } from '../../model/failure';
+import type { Host } from '../../model/host';
 import { ask, retireBridge } from './bridge';
 
 export interface Site {
@@ -30,7 +30,7 @@ export async function siteOf(host: Host): Promise<Site> {
     'site'
   );
   if (!configuration.startsWith('file:')) {
-    throw new Refusal(
+    throw new FailureError(
       'scheduler-unreachable',
       'The Hadoop client has no yarn-site.xml. Set HADOOP_CONF_DIR before you start Jupyter.'
     );

@@ -1,6 +1,6 @@
-import type { Host } from '../../hosts/host';
-import type { Refusal } from '../../diagnosis/verdict';
-import type { JobHandle, JobRequest, SubmitOutcome } from '../scheduler';
+import type { FailureError } from '../../model/failure';
+import type { Host } from '../../model/host';
+import type { JobHandle, JobRequest, SubmitOutcome } from '../../model/scheduler';
 import { ask, BRIDGE_JAR, encodeForm, type Fields } from './bridge';
 import { readOptions } from './options';
 import { containerId, findApplications } from './query';
@@ -38,7 +38,7 @@ export async function staged<T>(
 export async function settle(
   host: Host,
   handle: JobHandle,
-  failure: Refusal
+  failure: FailureError
 ): Promise<SubmitOutcome> {
   const found = await findApplications(host, [handle]).catch(() => undefined);
   const application = found?.get(handle.tag);
@@ -85,7 +85,7 @@ function submitApplication(host: Host, request: JobRequest): Promise<SubmitOutco
     preparation.signal.throwIfAborted();
     return ask(host, 'submit', fields).then(
       ([{ id = '' }]): SubmitOutcome => ({ type: 'submitted', jobIds: [id], warning: '' }),
-      (error: Refusal) => settle(host, request, error)
+      (error: FailureError) => settle(host, request, error)
     );
   });
 }

@@ -1,6 +1,6 @@
-import type { Host } from '../../hosts/host';
-import { formatMemory } from '../../profiles/units';
-import type { Preparation, Shipment } from '../../shipping/shipment';
+import type { Host } from '../../model/host';
+import type { Preparation, Shipment } from '../../model/shipment';
+import { formatMemory } from '../../util/units';
 import { ask } from './bridge';
 import { siteOf } from './site';
 

@@ -1,0 +1,80 @@
+import type { Logger } from 'pino';
+import { SSH_VARIABLES, sshEnvironment, type Gateways } from '../../hosts/ssh';
+import { thisHost } from '../../hosts/this-host';
+import type { Environment, Host } from '../../model/host';
+import type { Profile } from '../../model/profile';
+import type { Scheduler } from '../../model/scheduler';
+import { schedulers } from '../../plugins';
+import { Poller } from './poller';
+
+const ASK_AGAIN_MS = 20_000;
+
+/** A scheduler, as this host reaches it with one set of variables. */
+export class Cluster {
+  readonly poller: Poller;
+  private identity: Promise<string> | undefined;
+
+  constructor(
+    private readonly scheduler: Scheduler,
+    readonly host: Host,
+    log: Logger
+  ) {
+    this.poller = new Poller(scheduler, host, error => log.error(error));
+  }
+
+  /** Throws if the scheduler does not say. */
+  identify(): Promise<string> {
+    return (this.identity ??= this.scheduler.identify(this.host).catch((error: unknown) => {
+      setTimeout(() => (this.identity = undefined), ASK_AGAIN_MS).unref();
+      throw error;
+    }));
+  }
+}
+
+interface Wanted {
+  profile: Pick<Profile, 'scheduler' | 'ssh'>;
+  environment: Environment;
+}
+
+/** Kernels share a query if the same command reaches the same scheduler for them. */
+export class Clusters {
+  private readonly known = new Map<string, Cluster>();
+
+  constructor(
+    readonly gateways: Gateways,
+    private readonly log: Logger
+  ) {}
+
+  of({ profile: { scheduler, ssh }, environment }: Wanted): Cluster {
+    const key = JSON.stringify([scheduler, ssh ?? Object.entries(environment).sort()]);
+    const cluster =
+      this.known.get(key) ??
+      new Cluster(
+        schedulers[scheduler],
+        ssh ? this.gateways.of(ssh, environment) : thisHost(environment),
+        this.log
+      );
+    this.known.set(key, cluster);
+    return cluster;
+  }
+
+  /** For a request of the user's, who is then there to answer ssh. */
+  wake({ profile: { ssh }, environment }: Wanted, callers?: Environment): void {
+    if (ssh) {
+      this.gateways.of(ssh, environment).wake(callers && sshEnvironment(callers));
+    }
+  }
+}
+
+/** Those of these variables whose names match. */
+export function pickVariables(all: Environment, names: RegExp): Environment {
+  return Object.fromEntries(Object.entries(all).filter(([name]) => names.test(name)));
+}
+
+/** Those of Jupyter's variables that the scheduler's commands get, or else ssh. */
+export function schedulerEnvironment(
+  { scheduler, ssh }: Pick<Profile, 'scheduler' | 'ssh'>,
+  all: Environment
+): Environment {
+  return pickVariables(all, ssh ? SSH_VARIABLES : schedulers[scheduler].variables);
+}

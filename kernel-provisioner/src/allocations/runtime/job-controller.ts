@@ -1,0 +1,228 @@
+import type { Logger } from 'pino';
+import type { Progress } from '../../../../protocol/views';
+import type { Limits } from '../../environments/scripts/node-script';
+import type { Gateway } from '../../hosts/ssh/gateway';
+import type { Endpoint } from '../../model/endpoint';
+import { FailureError, failureOfError } from '../../model/failure';
+import type { Environment } from '../../model/host';
+import type { JobHandle, SubmitOutcome } from '../../model/scheduler';
+import type { ArchiveCache } from '../../model/shipment';
+import { schedulerOf } from '../../plugins';
+import type { Relay } from '../../transport/relay';
+import { CoalescedTask, waitAtMost } from '../../util/async';
+import { messageOf } from '../../util/errors';
+import type { AllocationEvent } from '../state/events';
+import type { AllocationRecord } from '../state/record';
+import type { Secrets } from '../store/folder';
+import { readJobOutput } from '../store/job-output';
+import type { Lease } from '../store/lease';
+import type { FolderWriter } from '../store/writer';
+import type { Cluster } from './clusters';
+import { localJobDirectory, RemoteJobDirectory, type JobDirectory } from './job-directory';
+import type { Polled } from './poller';
+import { ReverseDialer } from './reverse-dialer';
+import { submitJob } from './submit-job';
+
+/** A scheduler's answer waits no longer than this for the job's output from a slow home. */
+const OUTPUT_MS = 15_000;
+
+/** What a live allocation needs of the service. */
+export interface AllocationResources {
+  writer: FolderWriter;
+  lease: Lease;
+  cluster: Cluster;
+  cache: ArchiveCache;
+  /** Where the service itself listens for agents. */
+  endpoint: Endpoint;
+  /** Over ssh, the port on the login node that leads there. */
+  relay?: Relay;
+  callerEnvironment: Environment;
+  log: Logger;
+}
+
+/** Holds an allocation's present record, and takes the events that its effects bring. */
+export interface AllocationOwner {
+  readonly allocation: AllocationRecord;
+  readonly secrets: Secrets;
+  /** How long the head's agent is to wait for the kernel's client while it has no link. */
+  readonly orphanLimits: Pick<Limits, 'detachedTimeout' | 'hold'>;
+  /** Takes the event at once. */
+  dispatch(event: AllocationEvent): void;
+  /** Takes the event soon, in one step with others. */
+  enqueue(event: AllocationEvent): void;
+}
+
+/** Submits, watches and cancels one allocation's jobs. Each answer comes back as an event. */
+export class JobController implements Polled {
+  progress: Progress | null = null;
+  private readonly preparing = new AbortController();
+  private readonly directory: JobDirectory;
+  private readonly dialer: ReverseDialer;
+  private readonly reading = new CoalescedTask(() => this.readOutput());
+  private readonly upkeep = new CoalescedTask(async () => {
+    await this.directory.prepare();
+    await this.takeOutput();
+  });
+  /** The agents were told of the service that submitted them, and of no later one. */
+  private owesAnnouncement = false;
+
+  constructor(
+    private readonly owner: AllocationOwner,
+    private readonly resources: AllocationResources
+  ) {
+    const { writer, cluster, endpoint, relay } = resources;
+    this.directory = relay
+      ? new RemoteJobDirectory(writer, cluster.host as Gateway, relay)
+      : localJobDirectory(writer, endpoint);
+    this.dialer = new ReverseDialer(cluster.host, endpoint, event => this.dispatch(event));
+    cluster.poller.polled.add(this);
+  }
+
+  handles(): JobHandle[] {
+    return this.owner.allocation.submissions
+      .filter(({ phase }) => phase === 'unsure' || phase === 'submitted')
+      .map(({ name }) => this.handle(name));
+  }
+
+  dispatch(event: AllocationEvent): void {
+    this.owner.dispatch(event);
+  }
+
+  async takeOutput(): Promise<void> {
+    await this.directory.fetchOutput();
+    await waitAtMost(OUTPUT_MS, this.reading.run());
+  }
+
+  /** Call after each event. What fails here is tried again after a later one. */
+  afterEvent(event: AllocationEvent): void {
+    const { allocation } = this.owner;
+    this.owesAnnouncement ||= event.type === 'loaded';
+    if ((event.type === 'tick' || event.type === 'loaded') && this.upkeep.isIdle) {
+      this.upkeep.run().catch(() => undefined);
+    }
+    if (event.type === 'tick') {
+      this.dialer.dialListeners(allocation);
+    }
+    if (event.type === 'jobs' && event.jobs.length) {
+      this.announce();
+    }
+    if (allocation.cluster === null && (event.type === 'submit-outcome' || event.type === 'jobs')) {
+      this.resources.cluster.identify().then(
+        name => this.dispatch({ type: 'cluster', cluster: name }),
+        () => undefined
+      );
+    }
+  }
+
+  poll(within?: number): void {
+    this.resources.cluster.poller.pollSoon(within);
+  }
+
+  /** `saved` gives whether the submission's name is on disk. Nothing is submitted before that. */
+  submit(name: string, saved: Promise<boolean>): void {
+    void this.runSubmission(name, saved)
+      .catch((error: unknown): SubmitOutcome => ({ type: 'refused', ...failureOfError(error) }))
+      .then(outcome => {
+        this.progress = null;
+        this.dispatch({ type: 'submit-outcome', name, outcome });
+      });
+  }
+
+  /** Cancels the jobs that are named, or else all of the submission's. */
+  async cancel(name: string, only?: string[]): Promise<void> {
+    const { cluster, lease, log } = this.resources;
+    try {
+      // A service that has stood still may not know yet that the jobs are another's now.
+      if (!(await lease.isLost())) {
+        const scheduler = schedulerOf(this.owner.allocation.profile);
+        await scheduler.cancel(cluster.host, this.handle(name), only);
+      }
+    } catch (error) {
+      log.warn(`Cannot cancel ${name} yet: ${messageOf(error)}`);
+    }
+    this.poll();
+  }
+
+  /** Gives up the packing and uploading for a job that is no longer wanted. */
+  stopPreparing(): void {
+    this.preparing.abort();
+  }
+
+  dispose(last: AllocationRecord): void {
+    this.stopPreparing();
+    this.resources.cluster.poller.polled.delete(this);
+    if (last.endedAt !== null) {
+      this.directory.cleanUp(last);
+    }
+  }
+
+  private async readOutput(): Promise<void> {
+    const { writer } = this.resources;
+    await writer.attempt(async () => {
+      const news = await readJobOutput(writer.folder.outputFile, this.owner.allocation.output.read);
+      // Once it is disposed of, the offset is no longer kept, and the lines would be copied twice.
+      if (news && this.resources.cluster.poller.polled.has(this)) {
+        writer.append('job', news.lines);
+        this.dispatch({ type: 'job-output', text: news.lines.toString(), read: news.read });
+      }
+    });
+  }
+
+  private announce(): void {
+    const { cluster, endpoint, log } = this.resources;
+    const { profile, tag } = this.owner.allocation;
+    if (this.owesAnnouncement) {
+      this.owesAnnouncement = false;
+      schedulerOf(profile)
+        .announce?.(cluster.host, this.handle(tag), endpoint)
+        .catch((error: unknown) => {
+          log.warn(`Cannot tell ${tag} where the service is yet: ${messageOf(error)}`);
+          this.owesAnnouncement = true;
+        });
+    }
+  }
+
+  private async runSubmission(name: string, saved: Promise<boolean>): Promise<SubmitOutcome> {
+    const { cluster, cache, callerEnvironment, writer } = this.resources;
+    if (!(await saved)) {
+      throw new FailureError('disk-full', `No job was submitted. ${writer.error}`);
+    }
+    const { allocation, secrets, orphanLimits } = this.owner;
+    const { endpointFile, outputFile } = this.directory.paths;
+    if (allocation.profile.ssh) {
+      this.progress = { text: `Connecting to ${allocation.profile.ssh}`, share: null };
+    }
+    const endpoint = await this.directory.prepare();
+    return submitJob(allocation, {
+      host: cluster.host,
+      cache,
+      callerEnvironment,
+      orphanLimits,
+      credentials: {
+        kernel: allocation.id,
+        submission: name,
+        secret: secrets.link,
+        endpoint,
+        endpointFile
+      },
+      handle: this.handle(name),
+      output: outputFile,
+      onShipment: shipment => this.dispatch({ type: 'shipment', shipment }),
+      preparation: {
+        signal: this.preparing.signal,
+        progress: (text, share) => (this.progress = { text, share: share ?? null }),
+        note: text => writer.note(text)
+      }
+    });
+  }
+
+  private handle(name: string): JobHandle {
+    const { submissions, profile, tag, shipment, ending } = this.owner.allocation;
+    const { jobs = [], listed, reported } = submissions.find(each => each.name === name) ?? {};
+    const { needsJobIds } = schedulerOf(profile);
+    const ids = jobs.filter(({ renamed }) => renamed || !listed || needsJobIds).map(({ id }) => id);
+    const unended = jobs.filter(({ state }) => listed && state !== 'ended').map(({ id }) => id);
+    const folder = this.directory.paths.location;
+    return { name, tag, ids, unended, reported, shipment, folder, isUnwanted: ending !== null };
+  }
+}

@@ -1,0 +1,95 @@
+/** Where an allocation's jobs find their files and the service: on this host, or on a login node. */
+import fs from 'node:fs/promises';
+import path from 'node:path';
+import { placeFile } from '../../hosts/commands';
+import type { Gateway } from '../../hosts/ssh/gateway';
+import type { RemoteHelper } from '../../hosts/ssh/remote-helper';
+import type { Endpoint } from '../../model/endpoint';
+import type { Relay } from '../../transport/relay';
+import { CoalescedTask } from '../../util/async';
+import { ensureJson, readJson, writeJson } from '../../util/files';
+import { quoteFile } from '../../util/shell';
+import type { AllocationRecord } from '../state/record';
+import { AllocationFolder } from '../store/folder';
+import { OUTPUT_BYTES } from '../store/job-output';
+import type { FolderWriter } from '../store/writer';
+
+const REMOTE_ROOT = '~/.local/share/jupyter/tether/jobs';
+
+/** The folder that holds a job's output, and the file that tells its agents where the service is. */
+export interface JobDirectory {
+  /** The paths as the nodes name them. */
+  readonly paths: Pick<AllocationFolder, 'location' | 'outputFile' | 'endpointFile'>;
+  /** Makes it ready for a job, and gives where agents are to dial. Throws a `UserError`. */
+  prepare(): Promise<Endpoint>;
+  /** Brings the job's output into the allocation's own folder, if it can. */
+  fetchOutput(): Promise<void>;
+  /** Removes what is of no use once the allocation has ended. */
+  cleanUp(record: AllocationRecord): void;
+}
+
+/** The allocation's own folder, for nodes that share this host's home. */
+export function localJobDirectory(writer: FolderWriter, endpoint: Endpoint): JobDirectory {
+  let isWritten = false;
+  const write = new CoalescedTask(async () => {
+    isWritten ||= await writer.attempt(() => ensureJson(writer.folder.endpointFile, endpoint));
+  });
+  return {
+    paths: writer.folder,
+    prepare: () => write.run().then(() => endpoint),
+    fetchOutput: () => Promise.resolve(),
+    cleanUp: () => undefined
+  };
+}
+
+/** A folder in the cluster's home, reached over ssh. */
+export class RemoteJobDirectory implements JobDirectory {
+  readonly paths: AllocationFolder;
+  private prepared: { helper: RemoteHelper; endpoint: Promise<Endpoint> } | undefined;
+  private readonly fetching = new CoalescedTask(() => this.fetch().catch(() => undefined));
+
+  constructor(
+    private readonly writer: FolderWriter,
+    private readonly gateway: Gateway,
+    private readonly relay: Relay
+  ) {
+    this.paths = new AllocationFolder(`${REMOTE_ROOT}/${path.basename(writer.folder.location)}`);
+  }
+
+  /** Each new connection may lead to another login node, or get another port. */
+  async prepare(): Promise<Endpoint> {
+    const helper = await this.gateway.connect();
+    if (this.prepared?.helper !== helper) {
+      const endpoint = this.relay.through(helper).then(async found => {
+        await placeFile(this.gateway, this.paths.endpointFile, JSON.stringify(found));
+        return found;
+      });
+      const prepared = (this.prepared = { helper, endpoint });
+      endpoint.catch(() => this.prepared === prepared && (this.prepared = undefined));
+    }
+    return this.prepared.endpoint;
+  }
+
+  fetchOutput(): Promise<void> {
+    return this.fetching.run();
+  }
+
+  cleanUp({ submissions }: AllocationRecord): void {
+    if (this.prepared || submissions[0]?.jobs.length) {
+      const remove = `rm -rf ${quoteFile(this.paths.location)}`;
+      this.gateway.run(['bash', '--norc', '-c', remove]).catch(() => undefined);
+    }
+  }
+
+  private async fetch(): Promise<void> {
+    const { fetchedFile, outputFile } = this.writer.folder;
+    const { offset = 0 } = ((await readJson(fetchedFile)) ?? {}) as { offset?: number };
+    const news = await this.gateway.readOn(this.paths.outputFile, offset, OUTPUT_BYTES);
+    if (news?.bytes.length) {
+      await this.writer.attempt(async () => {
+        await fs.appendFile(outputFile, news.bytes);
+        await writeJson(fetchedFile, { offset: news.offset });
+      });
+    }
+  }
+}

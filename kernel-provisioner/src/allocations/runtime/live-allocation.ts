@@ -1,0 +1,182 @@
+import { createHash, timingSafeEqual } from 'node:crypto';
+import type { Duplex } from 'node:stream';
+import type { AgentMessage, Hello } from '../../../../protocol/link';
+import { isSourceName } from '../../logs/files';
+import { watchForRestarts } from '../../logs/worker-restarts';
+import { engineOf } from '../../plugins';
+import type { Connection } from '../../transport/connection';
+import type { AllocationAction, AllocationEvent } from '../state/events';
+import { agentKey, headKey } from '../state/record';
+import { ordersOf } from '../state/scale-down';
+import { AgentLinks } from './agent-links';
+import { JobController, type AllocationOwner, type AllocationResources } from './job-controller';
+import { Metrics } from './metrics';
+import { prepareMessage, startMessage } from './programs';
+
+const REMARK_MS = 10 * 60_000;
+
+const digest = (text: string) => createHash('sha256').update(text).digest();
+
+/** Carries out what an allocation's reducer names, and turns its agents' messages into events. */
+export class LiveAllocation {
+  readonly metrics: Metrics;
+  readonly jobs: JobController;
+  readonly links = new AgentLinks({
+    joined: ({ submission, index, facts }, fresh) => {
+      const agent = agentKey(submission, index);
+      this.sentOrders = fresh && agent === this.head ? '' : this.sentOrders;
+      this.report(agent, { type: 'agent-joined', submission, index, facts, fresh });
+    },
+    away: agent => this.report(agent, { type: 'agent-away', agent }),
+    message: (agent, message) => this.takeMessage(agent, message),
+    stream: (name, stream) => this.takeLog(name, stream)
+  });
+  private cancelAt: number | null = null;
+  /** The orders that the head's present session has been sent. */
+  private sentOrders = '';
+  private lastRemark = { text: '', until: 0 };
+
+  constructor(
+    private readonly owner: AllocationOwner,
+    private readonly resources: AllocationResources
+  ) {
+    this.metrics = new Metrics(owner.allocation.usageTotals);
+    this.jobs = new JobController(owner, resources);
+  }
+
+  /** The key of the agent on the node where kernels run. */
+  get head(): string {
+    return headKey(this.owner.allocation);
+  }
+
+  /** What an agent has lately asked to have shown to the user. */
+  get remark(): string | null {
+    return Date.now() < this.lastRemark.until ? this.lastRemark.text : null;
+  }
+
+  hasSecret(secret: string): boolean {
+    return timingSafeEqual(digest(secret), digest(this.owner.secrets.link));
+  }
+
+  /** Takes the connection over if the agent is one of this allocation's, and gives whether it is. */
+  accept(hello: Hello, received: number, connection: Connection): boolean {
+    const isOwn =
+      this.hasSecret(hello.secret) &&
+      this.owner.allocation.submissions.some(({ name }) => name === hello.submission);
+    if (isOwn) {
+      this.links.accept(hello, received, connection);
+    }
+    return isOwn;
+  }
+
+  /** Makes the next orders cancel the engine's unfinished tasks. */
+  cancelTasks(): void {
+    this.cancelAt = Date.now();
+  }
+
+  /** `saved` gives whether the record that named this action is on disk. */
+  perform(action: AllocationAction, saved: Promise<boolean>): void {
+    const { links, jobs } = this;
+    const { allocation, secrets } = this.owner;
+    switch (action.type) {
+      case 'submit':
+        return jobs.submit(action.name, saved);
+      case 'cancel':
+        return void jobs.cancel(action.name);
+      case 'cancel-jobs':
+        return void jobs.cancel(action.name, action.ids);
+      case 'poll':
+        return jobs.poll(action.within);
+      case 'start': {
+        // A later event of the same step may have done away with it.
+        const process = allocation.processes[action.name];
+        return process && links.send(process.agent, startMessage(allocation, secrets, action.name));
+      }
+      case 'prepare':
+        return links.send(action.agent, prepareMessage(allocation, action.name));
+      case 'signal':
+        return links.send(action.agent, {
+          type: 'signal',
+          name: action.name,
+          signal: action.signal
+        });
+      case 'dismiss':
+        return links.send(action.agent, { type: 'exit' });
+    }
+  }
+
+  /** Call after each step, with its events. */
+  afterStep(events: AllocationEvent[]): void {
+    const { allocation } = this.owner;
+    this.sendOrders();
+    this.links.keepOnly(allocation.agents);
+    if (allocation.ending) {
+      this.jobs.stopPreparing();
+    }
+    events.forEach(event => this.jobs.afterEvent(event));
+  }
+
+  /** A thousand workers come and go together, so their news is gathered into few steps. */
+  private report(agent: string, event: AllocationEvent): void {
+    if (agent === this.head) {
+      this.owner.dispatch(event);
+    } else {
+      this.owner.enqueue(event);
+    }
+  }
+
+  private takeMessage(agent: string, message: AgentMessage): void {
+    switch (message.type) {
+      case 'process':
+        return this.report(agent, { ...message, agent });
+      case 'leaving':
+        return this.report(agent, { type: 'agent-leaving', agent });
+      case 'memory-kill':
+        return this.report(agent, { type: 'memory-kill', agent });
+      case 'busy':
+      case 'load':
+        return agent === this.head ? this.metrics.take(message) : undefined;
+      case 'remark':
+        this.lastRemark = { text: message.text, until: Date.now() + REMARK_MS };
+        return this.resources.writer.note(message.text);
+      case 'usage':
+        return this.metrics.take(message);
+    }
+  }
+
+  private takeLog(name: string, stream: Duplex): void {
+    const { writer } = this.resources;
+    const { profile, workers } = this.owner.allocation;
+    const source = name.replace(/^log:/, '');
+    if (source === name || !isSourceName(source)) {
+      stream.destroy();
+      return;
+    }
+    writer.append(source, Buffer.alloc(0));
+    const { workerRestart } = engineOf(profile).cluster ?? {};
+    const watch =
+      workerRestart && workers.some(({ id }) => id === source)
+        ? watchForRestarts(workerRestart, death =>
+            this.owner.enqueue({ type: 'worker-restart', worker: source, ...death })
+          )
+        : undefined;
+    stream.on('data', (chunk: Buffer) => {
+      writer.append(source, chunk);
+      watch?.(chunk);
+      // Each stream has a window of its own, so this holds up no cell.
+      if (writer.isBacklogged) {
+        stream.pause();
+        void writer.logsWritten().then(() => stream.resume());
+      }
+    });
+  }
+
+  private sendOrders(): void {
+    const { allocation, orphanLimits } = this.owner;
+    const orders = { ...ordersOf(allocation), cancelAt: this.cancelAt, hold: orphanLimits.hold };
+    if (JSON.stringify(orders) !== this.sentOrders) {
+      this.sentOrders = JSON.stringify(orders);
+      this.links.send(this.head, { type: 'orders', orders });
+    }
+  }
+}

@@ -1,0 +1,84 @@
+/** Carries out one submission: the checks, the environment, the script, and the scheduler's call. */
+import os from 'node:os';
+import path from 'node:path';
+import type { Credentials } from '../../environments/scripts/credentials';
+import { nodeScript, type Limits } from '../../environments/scripts/node-script';
+import { prepareShipment } from '../../environments/shipping';
+import { agentFiles } from '../../hosts/python-sources';
+import type { Environment, Host } from '../../model/host';
+import type { JobHandle, SubmitOutcome } from '../../model/scheduler';
+import type { ArchiveCache, Preparation, Shipment } from '../../model/shipment';
+import { engineOf, schedulerOf } from '../../plugins';
+import { expectedWorkerJob, workerProfile } from '../../sizing/request';
+import { endsAt } from '../state/jobs';
+import type { AllocationRecord } from '../state/record';
+
+/** What one submission needs besides the record. */
+export interface SubmitOptions {
+  host: Host;
+  handle: JobHandle;
+  credentials: Credentials;
+  output: string;
+  orphanLimits: Pick<Limits, 'detachedTimeout' | 'hold'>;
+  callerEnvironment: Environment;
+  cache: ArchiveCache;
+  preparation: Preparation;
+  onShipment(shipment: Shipment): void;
+}
+
+/** The cluster's home may have a folder like the notebook's. */
+function underHome(folder: string): string {
+  const relative = path.relative(os.homedir(), folder);
+  return `~/${relative.split(path.sep)[0] === '..' ? '' : relative}`;
+}
+
+/** Submits the jobs of one submission. Throws only if no job can have come of it. */
+export async function submitJob(
+  record: AllocationRecord,
+  options: SubmitOptions
+): Promise<SubmitOutcome> {
+  const { host, handle, credentials, output, callerEnvironment, cache, preparation } = options;
+  const { jupyterPython } = record;
+  const cwd = record.profile.ssh ? underHome(record.cwd) : record.cwd;
+  const left = Math.ceil(((endsAt(record) ?? Infinity) - Date.now()) / 1000);
+  const profile = handle.name === record.tag ? record.profile : workerProfile(record.profile, left);
+  const scheduler = schedulerOf(profile);
+  const { size } = record.submissions.find(({ name }) => name === handle.name)!;
+  let { shipment } = record;
+  if (handle.name === record.tag) {
+    if (scheduler.preflight) {
+      preparation.progress('Contacting the cluster');
+      await scheduler.preflight(host, size, expectedWorkerJob(profile));
+    }
+    shipment = await prepareShipment(
+      record,
+      { engine: engineOf(profile), sharesFiles: scheduler.sharesFiles },
+      { host, cache, preparation }
+    );
+    if (shipment) {
+      options.onShipment(shipment);
+    }
+  }
+  preparation.signal.throwIfAborted();
+  const parts = { profile, cwd, jupyterPython, shipment };
+  const limits: Limits = {
+    detachedTimeout: options.orphanLimits.detachedTimeout,
+    hold: handle.name === record.tag ? options.orphanLimits.hold : null,
+    serviceMaySleep: profile.ssh !== undefined,
+    dial:
+      scheduler.nodesMustDial || scheduler.reach === 'loopback'
+        ? 'nodes'
+        : (profile.network?.dial ?? 'auto'),
+    walltime: scheduler.enforcesWalltime ? null : (profile.walltime ?? null)
+  };
+  return scheduler.submit(host, {
+    ...handle,
+    ...parts,
+    size,
+    output,
+    callerEnvironment,
+    cache,
+    preparation,
+    nodeScript: nodeScript({ ...parts, credentials, limits, agentFiles })
+  });
+}

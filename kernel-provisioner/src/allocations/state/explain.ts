@@ -1,0 +1,38 @@
+/** A verdict as the user gets it, with a hint that is made for this kernel's profile. */
+import type { Diagnosis } from '../../../../protocol/views';
+import { hintFor } from '../../diagnosis/hints';
+import { firstSentence } from '../../diagnosis/output';
+import type { Failure } from '../../model/failure';
+import type { Profile } from '../../model/profile';
+import { headKey, type AllocationRecord, type OutlivedFailure } from './record';
+
+/** Before there is a kernel, or even a profile, there is little to go by. */
+type Known = Pick<AllocationRecord, 'workers' | 'agents' | 'tag'> & { profile?: Profile };
+
+function memoryOf(record: Known, worker?: string): number | undefined {
+  const { profile, workers, agents } = record;
+  if (worker) {
+    return workers.find(({ id }) => id === worker)?.memory ?? profile?.workers?.memory;
+  }
+  return typeof profile?.memory === 'number'
+    ? profile.memory
+    : agents[headKey(record)]?.facts.memory;
+}
+
+export function explain(record: Known, failure: Failure & Partial<OutlivedFailure>): Diagnosis {
+  const { cause, message, evidence, source, subject = 'job', worker } = failure;
+  const summary = firstSentence(message);
+  const setting = { evidence, subject, profile: record.profile, memory: memoryOf(record, worker) };
+  return {
+    cause,
+    summary,
+    hint: message.slice(summary.length).trim() || hintFor(cause, setting),
+    evidence: evidence ?? summary,
+    source: source ?? 'job'
+  };
+}
+
+/** All of it as text. In the job log, this puts the scheduler's words on record. */
+export function formatDiagnosis({ summary, evidence, hint }: Diagnosis): string {
+  return `${summary} ${hint}${evidence === summary ? '' : `\n${evidence}`}`;
+}

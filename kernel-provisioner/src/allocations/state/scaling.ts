@@ -1,0 +1,133 @@
+/** The part of the state function that changes the number of workers. */
+import type { Failure } from '../../model/failure';
+import { engineNames, engineOf, engines, integrationOf } from '../../plugins';
+import { workerJobSize } from '../../sizing/request';
+import type { AllocationStep } from './events';
+import { submit } from './jobs';
+import { agentKey, reportsOf, type AllocationRecord, type Place, type Worker } from './record';
+import { engineWorkersOf, isInMainJob, workerStatus } from './workers';
+
+const RELEASED: Failure = { cause: 'released', message: 'It was no longer needed.' };
+
+/** What a new worker inherits from the one that it replaces. */
+export type ExitHistory = Pick<Worker, 'earlyExits' | 'failures'>;
+
+export const activeWorkers = ({ workers }: AllocationRecord): Worker[] =>
+  workers.filter(({ removal }) => !removal);
+
+export function countOf(record: AllocationRecord): number {
+  return (
+    record.scaling.requested ?? engineWorkersOf(record)?.wanted ?? activeWorkers(record).length
+  );
+}
+
+/** Why the number of workers cannot be changed, if it cannot. */
+export function whyNotScalable(record: AllocationRecord): string | undefined {
+  if (record.ending) {
+    return 'This kernel has ended.';
+  }
+  if (!engineOf(record.profile).cluster) {
+    const choices = engineNames
+      .filter(name => engines[name].cluster)
+      .map(name => `"engine: ${name}"`);
+    return `This kernel has no workers. Use a profile with ${choices.join(' or ')}.`;
+  }
+  return engineWorkersOf(record)?.selfScaling;
+}
+
+/** Places in the kernel's own job that cost nothing more. A worker keeps its own until its process is gone. */
+function freePlaces(record: AllocationRecord): Place[] {
+  const free = record.room.filter(({ agent }) => record.agents[agent]?.link === 'up');
+  for (const { id, agent, cores, removal } of record.workers) {
+    const at = free.findIndex(place => place.agent === agent && place.cores === cores);
+    if (at >= 0 && (!removal || record.processes[id]?.exit === null)) {
+      free.splice(at, 1);
+    }
+  }
+  return free;
+}
+
+/** Those that need jobs of their own come in one submission. */
+export function addWorkers(step: AllocationStep, histories: ExitHistory[]): Worker[] {
+  const { record, now } = step;
+  const size = record.workerSize!;
+  const free = freePlaces(record);
+  const name = `${record.tag}-workers-${record.lastWorker + 1}`;
+  let copies = 0;
+  const added = histories.map(history => ({
+    ...(free.shift() ?? { ...size, agent: agentKey(name, copies++) }),
+    ...history,
+    id: `worker-${++record.lastWorker}`,
+    askedAt: now
+  }));
+  record.workers.push(...added);
+  if (copies) {
+    submit(step, name, workerJobSize(record.profile, size, copies));
+  }
+  return added;
+}
+
+/** A worker that has died keeps its cause. */
+export function markForRemoval({ record, now }: AllocationStep, worker: Worker): void {
+  const failure = record.workerFailures[worker.id] ?? RELEASED;
+  worker.removal = { failure, since: now, isDrained: false, endRequestedAt: null };
+}
+
+/** The dead go first, then those with jobs of their own: the waiting, and then the newest. */
+function inOrderOfLeaving(record: AllocationRecord): Worker[] {
+  const reports = reportsOf(record);
+  const worth = (worker: Worker) => {
+    const { state } = workerStatus(record, worker, reports);
+    return state === 'ended' ? 0 : 1 + 2 * +isInMainJob(record, worker) + +(state === 'running');
+  };
+  return activeWorkers(record)
+    .reverse()
+    .sort((a, b) => worth(a) - worth(b));
+}
+
+export function requestCount(step: AllocationStep, count: number, why: string): void {
+  step.note(`Workers wanted: ${count}. ${why}`);
+  step.record.scaling.requested = count;
+}
+
+/** The user's number is of workers that work, so the dead are tried again. */
+export function takeScale(step: AllocationStep, count: number | null): void {
+  const { record } = step;
+  if (whyNotScalable(record)) {
+    return;
+  }
+  const { countBeforeIdle } = record.scaling;
+  Object.assign(record.scaling, {
+    isManual: count !== null,
+    isCapped: false,
+    trend: null,
+    activity: null,
+    countBeforeIdle: count === null ? countBeforeIdle : null
+  });
+  if (count !== null) {
+    activeWorkers(record)
+      .filter(({ id }) => id in record.workerFailures)
+      .forEach(worker => markForRemoval(step, worker));
+    requestCount(step, count, 'You asked for that.');
+  }
+}
+
+export function applyRequestedCount(step: AllocationStep): void {
+  const { record } = step;
+  const { requested } = record.scaling;
+  if (requested === null || !record.laidOut || integrationOf(record.profile)) {
+    return;
+  }
+  record.scaling.requested = null;
+  const missing = requested - activeWorkers(record).length;
+  if (missing > 0) {
+    addWorkers(
+      step,
+      Array.from({ length: missing }, () => ({}))
+    );
+  } else {
+    inOrderOfLeaving(record)
+      .slice(0, -missing)
+      .forEach(worker => markForRemoval(step, worker));
+  }
+}

@@ -1,0 +1,134 @@
+/** Where workers go, and how each is doing. */
+import type { Report } from '../../../../protocol/link';
+import type { Cause, WorkerState } from '../../../../protocol/views';
+import type { WorkerList } from '../../model/integration';
+import type { JobStatus, NodeSize } from '../../model/scheduler';
+import { engineOf, integrationOf, schedulerOf } from '../../plugins';
+import type { Placement } from '../../sizing/layout';
+import { placeWorkers, workerJobSize } from '../../sizing/request';
+import type { AllocationStep } from './events';
+import { submit } from './jobs';
+import {
+  agentKey,
+  headKey,
+  type AllocationRecord,
+  type Place,
+  type Submission,
+  type Worker
+} from './record';
+
+/** How long the first agent waits for the others. Those still missing are taken to be like it. */
+export const PEERS_MS = 60_000;
+
+const furtherName = (record: AllocationRecord) => `${record.tag}-workers`;
+
+function placesOf(
+  record: AllocationRecord,
+  nodes: NodeSize[],
+  count: number | undefined
+): Placement[] {
+  return placeWorkers({ ...record.profile, workers: { ...record.profile.workers, count } }, nodes);
+}
+
+export function planWorkers(record: AllocationRecord, nodes: NodeSize[]): Worker[] {
+  let further = 0;
+  const places = integrationOf(record.profile)
+    ? []
+    : placesOf(record, nodes, record.profile.workers?.count);
+  return places.map(({ node, cores, memory }, index) => ({
+    id: `worker-${index + 1}`,
+    agent: node === null ? agentKey(furtherName(record), further++) : agentKey(record.tag, node),
+    cores,
+    memory,
+    askedAt: record.createdAt
+  }));
+}
+
+/** Workers of a fixed size may leave room for more. Others have shared out all but the nodes that they leave empty. */
+function roomOf(record: AllocationRecord, nodes: NodeSize[]): Place[] {
+  const { fixed } = engineOf(record.profile).cluster?.rules(record.profile) ?? {};
+  const { count } = record.profile.workers ?? {};
+  const most = fixed?.cores && fixed.memory ? undefined : count === 0 ? nodes.length : count;
+  const places = placesOf(record, nodes, most);
+  const model = places.find(({ node }) => node);
+  const empty = nodes.flatMap((_, node) =>
+    model && node && !places.some(place => place.node === node) ? { ...model, node } : []
+  );
+  return [...places, ...empty].flatMap(({ node, cores, memory }) =>
+    node === null ? [] : { agent: agentKey(record.tag, node), cores, memory }
+  );
+}
+
+/** The workers of an engine that asks for its own. */
+export function engineWorkersOf({ profile, processes }: AllocationRecord): WorkerList | undefined {
+  const reports = Object.entries(processes).map(([name, { report }]) => [name, report] as const);
+  return integrationOf(profile)?.listWorkers(profile, Object.fromEntries(reports));
+}
+
+export function submissionOf(record: AllocationRecord, { agent }: Place): Submission | undefined {
+  return record.submissions.find(({ name }) => agent.startsWith(`${name}/`));
+}
+
+/** A submission's list is replaced, and never changed. */
+const numbered = new WeakMap<JobStatus[], Map<string | undefined, JobStatus>>();
+
+function byNumber(jobs: JobStatus[]): Map<string | undefined, JobStatus> {
+  if (!numbered.has(jobs)) {
+    const entries = jobs.map(job => [/\D(\d+)]?$/.exec(job.id)?.[1], job] as const);
+    numbered.set(jobs, new Map(entries.reverse()));
+  }
+  return numbered.get(jobs)!;
+}
+
+/** Jobs that were found by their name may have been listed in any order. */
+export function jobOf(record: AllocationRecord, worker: Worker): JobStatus | undefined {
+  const { jobs = [] } = submissionOf(record, worker) ?? {};
+  const index = isInMainJob(record, worker) ? 0 : Number(worker.agent.split('/')[1]);
+  const number = String(index + (schedulerOf(record.profile).firstCopy ?? 0));
+  return byNumber(jobs).get(number) ?? jobs[index];
+}
+
+export function isInMainJob(record: AllocationRecord, worker: Place): boolean {
+  return worker.agent.startsWith(`${record.tag}/`);
+}
+
+/** Sizes the workers from what the nodes really gave, and asks for jobs for those left over. */
+export function layOutOnce(step: AllocationStep): void {
+  const { record, now } = step;
+  const head = record.agents[headKey(record)];
+  if (record.laidOut || !head) {
+    return;
+  }
+  const peers = Array.from(
+    { length: head.facts.peers },
+    (_, index) => record.agents[agentKey(record.tag, index)]
+  );
+  if (!peers.every(Boolean) && now - (record.firstAgentAt ?? now) < PEERS_MS) {
+    return;
+  }
+  record.laidOut = true;
+  const nodes = peers.map(peer => (peer ?? head).facts);
+  record.workers = planWorkers(record, nodes);
+  record.lastWorker = record.workers.length;
+  record.room = roomOf(record, nodes);
+  const model = record.workers.at(-1) ?? record.room.at(-1) ?? placesOf(record, nodes, 1).at(0);
+  record.workerSize = model ? { cores: model.cores, memory: model.memory } : null;
+  const further = record.workers.filter(worker => !isInMainJob(record, worker));
+  if (further.length) {
+    submit(step, furtherName(record), workerJobSize(record.profile, further[0], further.length));
+  }
+}
+
+export function workerStatus(
+  record: AllocationRecord,
+  worker: Worker,
+  reports: Record<string, Report>
+): { state: WorkerState; cause: Cause | null } {
+  const ending = record.workerFailures[worker.id] ?? record.ending;
+  if (ending) {
+    return { state: 'ended', cause: ending.cause };
+  }
+  const isLinked = record.agents[worker.agent]?.link === 'up';
+  const isUp = isLinked && engineOf(record.profile).cluster?.isUp(worker.id, reports);
+  return { state: isUp || worker.removal ? 'running' : 'pending', cause: null };
+}

@@ -1,0 +1,32 @@
+import { caller, profileRequest, saveRequest, shrinkRequest } from '../../../protocol/requests';
+import { Checkups } from '../features/doctor';
+import { Planner } from '../features/planning';
+import { saveProfile } from '../features/planning/save';
+import type { KernelManager } from '../kernels/runtime/manager';
+import { route, type Route } from './route';
+
+/** The routes of the launch dialog and of `doctor`: plan a launch, start it, save it, or try it. */
+export function launchRoutes(manager: KernelManager): Route[] {
+  const planner = new Planner(manager);
+  const checkups = new Checkups(manager);
+  const launch = { body: profileRequest.and(caller) };
+  return [
+    route('POST', '/plan', launch, ({ body }) => planner.plan(body)),
+    route('POST', '/outlook', launch, ({ body }) => planner.outlookOfLaunch(body)),
+    route('POST', '/start', launch, async ({ body }) =>
+      manager.repository.view(await planner.start(body))
+    ),
+    route('POST', '/save', { body: saveRequest.and(caller) }, ({ body }) =>
+      saveProfile(body.jupyter, body.profile, body.changes, body.name)
+    ),
+    route('GET', '/kernels/:id/outlook', {}, ({ params }) => planner.outlookOfKernel(params.id)),
+    route('POST', '/kernels/:id/shrink', { body: shrinkRequest }, ({ params, body }) =>
+      planner.shrink(params.id, body.changes)
+    ),
+    route('POST', '/checkups/:profile', { body: caller }, ({ params, body }) =>
+      checkups.begin(params.profile, body)
+    ),
+    route('GET', '/checkups/:profile', {}, ({ params }) => checkups.of(params.profile).view),
+    route('DELETE', '/checkups/:profile', {}, ({ params }) => checkups.of(params.profile).cancel())
+  ];
+}

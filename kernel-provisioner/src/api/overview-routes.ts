@@ -1,0 +1,48 @@
+import type { Logger } from 'pino';
+import { jupyter, screenQuery, type Jupyter } from '../../../protocol/requests';
+import type { Overview } from '../../../protocol/views';
+import type { KernelManager } from '../kernels/runtime/manager';
+import { Watchers } from '../profiles/watchers';
+import { route, type Route } from './route';
+import { Screens } from './screens';
+import { loginsOf } from './site-routes';
+
+const RECENT_MS = 24 * 3600 * 1000;
+const RECENT_COUNT = 10;
+
+/** The routes that a Jupyter server and its pages poll, to keep up with kernels and profiles. */
+export function overviewRoutes(manager: KernelManager, log: Logger): Route[] {
+  const { repository } = manager;
+  const watchers = new Watchers(log);
+  const screens = new Screens((id, worker) => repository.samplesOf(id, worker));
+
+  async function overview(installation: Jupyter): Promise<Overview> {
+    const [profiles, logins, views] = await Promise.all([
+      watchers.use(installation, watcher => watcher.current()),
+      loginsOf(manager),
+      repository.views()
+    ]);
+    const now = Date.now();
+    const recent = views.filter(({ endedAt }) => endedAt !== null && now - endedAt < RECENT_MS);
+    const kernels = [
+      ...views.filter(({ endedAt }) => endedAt === null),
+      ...recent.slice(0, RECENT_COUNT)
+    ];
+    return { now, kernels, logins, ...profiles };
+  }
+
+  return [
+    route('POST', '/watch', { body: jupyter }, ({ body, closed }) =>
+      watchers.use(body, () => closed)
+    ),
+    route('POST', '/overview', { body: jupyter }, ({ body }) => overview(body)),
+    route('POST', '/screen', { body: jupyter, query: screenQuery }, async ({ body, query }) => {
+      const { since, kernel, from = 0, count = 0 } = query;
+      return screens.update(
+        await overview(body),
+        since,
+        kernel ? { kernel, from, count } : undefined
+      );
+    })
+  ];
+}

@@ -1,0 +1,94 @@
+/** The service's entry point. It wires the parts together, and decides when to exit. */
+import { once } from 'node:events';
+import os from 'node:os';
+import { pino } from 'pino';
+import type { Jupyter } from '../../../protocol/requests';
+import { Clusters } from '../allocations/runtime/clusters';
+import { createRoutes } from '../api/routes';
+import { createApiServer } from '../api/server';
+import { Gateways } from '../hosts/ssh';
+import { KernelManager } from '../kernels/runtime/manager';
+import { Store } from '../kernels/store/store';
+import { stateFolder } from '../model/jupyter';
+import { Listeners } from '../transport/listeners';
+import { CoalescedTask } from '../util/async';
+import { messageOf } from '../util/errors';
+import { inodeOf, removeSocket } from '../util/socket-files';
+import { Handover } from './handover';
+import { ServiceLog } from './service-log';
+import { apiSocket, restoreSocketFolder } from './socket-folder';
+
+const IDLE_SECONDS = 10;
+const TAKEOVER_MS = 15_000;
+const PRUNE_MS = 10 * 60_000;
+/** These requests stay open for as long as their client lives. */
+const LONG_LIVED = /\/(watch|hold)$/;
+
+/** Runs until there is no kernel to look after, no fresh login, and no Jupyter server to watch profiles for. */
+export async function runService(jupyter: Jupyter, socketFolder: string): Promise<void> {
+  const log = pino(
+    { base: undefined, timestamp: pino.stdTimeFunctions.isoTime },
+    new ServiceLog(jupyter)
+  );
+  // On a full disk, a failed warning of Node's would otherwise be logged in turn, without end.
+  process.stderr.on('error', () => undefined);
+  // A log that reaches the user's file size limit must fail that write, and no more.
+  process.on('SIGXFSZ', () => undefined);
+  // One kernel's fault must not take the links of all the others with it.
+  process.on('uncaughtException', error => log.error(error));
+
+  const state = stateFolder(jupyter);
+  const place = { socketFolder, lessee: `${os.hostname()} ${jupyter.runtimeDir}` };
+  const clusters = new Clusters(new Gateways(state, apiSocket(socketFolder)), log);
+  const manager = new KernelManager(new Store(state), new Listeners(state), clusters, place, log);
+  const handover = new Handover();
+  const takeover = new CoalescedTask(() => manager.takeOverAbandoned());
+  await takeover.run();
+  setInterval(() => void takeover.run(), TAKEOVER_MS);
+
+  const prune = new CoalescedTask(() =>
+    manager.repository
+      .prune(Date.now())
+      .catch((error: unknown) => log.warn(`Cannot remove old kernels: ${messageOf(error)}`))
+  );
+  void prune.run();
+  setInterval(() => void prune.run(), PRUNE_MS);
+  // Each request leaves a little that only a full collection frees, and V8 would wait for hours.
+  setInterval(() => globalThis.gc?.(), PRUNE_MS);
+
+  const requests = new Set<{ url?: string }>();
+  let idleSeconds = 0;
+  const openPages = async (id: string) => (await manager.getLive(id)).openPages();
+  const routes = createRoutes(manager, command => handover.setSuccessor(command), log);
+  const server = createApiServer(routes, openPages, log).on('request', (request, response) => {
+    requests.add(request);
+    idleSeconds = 0;
+    response.on('close', () => requests.delete(request));
+  });
+  const socket = apiSocket(socketFolder);
+  removeSocket(socket);
+  await once(server.listen(socket), 'listening');
+  let ownInode = inodeOf(socket);
+  process.send?.('ready');
+
+  setInterval(() => {
+    const keepsLogin = clusters.gateways.all.some(gateway => gateway.isWorthKeeping);
+    idleSeconds = requests.size || keepsLogin || !manager.isIdle ? 0 : idleSeconds + 1;
+    const isQuiet = [...requests].every(({ url = '' }) => LONG_LIVED.test(url));
+    // A cleaner of /tmp has taken the socket. Requests that are under way go on.
+    if (inodeOf(socket) === undefined && restoreSocketFolder(socketFolder)) {
+      server.close().listen(socket);
+      ownInode = inodeOf(socket);
+    }
+    if (inodeOf(socket) !== ownInode || (handover.isDue() && isQuiet && manager.canHandOver)) {
+      if (!manager.isIdle) {
+        handover.startSuccessor();
+      }
+      process.exit(0);
+    }
+    if (idleSeconds >= IDLE_SECONDS) {
+      removeSocket(socketFolder);
+      process.exit(0);
+    }
+  }, 1000);
+}

@@ -1,0 +1,73 @@
+import { deflateSync } from 'node:zlib';
+import type { Hold } from '../../../../protocol/link';
+import { EXIT_STATUSES } from '../../diagnosis/stated';
+import type { Profile } from '../../model/profile';
+import type { JupyterPython, Shipment } from '../../model/shipment';
+import { quote, quoteFile, quotePath } from '../../util/shell';
+import type { Credentials } from './credentials';
+import { environmentLines, HELPERS, SUBMIT_FOLDERS } from './environment';
+import { unpackLines } from './unpack';
+
+/** What an agent goes by while it reaches no service, in seconds. */
+export interface Limits {
+  detachedTimeout: number;
+  /** Until the service gives another. */
+  hold: Hold | null;
+  /** Null where the scheduler enforces it. */
+  walltime: number | null;
+  /** A laptop may be shut when the job starts. */
+  serviceMaySleep: boolean;
+  /** Which end may open the link. */
+  dial: 'auto' | 'nodes' | 'service';
+}
+
+export interface NodeScriptParts {
+  profile: Profile;
+  /** The notebook's folder. */
+  cwd: string;
+  jupyterPython: JupyterPython;
+  shipment: Shipment | null;
+  credentials: Credentials;
+  limits: Limits;
+  agentFiles: Record<string, string>;
+}
+
+/** The script that each node runs. The agent and its secret travel inside it, and never in argv. */
+export function nodeScript({
+  profile,
+  cwd,
+  jupyterPython,
+  shipment,
+  credentials,
+  limits,
+  agentFiles
+}: NodeScriptParts): string {
+  const { 'bootstrap.py': bootstrap, ...files } = agentFiles;
+  const parcel = {
+    files,
+    settings: {
+      ...credentials,
+      ...limits,
+      interface: profile.interface ?? null,
+      ports: profile.network?.ports ?? null,
+      statuses: EXIT_STATUSES
+    }
+  };
+  const facts = ['job', 'index', 'peers', 'cores', 'memory'].map(fact => `"$tether_${fact}"`);
+  const scratch = profile.scratch ? quotePath(profile.scratch) : '""';
+  return [
+    HELPERS,
+    'tether_main() {',
+    `cd ${quoteFile(cwd)} 2>/dev/null || cd || cd /`,
+    // The service submits from /. To the user, the job comes from the notebook's folder.
+    ...SUBMIT_FOLDERS.map(name => `[ -z "$${name}" ] || export ${name}=$PWD`),
+    ...(shipment ? unpackLines(shipment, credentials, scratch) : []),
+    ...environmentLines(profile.environment ?? {}, jupyterPython, shipment),
+    `exec "$tether_python" -c ${quote(bootstrap)} "$1" ${facts.join(' ')} ${scratch} \\`,
+    `  3<<<${deflateSync(JSON.stringify(parcel)).toString('base64')}`,
+    '}',
+    // Bash reads this script from its input, which the user's commands must not eat.
+    'tether_main "$1" </dev/null',
+    ''
+  ].join('\n');
+}

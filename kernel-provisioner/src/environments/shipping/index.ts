@@ -1,0 +1,87 @@
+/** From a profile's `environment.ship` to an archive that is fit to send. */
+import fs from 'node:fs/promises';
+import type { Engine } from '../../model/engine';
+import { FailureError } from '../../model/failure';
+import type { Origin, Shipment } from '../../model/shipment';
+import { checkContents } from './check';
+import { stampOf } from './digest';
+import { readContents } from './entries';
+import { locateFile, locatePython, type FoundPython } from './locate';
+import { pack, type Workshop } from './pack';
+
+/** Raise it when the checks change, so that archives are checked again. */
+const CHECKS = 1;
+
+async function inspect(
+  file: string,
+  title: string,
+  engine: Engine,
+  workshop: Workshop
+): Promise<Shipment> {
+  const { cache, preparation } = workshop;
+  const stat = await fs.stat(file);
+  const { packages, ...shipment } = await cache
+    .recall(`check ${CHECKS} of ${file}`, stampOf([{ name: file, stat }]), async () => {
+      const contents = await readContents(file, {
+        signal: preparation.signal,
+        onShare: share => preparation.progress('Checking the archive', share)
+      });
+      return { format: contents.format, digest: contents.digest, ...checkContents(contents) };
+    })
+    .catch((error: unknown) => {
+      throw error instanceof FailureError
+        ? new FailureError(error.cause, `${title} cannot be shipped. ${error.message}`)
+        : error;
+    });
+  const { module, label, comesWithSite } = engine;
+  if (!comesWithSite && !packages.includes(module)) {
+    throw new FailureError(
+      'missing-package',
+      `${title} has no ${module}, which ${label} needs. Install it in that environment.`
+    );
+  }
+  return { file, size: stat.size, ...shipment };
+}
+
+/** Where shipping is only the scheduler's default, an environment that is not here may be on the nodes. */
+async function findPackable(
+  origin: Origin,
+  { host, preparation }: Workshop
+): Promise<FoundPython | undefined> {
+  try {
+    const python = await locatePython(host, origin);
+    if (python.kind === 'other') {
+      throw new FailureError(
+        'env-not-found',
+        `${python.executable} belongs to no conda or virtual environment, so it cannot be packed. Name one with environment.conda or venv.`
+      );
+    }
+    return python;
+  } catch (error) {
+    if (origin.profile.environment?.ship || !(error instanceof FailureError)) {
+      throw error;
+    }
+    preparation.note(
+      `Nothing is shipped, so the nodes must have the environment. ${error.message}`
+    );
+    return undefined;
+  }
+}
+
+/** Null if the nodes are to use an environment of their own. Throws a `FailureError`. */
+export async function prepareShipment(
+  origin: Origin,
+  { engine, sharesFiles }: { engine: Engine; sharesFiles: boolean },
+  workshop: Workshop
+): Promise<Shipment | null> {
+  const { profile, jupyterPython } = origin;
+  const ship = profile.environment?.ship ?? !sharesFiles;
+  if (typeof ship === 'string') {
+    const file = await locateFile(workshop.host, origin, ship);
+    return inspect(file, file, engine, workshop);
+  }
+  const python = ship && (await findPackable(origin, workshop));
+  return python
+    ? inspect(await pack(python, jupyterPython, workshop), python.prefix, engine, workshop)
+    : null;
+}

@@ -1,0 +1,59 @@
+import type { Queue } from '../../../../protocol/views';
+import type { KeyProblem, Profile } from '../../model/profile';
+import type { JobSize } from '../../model/scheduler';
+import { schedulerOf } from '../../plugins';
+import { containerWorkers } from '../../sizing/containers';
+import { layOut } from '../../sizing/layout';
+import { expectedNodes, mainJobSize, workerJobSize, workerProfile } from '../../sizing/request';
+import { suggest } from '../../util/suggest';
+import { formatDuration, formatMemory } from '../../util/units';
+
+export function queueOf(queues: Queue[], name: string | undefined): Queue | undefined {
+  return queues.find(queue =>
+    name ? queue.name === name.replace(/^root\./, '') : queue.isDefault
+  );
+}
+
+function checkJob(queues: Queue[], profile: Profile, size: JobSize, section: string): KeyProblem[] {
+  const queue = queueOf(queues, profile.queue);
+  if (!queue) {
+    return [];
+  }
+  // A QOS may lift a partition's limit.
+  const hasQos = profile.options?.some(each => /^(-q|--qos)/.test(each));
+  const asked = [
+    ['walltime', hasQos ? 0 : profile.walltime, formatDuration],
+    ['nodes', size.nodes, String],
+    ['cores', size.cores, String],
+    ['memory', size.memory, formatMemory]
+  ] as const;
+  return asked.flatMap(([key, amount, format]) => {
+    const most = queue[key];
+    return most !== undefined && Number(amount) > most
+      ? { key: section + key, message: `The queue ${queue.name} allows at most ${format(most)}.` }
+      : [];
+  });
+}
+
+/** What the scheduler would refuse, or leave waiting for ever. */
+export function checkLimits(queues: Queue[], profile: Profile): KeyProblem[] {
+  const [worker] = schedulerOf(profile).containers
+    ? containerWorkers(profile)
+    : layOut(profile, expectedNodes(profile)).filter(({ node }) => node === null);
+  const own = checkJob(queues, profile, mainJobSize(profile), '');
+  const further =
+    worker && !own.length
+      ? checkJob(queues, workerProfile(profile), workerJobSize(profile, worker, 1), 'workers.')
+      : [];
+  return [...own, ...further];
+}
+
+/** Only a hint, since a queue may be hidden from the list or made on demand. */
+export function doubtQueue(queues: Queue[], { queue }: Profile): string | null {
+  return queues.length && queue && !queue.includes(',') && !queueOf(queues, queue)
+    ? `The scheduler does not list the queue "${queue}". ${suggest(
+        queue,
+        queues.map(({ name }) => name)
+      )}`
+    : null;
+}

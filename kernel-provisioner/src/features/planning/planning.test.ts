@@ -1,0 +1,162 @@
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { profileWith } from '../../kernels/state/testing';
+import type { Estimator, QueueList } from '../../model/scheduler';
+import { applyChanges, valuesOf } from '../../profiles/changes';
+import { checkLimits } from './limits';
+import { advise, smallerRequest } from './outlook';
+import { edited, saveProfile } from './save';
+import { scriptOf, sentenceOf } from './summary';
+
+jest.mock('execa', () => ({}), { virtual: true });
+
+const WIDE = profileWith({
+  ...{ engine: 'dask', nodes: 3, cores: 4, memory: 5120, walltime: 7200 },
+  workers: { cores: 2, memory: 2048 }
+});
+const NORMAL = {
+  name: 'normal',
+  isDefault: true,
+  isPreemptible: false,
+  load: '',
+  walltime: 7200,
+  nodes: 3,
+  cores: 4,
+  memory: 6000
+};
+const node = (cores: number, memory: number) => ({ cores, memory, isEmpty: false });
+
+describe('changes', () => {
+  test('the values that are shown give the same profile', () => {
+    const profile = { ...WIDE, environment: { conda: 'x', modules: ['a/1', 'b'] } };
+    expect(applyChanges(profile, valuesOf(profile))).toEqual({ profile, problems: [] });
+  });
+
+  test('a wrong value names its key, and an unknown key is refused', () => {
+    expect(
+      applyChanges(WIDE, { walltime: 'soon', 'workers.cores': '0' }).problems.map(({ key }) => key)
+    ).toEqual(['walltime', 'workers.cores']);
+    expect(() => applyChanges(WIDE, { 'environment.setup': 'x' })).toThrow('cannot be changed');
+  });
+
+  test('another kind of environment replaces the first', () => {
+    const base = profileWith({ environment: { conda: 'x' } });
+    expect(applyChanges(base, { 'environment.venv': '/v' }).profile.environment).toEqual({
+      venv: '/v'
+    });
+  });
+
+  test.each([
+    [{}, []],
+    [{ nodes: '4', memory: '7GiB' }, ['nodes', 'memory']],
+    [{ 'workers.count': '1', 'workers.cores': '8' }, ['workers.cores']]
+  ])('%j is past the limits of %j', (changes, keys) => {
+    expect(
+      checkLimits([NORMAL], applyChanges(WIDE, changes).profile).map(({ key }) => key)
+    ).toEqual(keys);
+  });
+});
+
+describe('words', () => {
+  test.each([
+    [{}, '3 nodes: the kernel and 5 workers of 2 cores, 2GiB each. For up to 2 h.'],
+    [
+      { nodes: '1', walltime: '', 'workers.queue': 'cheap' },
+      '1 node: the kernel. 1 further job in cheap: 1 worker of 2 cores, 2GiB.'
+    ],
+    [
+      { cores: '', walltime: '' },
+      '3 nodes: the kernel and workers, sized to fit what the scheduler gives.'
+    ]
+  ])('for %j', (changes, sentence) => {
+    expect(sentenceOf(applyChanges(WIDE, changes).profile)).toBe(sentence);
+  });
+
+  test('the script shows no secret', () => {
+    const environment = {
+      modules: ['java/17'],
+      variables: { DB: 'hunter2hunter2' },
+      setup: 'export MY_TOKEN=opensesame'
+    };
+    const script = scriptOf(profileWith({ environment }), [], '/py');
+    expect(script).toContain('java/17');
+    expect(script).not.toMatch(/hunter2|opensesame/);
+  });
+});
+
+describe('advice', () => {
+  test.each([
+    [[node(4, 6000), node(4, 6000), node(1, 6000)], { nodes: '2' }],
+    [[node(3, 6000), node(3, 4100), node(3, 6000)], { cores: '3', memory: '4GiB' }],
+    [Array(3).fill(node(4, 6000)), undefined],
+    [[node(0, 6000)], undefined]
+  ])('with %j free', (free, changes) => {
+    expect(smallerRequest(WIDE, free)?.changes).toEqual(changes);
+  });
+
+  test('free nodes that others wait for are not offered', async () => {
+    const later = Date.now() + 3600_000;
+    const estimator = {
+      estimate: async () => later,
+      standing: async () => ({ ahead: 2, startsAt: later })
+    } as unknown as Estimator;
+    const survey: QueueList = { queues: [NORMAL], accounts: [], free: { normal: [node(4, 6000)] } };
+    expect(await advise({ run: jest.fn() }, estimator, survey, WIDE, '7')).toEqual({
+      startsNow: false,
+      startsAt: later,
+      ahead: 2,
+      offer: null
+    });
+  });
+});
+
+describe('saving', () => {
+  const TEXT =
+    '# Mine.\nscheduler: slurm\nPartition: normal # the usual\naccount: 0042\nwalltime: 2h\nworkers:\n';
+  let root: string;
+  const file = (name: string) => path.join(root, 'tether/profiles', `${name}.yaml`);
+  const save = (changes: Record<string, string>, name: string) =>
+    saveProfile({ configDirs: [root], userConfigDir: root } as never, 'mine', changes, name);
+  beforeEach(() => {
+    root = fs.mkdtempSync(path.join(os.tmpdir(), 'profiles-'));
+    fs.mkdirSync(path.dirname(file('mine')), { recursive: true });
+    fs.writeFileSync(file('mine'), TEXT);
+  });
+  afterEach(() => fs.rmSync(root, { recursive: true }));
+
+  test('keeps comments and spellings, and text stays text', () => {
+    save({ queue: 'a: b', walltime: '', 'workers.count': '2' }, 'mine');
+    expect(fs.readFileSync(file('mine'), 'utf8')).toBe(
+      '# Mine.\nscheduler: slurm\nPartition: "a: b" # the usual\naccount: 0042\nworkers:\n  count: 2\n'
+    );
+  });
+
+  test('keeps the heading, the comments in a list, and what an alias said', () => {
+    const text =
+      '# Heading.\nqueue: a\ncores: &c 4\ngpus: *c\nenvironment:\n  modules:\n    - x # why\n    - y\n';
+    expect(edited(text, { queue: '', cores: '2', 'environment.modules': 'x z' })).toBe(
+      '# Heading.\ncores: &c 2\ngpus: 4\nenvironment:\n  modules:\n    - x # why\n    - z\n'
+    );
+  });
+
+  test('a new name extends the old', () => {
+    save({ nodes: '2' }, 'Two');
+    expect(fs.readFileSync(file('two'), 'utf8')).toBe(
+      'extends: mine\ndisplay_name: Two\nnodes: 2\n'
+    );
+  });
+
+  test.each([
+    [{ walltime: '' }, 'other', 'Nothing was saved'],
+    [{ walltime: 'soon' }, 'mine', 'walltime:'],
+    [{}, '../other', 'Choose another'],
+    [{}, 'local', 'already']
+  ])('%j as %s changes nothing', (changes, name, words) => {
+    expect(() => save(changes, name)).toThrow(words);
+    expect([
+      fs.readdirSync(path.dirname(file('mine'))),
+      fs.readFileSync(file('mine'), 'utf8')
+    ]).toEqual([['mine.yaml'], TEXT]);
+  });
+});

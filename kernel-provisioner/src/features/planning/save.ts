@@ -1,0 +1,117 @@
+/** Keeps a launch's changes as a profile. */
+import fs from 'node:fs/promises';
+import path from 'node:path';
+import * as yaml from 'yaml';
+import type { Jupyter } from '../../../../protocol/requests';
+import type { Changes } from '../../../../protocol/views';
+import { profileFolder } from '../../model/jupyter';
+import { engineNames } from '../../plugins';
+import { loadProfiles, pickProfile } from '../../profiles/catalog';
+import { changedProfile, editsOf, valuesOf } from '../../profiles/changes';
+import { canonicalKey, decode } from '../../profiles/document';
+import { checkedName } from '../../profiles/find';
+import { UserError } from '../../util/errors';
+import { replaceFile } from '../../util/files';
+
+/** The path as this file spells it. */
+function spelt(document: yaml.Document, wanted: string[]): string[] {
+  return wanted.reduce<string[]>((above, key, depth) => {
+    const map = above.length ? document.getIn(above) : document.contents;
+    const written = yaml.isMap(map) ? map.items.map(pair => String(pair.key)) : [];
+    const isIt = (each: string) =>
+      canonicalKey(each, wanted.slice(0, depth)).replace(/^partition$/, 'queue') === key;
+    return [...above, written.find(isIt) ?? key];
+  }, []);
+}
+
+/** A comment above the key may be about the whole file, or about what follows. */
+function remove(document: yaml.Document, keys: string[]): void {
+  const map = keys.length > 1 ? document.get(keys[0]) : document.contents;
+  const names = yaml.isMap(map) ? map.items.map(({ key }) => key as yaml.Scalar) : [];
+  const at = names.findIndex(({ value }) => value === keys.at(-1));
+  const comment = names[at]?.commentBefore;
+  if (comment && names[at + 1]) {
+    names[at + 1].commentBefore = [comment, names[at + 1].commentBefore].filter(Boolean).join('\n');
+  }
+  document.deleteIn(keys);
+}
+
+function listOf(values: string[], known: unknown): unknown {
+  if (!yaml.isSeq(known)) {
+    return values;
+  }
+  const kept = (value: string) =>
+    known.items.find(item => yaml.isScalar(item) && item.value === value);
+  return Object.assign(known, { items: values.map(value => kept(value) ?? value) });
+}
+
+/** Comments, and the values that stay, are kept as they were written. */
+export function edited(text: string, changes: Changes): string {
+  // In this schema 0042 and 1.10 are text, as they are to Tether.
+  const document: yaml.Document = yaml.parseDocument(text, { schema: 'failsafe' });
+  // A value that changes must not take its aliases with it.
+  yaml.visit(document, {
+    Alias(_, alias) {
+      const target = alias.resolve(document);
+      return yaml.isScalar(target) ? new yaml.Scalar(target.value) : undefined;
+    }
+  });
+  for (const [wanted, value] of editsOf(changes)) {
+    const keys = spelt(document, wanted);
+    const hasSection = keys.length === 1 || yaml.isMap(document.get(keys[0]));
+    if (value !== undefined) {
+      if (!hasSection) {
+        document.set(keys[0], document.createNode({}));
+      }
+      document.setIn(keys, Array.isArray(value) ? listOf(value, document.getIn(keys)) : value);
+    } else if (hasSection) {
+      remove(document, keys);
+    }
+  }
+  return document.toString({ lineWidth: 0, flowCollectionPadding: false });
+}
+
+/** Under the base's own name it changes that profile. Under another, it extends it. */
+export async function saveProfile(
+  jupyter: Jupyter,
+  base: string,
+  changes: Changes,
+  written: string
+): Promise<{ name: string; file: string }> {
+  const name = checkedName(written);
+  const entries = await loadProfiles(jupyter, engineNames);
+  const original = pickProfile(entries, base);
+  const wanted = valuesOf(changedProfile(original, changes));
+  const known = entries.find(entry => entry.name === name);
+  if (known && name !== original.name) {
+    throw new UserError(`There is a profile "${name}" already. Choose another name.`);
+  }
+  const folder = profileFolder(jupyter.userConfigDir);
+  const own =
+    known?.file && path.dirname(known.file) === folder ? await fs.realpath(known.file) : undefined;
+  const file = own ?? path.join(folder, `${name}.yaml`);
+  const before = own && (decode(await fs.readFile(own)) as string);
+  const start = yaml.stringify({
+    extends: original.name,
+    display_name: known ? original.display_name : written.trim()
+  });
+  const mode = own ? (await fs.stat(own)).mode & 0o777 : 0o644;
+  await fs.mkdir(folder, { recursive: true });
+  await replaceFile(file, edited(before ?? start, changes), mode);
+
+  const saved = (await loadProfiles(jupyter, engineNames)).find(
+    entry => entry.name === name
+  )?.profile;
+  const lost = Object.keys(wanted).find(key => !saved || valuesOf(saved)[key] !== wanted[key]);
+  if (lost) {
+    if (before === undefined) {
+      await fs.rm(file);
+    } else {
+      await replaceFile(file, before, mode);
+    }
+    throw new UserError(
+      `Nothing was saved, since "${lost}" comes from a profile that this one extends. Give it a value, or edit that file.`
+    );
+  }
+  return { name, file };
+}

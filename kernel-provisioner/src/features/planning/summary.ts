@@ -1,0 +1,87 @@
+/** What a launch will ask for, as a sentence and as a script. */
+import { environmentLines } from '../../environments/scripts/environment';
+import type { WorkerSize } from '../../model/engine';
+import type { Profile } from '../../model/profile';
+import { engineOf, schedulerOf } from '../../plugins';
+import { Redactor } from '../../profiles/redact';
+import { containerWorkers } from '../../sizing/containers';
+import { layOut } from '../../sizing/layout';
+import { expectedNodes, mainJobSize } from '../../sizing/request';
+import { formatDuration, formatMemory } from '../../util/units';
+
+export const counted = (count: number, noun: string): string =>
+  `${count} ${noun}${count === 1 ? '' : 's'}`;
+
+function range(values: number[], format: (value: number) => string): string {
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  return least === most ? format(most) : `${format(least)} to ${format(most)}`;
+}
+
+function workersIn(workers: WorkerSize[]): string {
+  const cores = workers.map(worker => worker.cores);
+  const unit = Math.max(...cores) === 1 ? 'core' : 'cores';
+  const memory = range(
+    workers.map(worker => worker.memory),
+    formatMemory
+  );
+  return `${counted(workers.length, 'worker')} of ${range(cores, String)} ${unit}, ${memory}${workers.length > 1 ? ' each' : ''}`;
+}
+
+function partsOf(profile: Profile): string[] {
+  const { containers, reach } = schedulerOf(profile);
+  const { nodes, cores, memory } = mainJobSize(profile);
+  if (containers) {
+    const workers = containerWorkers(profile);
+    const kernel = `A container of ${counted(cores!, 'core')}, ${formatMemory(Number(memory))} for the kernel`;
+    return [workers.length ? `${kernel}, and ${workersIn(workers)}` : kernel];
+  }
+  const where = reach === 'network' ? counted(nodes, 'node') : (profile.ssh ?? 'This machine');
+  const isKnown = profile.cores !== undefined && typeof profile.memory === 'number';
+  const { cluster } = engineOf(profile);
+  const { fixed } = cluster?.rules(profile) ?? {};
+  if (
+    cluster &&
+    !isKnown &&
+    !profile.workers?.queue &&
+    !(fixed?.cores && fixed.memory && profile.workers?.count !== undefined)
+  ) {
+    const count = profile.workers?.count;
+    return [
+      `${where}: the kernel and ${count === undefined ? 'workers' : counted(count, 'worker')}, sized to fit what the scheduler gives`
+    ];
+  }
+  const workers = layOut(profile, expectedNodes(profile));
+  const [inside, outside] = [
+    workers.filter(({ node }) => node !== null),
+    workers.filter(({ node }) => node === null)
+  ];
+  const queue = profile.workers?.queue ? ` in ${profile.workers.queue}` : '';
+  return [
+    `${where}: the kernel${inside.length ? ` and ${workersIn(inside)}` : ''}`,
+    ...(outside.length
+      ? [`${counted(outside.length, 'further job')}${queue}: ${workersIn(outside)}`]
+      : [])
+  ];
+}
+
+export function sentenceOf(profile: Profile): string {
+  const { walltime, workers } = profile;
+  return [
+    ...partsOf(profile),
+    ...(workers?.max ? [`The workers follow the load, up to ${workers.max}`] : []),
+    ...(walltime ? [`For up to ${formatDuration(walltime)}`] : [])
+  ]
+    .map(part => `${part}.`)
+    .join(' ');
+}
+
+/** The agent and the helpers that it comes with would bury what the profile says. */
+export function scriptOf(profile: Profile, header: string[], python: string): string {
+  const redactor = new Redactor();
+  const { environment } = redactor.profile(profile) as Profile;
+  const setup = profile.environment?.setup;
+  const lines = environmentLines({ ...environment, setup }, { executable: python, variables: {} });
+  const ending =
+    "# Tether's agent starts here. It and the tether_ functions are left out, as are secrets.";
+  return redactor.text([...header, '', '# On each node:', ...lines, ending].join('\n').trimStart());
+}

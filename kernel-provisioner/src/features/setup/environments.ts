@@ -1,0 +1,55 @@
+/** The Python environments that a user has. Only the default one is run. */
+import type { Host } from '../../model/host';
+import { engineNames, engines } from '../../plugins';
+
+export interface FoundEnvironment {
+  kind: 'default' | 'conda' | 'venv';
+  path: string;
+  engines: string[];
+}
+
+/** Arguments: the default Python, the modules to look for, and further folders to look at. */
+const LIST = `
+python=$1 modules=$2; shift 2
+if command -v spark-submit >/dev/null || [ -x "$SPARK_HOME/bin/spark-submit" ]; then site=pyspark; fi
+find='import sys, importlib.util as u; print(*(m for m in sys.argv[1:] if sys.version_info >= (3, 9) and u.find_spec(m)))'
+printf 'default\\t%s\\t%s\\n' "$python" "$site $("$python" -c "$find" $modules 2>/dev/null)"
+{
+  printf '%s\\n' "$@" "$CONDA_PREFIX" "$VIRTUAL_ENV"
+  cat ~/.conda/environments.txt 2>/dev/null
+  printf '%s\\n' ~/{.conda,miniforge3,miniconda3,anaconda3,micromamba}/envs/* ~/{.virtualenvs,.venvs,venvs,envs}/* ~/.venv ~/* ~/*/{.venv,venv}
+} | while IFS= read -r prefix; do
+  if [ -d "$prefix/conda-meta" ]; then kind=conda; elif [ -f "$prefix/pyvenv.cfg" ]; then kind=venv; else continue; fi
+  [ -x "$prefix/bin/python" ] || continue
+  found=$site
+  for module in $modules; do
+    for folder in "$prefix"/lib/python3.{9,[1-9][0-9]*}/site-packages/$module; do [ ! -d "$folder" ] || found+=" $module"; done
+  done
+  printf '%s\\t%s\\t%s\\n' $kind "$prefix" "$found"
+done`;
+
+/** Those that can run a kernel: Python 3.9 or later, with ipykernel. The default one comes first. */
+export async function findEnvironments(
+  host: Host,
+  python: string,
+  folders: string[]
+): Promise<FoundEnvironment[]> {
+  const modules = engineNames.map(name => engines[name].module).join(' ');
+  const { stdout } = await host.run([
+    'bash',
+    '--norc',
+    '-c',
+    LIST,
+    'list',
+    python,
+    modules,
+    ...folders
+  ]);
+  return [...new Set(stdout.split('\n'))].flatMap(line => {
+    const [kind, path, found = ''] = line.split('\t');
+    const able = engineNames.filter(name => found.split(' ').includes(engines[name].module));
+    return able.includes('none')
+      ? { kind: kind as FoundEnvironment['kind'], path, engines: able }
+      : [];
+  });
+}

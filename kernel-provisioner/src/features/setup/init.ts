@@ -1,0 +1,172 @@
+/** Writes profiles for the schedulers and environments at hand. */
+import type { Caller } from '../../../../protocol/requests';
+import type { Queue, Written } from '../../../../protocol/views';
+import type { Clusters } from '../../allocations/runtime/clusters';
+import {
+  clusterOf,
+  findSchedulers,
+  type Finding
+} from '../../allocations/runtime/detect-schedulers';
+import type { QueueList } from '../../model/scheduler';
+import { engineNames, engines, schedulers } from '../../plugins';
+import { loadProfiles } from '../../profiles/catalog';
+import { Draft } from '../../profiles/draft';
+import { makeTiles, nameFrom, writeProfile } from '../../profiles/write';
+import { messageOf } from '../../util/errors';
+import { formatDuration, formatMemory } from '../../util/units';
+import { findEnvironments, type FoundEnvironment } from './environments';
+
+/** Small enough to start soon. */
+const MODEST = { walltime: 7200, cores: 2, memory: 4096 };
+const WITH_WORKERS = { cores: 4, memory: 8192, containers: 2 };
+const MOST_LISTED = 30;
+
+interface Site {
+  scheduler: string;
+  ssh?: string;
+  survey: QueueList;
+  environments: FoundEnvironment[];
+}
+
+function describeQueue({ name, walltime, nodes, cores, memory, isPreemptible }: Queue): string {
+  const facts = [
+    walltime && formatDuration(walltime),
+    nodes && `${nodes} nodes`,
+    cores && `${cores} cores`,
+    memory && formatMemory(memory)
+  ].filter(Boolean);
+  return `  ${name}${facts.length ? `: up to ${facts.join(', ')}` : ''}${isPreemptible ? ' (jobs can be preempted)' : ''}`;
+}
+
+function headingOf({ survey: { queues, accounts }, environments }: Site): string[] {
+  const others = environments.filter(({ kind }) => kind !== 'default');
+  const section = (title: string, lines: string[]) =>
+    lines.length ? [title, ...lines.slice(0, MOST_LISTED)] : [];
+  return [
+    ...section('Queues, for "queue":', queues.map(describeQueue)),
+    ...section(
+      'Your accounts, for "account":',
+      accounts.map(name => `  ${name}`)
+    ),
+    ...section(
+      'Environments with ipykernel, for "environment":',
+      others.map(({ kind, path }) => `  ${kind}: ${path}`)
+    )
+  ];
+}
+
+/** Where the scheduler has no default, it may refuse a job that names no queue. */
+function queueOf({ scheduler, survey: { queues } }: Site): Queue | undefined {
+  const fallback = queues.find(({ isPreemptible }) => !isPreemptible) ?? queues[0];
+  return (
+    queues.find(({ isDefault }) => isDefault) ?? (scheduler === 'drmaa' ? undefined : fallback)
+  );
+}
+
+function draftOf(site: Site, base: string, engine: string, found?: FoundEnvironment): Draft {
+  const { scheduler, ssh, survey } = site;
+  const { label, containers } = schedulers[scheduler];
+  const queue = queueOf(site);
+  const place = scheduler === 'drmaa' ? 'DRMAA' : label;
+  const draft = new Draft();
+  const size = (wanted: { cores: number; memory: number }) => {
+    // Where the nodes are not known, the scheduler's own defaults are safer.
+    draft.set('cores', queue?.cores && Math.min(wanted.cores, queue.cores), 'per node');
+    draft.set('memory', queue?.memory && Math.min(wanted.memory, queue.memory), 'per node');
+  };
+  draft.set('display_name', `${engines[engine].label} on ${ssh?.replace(/.*[@/]/, '') ?? place}`);
+  if (engine === 'none') {
+    draft.set('scheduler', scheduler);
+    draft.set('ssh', ssh, 'as ssh takes it; further options go in ~/.ssh/config');
+    draft.set('queue', queue?.name);
+    draft.set('account', survey.accounts.length === 1 ? survey.accounts[0] : undefined);
+    const walltime = Math.min(MODEST.walltime, queue?.walltime ?? Infinity);
+    draft.set('walltime', walltime, 'the kernel ends after this');
+  } else {
+    draft.set('extends', base, 'the queue, the account and the time come from there');
+    draft.set('engine', engine);
+  }
+  if (!containers) {
+    size(engine === 'none' ? MODEST : WITH_WORKERS);
+  } else if (engine !== 'none') {
+    draft.set('workers.count', WITH_WORKERS.containers, 'a container each');
+  }
+  if (found && found.kind !== 'default') {
+    draft.set(`environment.${found.kind}`, found.path, `it has ${engines[engine].module}`);
+  }
+  return draft;
+}
+
+async function writeFor(
+  site: Site,
+  base: string,
+  { jupyter }: Caller,
+  outcome: Written
+): Promise<void> {
+  const taken = new Map((await loadProfiles(jupyter, [])).map(({ name, file }) => [name, file]));
+  const plain = draftOf(site, base, 'none', site.environments[0]);
+  for (const engine of engineNames) {
+    const name = engine === 'none' ? base : `${base}-${engine}`;
+    const found = site.environments.find(each => each.engines.includes(engine));
+    const { label, module } = engines[engine];
+    if (!found) {
+      outcome.notes.push(
+        engine === 'none'
+          ? `No Python with ipykernel was found. Install it on the cluster, and name its environment in "${base}".`
+          : `For a ${label} tile, install ${module} beside ipykernel, and run this again.`
+      );
+    }
+    if (taken.has(name)) {
+      outcome.notes.push(`"${name}" is there already, and was left as it is: ${taken.get(name)}`);
+    } else if (found || engine === 'none') {
+      const draft = engine === 'none' ? plain : draftOf(site, base, engine, found);
+      draft.settle(name, draft === plain ? [] : [plain.source(base)]);
+      const heading = [
+        `Written by "jupyter tether init". Change it freely, and try it with: jupyter tether doctor ${name}`,
+        ...(draft === plain ? headingOf(site) : [])
+      ];
+      outcome.profiles.push(await writeProfile(jupyter, name, draft.text(heading)));
+      outcome.notes.push(...draft.notes);
+    }
+  }
+}
+
+export async function init(clusters: Clusters, caller: Caller, ssh?: string): Promise<Written> {
+  const outcome: Written = { profiles: [], notes: [] };
+  const findings = await findSchedulers(clusters, caller, ssh);
+  const working: Finding[] = findings.filter(({ failure }) => !failure);
+  for (const { scheduler, failure } of findings.filter(each => each.failure)) {
+    outcome.notes.push(`${schedulers[scheduler].label} was passed over: ${failure}`);
+  }
+  if (!findings.length && ssh) {
+    outcome.notes.push(`${ssh} has no scheduler, so kernels run on that host itself.`);
+    working.push({
+      scheduler: 'local',
+      cluster: clusterOf(clusters, caller, { scheduler: 'local', ssh })
+    });
+  } else if (!working.length && ssh) {
+    outcome.notes.push(`No scheduler answers on ${ssh}. Run this again once one does.`);
+  } else if (!working.length) {
+    outcome.notes.push(
+      'No scheduler answers on this host; the local tiles work without one. For a cluster behind a login node, name that: jupyter tether init --ssh HOST'
+    );
+  }
+  for (const { scheduler, cluster } of working) {
+    const { cwd, environment, jupyter } = caller;
+    const near = [environment.CONDA_PREFIX, environment.VIRTUAL_ENV, `${cwd}/.venv`].filter(
+      Boolean
+    );
+    const [survey = { queues: [], accounts: [], free: {} }, environments] = await Promise.all([
+      schedulers[scheduler].listQueues?.(cluster.host).catch((error: unknown) => {
+        outcome.notes.push(`The queues could not be listed: ${messageOf(error)}`);
+        return undefined;
+      }),
+      findEnvironments(cluster.host, ssh ? 'python3' : jupyter.python, ssh ? [] : near)
+    ]);
+    const host = ssh && nameFrom(ssh.replace(/.*[@/]|[:].*/g, ''));
+    const base = host && working.length === 1 ? host : [host, scheduler].filter(Boolean).join('-');
+    await writeFor({ scheduler, ssh, survey, environments }, base, caller, outcome);
+  }
+  await makeTiles(caller.jupyter);
+  return outcome;
+}

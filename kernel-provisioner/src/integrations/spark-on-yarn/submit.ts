@@ -1,0 +1,163 @@
+import path from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { statedFailure } from '../../diagnosis/stated';
+import { propertiesFile } from '../../engines/spark/properties';
+import { environmentLines, HELPERS } from '../../environments/scripts/environment';
+import { contentOf, packingFailure } from '../../environments/shipping/pack';
+import { errorTextOf } from '../../hosts/commands';
+import { FailureError, lastErrorLine } from '../../model/failure';
+import type { CommandResult, Host } from '../../model/host';
+import type { JobRequest, SubmitOutcome } from '../../model/scheduler';
+import { ask } from '../../schedulers/yarn/bridge';
+import { refusalOf } from '../../schedulers/yarn/reasons';
+import { CONTAINER_LINES, containerScript } from '../../schedulers/yarn/script';
+import { siteOf } from '../../schedulers/yarn/site';
+import { settle, staged } from '../../schedulers/yarn/submit';
+import { environmentUpload, uploadOnce } from '../../schedulers/yarn/upload';
+import { listFolder, sizeOf, statOf } from '../../util/files';
+import { quote } from '../../util/shell';
+import { findSpark, type FoundSpark } from './find-spark';
+import { applicationSettings, namesJars, submitOptions, WORKER_PYTHON } from './settings';
+
+/** It may resolve packages and upload the user's files. */
+const SUBMIT_MS = 30 * 60_000;
+/** After a shutdown. A submission that finishes can be cancelled at once, and one cut short cannot. */
+const GRACE_MS = 30_000;
+
+/** spark-submit would zip and upload its jars at every launch. */
+async function uploadJars(
+  host: Host,
+  jars: string,
+  { cache, preparation }: JobRequest
+): Promise<string> {
+  const title = "Spark's jars";
+  // A site's jars are often links, of which some lead nowhere.
+  const found = (await listFolder(jars)).map(async name => {
+    const stat = await statOf(path.join(jars, name));
+    return stat?.isFile() && name.endsWith('.jar') ? [{ name, stat }] : [];
+  });
+  const files = (await Promise.all(found)).flat();
+  const digest = await contentOf(jars, files, title, { host, cache, preparation });
+  const make = async () => {
+    const file = await cache.obtain(digest, 'jars.tar', async draft => {
+      const result = await host.run(['tar', '-chf', draft, '-C', jars, '--null', '-T', '-'], {
+        input: files.map(({ name }) => `./${name}\0`).join(''),
+        timeoutMs: SUBMIT_MS,
+        signal: preparation.signal
+      });
+      if (result.code !== 0) {
+        throw packingFailure(jars, errorTextOf('tar', result));
+      }
+    });
+    return { file, size: await sizeOf(file) };
+  };
+  return uploadOnce(host, { digest, name: 'jars.tar', title, make }, preparation);
+}
+
+/** Spark reads a worker's output as data, so whatever `setup` prints goes to the log. */
+function workerPython({ profile, jupyterPython, shipment }: JobRequest): string {
+  return [
+    '#!/bin/bash',
+    HELPERS,
+    'tether_from=$PWD tether_spark_path=$PYTHONPATH',
+    '{',
+    CONTAINER_LINES,
+    ...environmentLines(profile.environment ?? {}, jupyterPython, shipment),
+    '} </dev/null >&2',
+    '[[ $PYTHONPATH == "$tether_spark_path"* ]] || export PYTHONPATH=$tether_spark_path:$PYTHONPATH',
+    'cd "$tether_from" && exec "$tether_python" "$@"',
+    ''
+  ].join('\n');
+}
+
+/** Spark runs a .py file with the driver's "Python", here Bash, and sends it to no executor. */
+function submitScript(
+  request: JobRequest,
+  spark: FoundSpark,
+  { configuration, staging }: { configuration: string; staging: string },
+  properties: string
+): string {
+  const { cwd, folder, name, profile, size } = request;
+  const [script, settings] = [`${name}.py`, `${name}.properties`].map(file =>
+    quote(path.join(folder, file))
+  );
+  const application = `export TETHER_SPARK_PATH=$PYTHONPATH\n${containerScript(request, staging, Number(size.memory))}`;
+  return [
+    HELPERS,
+    `cd ${quote(cwd)} 2>/dev/null || cd`,
+    '{',
+    ...spark.activation,
+    `export HADOOP_CONF_DIR=${quote(configuration)} YARN_CONF_DIR=${quote(configuration)}`,
+    'export SPARK_SUBMIT_OPTS="-XX:TieredStopAtLevel=1 $SPARK_SUBMIT_OPTS"',
+    'unset PYSPARK_PYTHON PYSPARK_DRIVER_PYTHON PYTHONPATH',
+    `tether_tidy() { rm -f ${script} ${settings}; }; trap tether_tidy EXIT`,
+    `(umask 077; printf %s ${quote(application)} >${script} && printf %s ${quote(properties)} >${settings}) &&`,
+    `"$tether_submit" --properties-file ${settings} ${submitOptions(profile).map(quote).join(' ')} \\`,
+    `  ${quote(pathToFileURL(path.join(folder, `${name}.py`)).href)}`,
+    '} </dev/null',
+    ''
+  ].join('\n');
+}
+
+async function outcomeOf(
+  host: Host,
+  result: CommandResult,
+  request: JobRequest
+): Promise<SubmitOutcome> {
+  const output = `${result.stdout}\n${result.stderr}`;
+  const id = /(?:Submitted application|Application report for) (application_\d+_\d+)/.exec(
+    output
+  )?.[1];
+  if (id) {
+    return { type: 'submitted', jobIds: [id], warning: '' };
+  }
+  if (result.code === 0) {
+    // A site may have turned the line with the id off.
+    return settle(host, request, new FailureError('scheduler-unreachable', ''));
+  }
+  request.preparation.note(output.trim());
+  if (result.code === null) {
+    return { type: 'unsure', message: 'spark-submit did not finish.' };
+  }
+  const thrown = /^(?:Exception in thread "main"|Error:) ([^]*)/m.exec(output)?.[1];
+  const stated = statedFailure(output);
+  const refusal = stated
+    ? new FailureError(stated.cause, stated.message)
+    : refusalOf(thrown ?? (lastErrorLine(output) || errorTextOf('spark-submit', result)));
+  return settle(host, request, refusal);
+}
+
+export function submit(host: Host, request: JobRequest): Promise<SubmitOutcome> {
+  const { profile, tag, shipment, preparation } = request;
+  return staged(host, tag, async staging => {
+    const spark = await findSpark(host, request);
+    const placed = {
+      tag,
+      staging,
+      workerPython: `${staging}/${path.basename(WORKER_PYTHON)}`,
+      environment: shipment
+        ? await uploadOnce(host, environmentUpload(shipment), preparation)
+        : undefined,
+      jars:
+        spark.jars && !namesJars(profile, spark.defaults)
+          ? await uploadJars(host, spark.jars, request)
+          : undefined
+    };
+    preparation.progress('Submitting');
+    await ask(host, 'write', { path: placed.workerPython, text: workerPython(request) });
+    const properties = propertiesFile(applicationSettings(profile, spark.defaults, placed));
+    const { configuration } = await siteOf(host);
+    const input = submitScript(request, spark, { configuration, staging }, properties);
+    preparation.signal.throwIfAborted();
+    const stop = new AbortController();
+    preparation.signal.addEventListener('abort', () =>
+      setTimeout(() => stop.abort(), GRACE_MS).unref()
+    );
+    const result = await host.run(['bash', '-s'], {
+      input,
+      timeoutMs: SUBMIT_MS,
+      signal: stop.signal
+    });
+    return outcomeOf(host, result, request);
+  });
+}

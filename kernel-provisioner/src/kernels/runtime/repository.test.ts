@@ -1,0 +1,72 @@
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { Story } from '../state/testing';
+import { writeRecords } from '../store/records';
+import { Store } from '../store/store';
+import { KEPT_COUNT, KEPT_MS, KernelRepository } from './repository';
+
+let root: string;
+let store: Store;
+let repository: KernelRepository;
+
+beforeEach(() => {
+  root = fs.mkdtempSync(path.join(os.tmpdir(), 'tether-'));
+  store = new Store(root);
+  repository = new KernelRepository(store, { of: jest.fn() }, new Map());
+});
+afterEach(() => {
+  jest.useRealTimers();
+  fs.rmSync(root, { recursive: true });
+});
+
+async function save(id: string, endedAt: number | null = null): Promise<string> {
+  const folder = store.folder(id);
+  const { kernel, allocation } = new Story({}, id).records;
+  fs.mkdirSync(folder.location, { recursive: true });
+  await writeRecords(folder, { kernel, allocation: { ...allocation, endedAt } });
+  return folder.location;
+}
+
+test('old and surplus records are pruned, and no kernel that may live', async () => {
+  const now = Date.now();
+  const hours = 3600_000;
+  await save('live');
+  await save('old', now - KEPT_MS - 1);
+  await repository.prune(now);
+  expect(await store.ids()).toEqual(['live']);
+  await Promise.all(Array.from({ length: KEPT_COUNT + 1 }, (_, n) => save(`k${n}`, now - n)));
+  await repository.prune(now);
+  expect(await store.ids()).toHaveLength(KEPT_COUNT + 2);
+  await repository.prune(now + 2 * hours);
+  expect(await store.ids()).toHaveLength(KEPT_COUNT + 1);
+  expect(await store.ids()).not.toContain(`k${KEPT_COUNT}`);
+}, 120_000);
+
+describe.each(['record.json', 'allocation.json'])('%s', name => {
+  test.each([
+    ['cut short', (text: string) => text.slice(0, 100), `${name} is damaged`],
+    ['empty', () => '', `${name} is damaged`],
+    ['zeros', (text: string) => '\0'.repeat(text.length), `${name} is damaged`],
+    ['null', () => 'null', `${name} is damaged`],
+    ['of another shape', (text: string) => text.replace('"process', '"p'), `${name} is damaged`],
+    ['later', (text: string) => text.replace('"version": 2', '"version": 3'), 'Upgrade this one']
+  ])('that is %s is named, and the others are listed', async (_, spoil, words) => {
+    await save('whole');
+    const file = path.join(await save('spoilt'), name);
+    fs.writeFileSync(file, spoil(fs.readFileSync(file, 'utf8')));
+    expect((await repository.view('spoilt'))?.message).toContain(words);
+    expect(await repository.views()).toHaveLength(2);
+    expect((await repository.unended()).map(({ kernel }) => kernel.id)).toEqual(['whole']);
+  });
+});
+
+test('while the home hangs, a listing gives what was last read', async () => {
+  await save('known');
+  await repository.views();
+  jest.useFakeTimers();
+  store.ids = () => new Promise(() => undefined);
+  const views = repository.views();
+  await jest.runAllTimersAsync();
+  expect((await views).map(({ id }) => id)).toEqual(['known']);
+});

@@ -1,0 +1,58 @@
+/** What the kernel's reducer takes in, and what it asks to have done. */
+import type { SignalName } from '../../../../protocol/link';
+import type { Holder, NotebookSession } from '../../../../protocol/requests';
+import type { AllocationEvent } from '../../allocations/state/events';
+import type { AllocationRecord } from '../../allocations/state/record';
+import type { Failure } from '../../model/failure';
+import type { KernelRecord } from './record';
+
+/** An event that concerns the kernel alone. */
+export type KernelEvent =
+  | { type: 'signal'; signal: SignalName }
+  | { type: 'stop' }
+  /** Jupyter has dropped the kernel, after too many crashes in a row. */
+  | { type: 'given-up' }
+  | { type: 'holder'; holder: Holder | null }
+  | { type: 'session'; session: NotebookSession };
+
+/** Anything that can change a kernel's record or its allocation's. */
+export type AnyEvent = KernelEvent | AllocationEvent;
+
+/** An effect that the kernel's reducer names, for the runtime to carry out. */
+export type KernelAction =
+  | { type: 'start-kernel' }
+  /** Begins the kernel's imports while the engine's first service starts. */
+  | { type: 'prepare-kernel' }
+  | { type: 'signal-kernel'; signal: SignalName }
+  /** A line for the job log. */
+  | { type: 'note'; text: string };
+
+/** One step's working copy of the record, with the allocation to read from. */
+export class KernelStep {
+  readonly actions: KernelAction[] = [];
+  /** What the allocation is to be told. The kernel never changes that record itself. */
+  readonly requests: AllocationEvent[] = [];
+
+  constructor(
+    readonly record: KernelRecord,
+    readonly allocation: Readonly<AllocationRecord>,
+    readonly now: number
+  ) {}
+
+  get isEnding(): boolean {
+    return this.allocation.ending !== null || this.requests.some(({ type }) => type === 'end');
+  }
+
+  act(action: KernelAction): void {
+    this.actions.push(action);
+  }
+
+  note(text: string): void {
+    this.act({ type: 'note', text });
+  }
+
+  /** An allocation has one kernel, so it ends with it. */
+  end(reason: Failure, asked = false): void {
+    this.requests.push({ type: 'end', reason, asked });
+  }
+}

@@ -1,0 +1,62 @@
+/** The record of one kernel. Times are milliseconds since the epoch. */
+import type { Holder, NotebookSession } from '../../../../protocol/requests';
+import type { AllocationRecord, OutlivedFailure, Process } from '../../allocations/state/record';
+
+/** The name of a kernel's process in messages to and from its agent, and of its log. */
+export const KERNEL = 'kernel';
+
+/** What is fixed when a kernel is first asked for. */
+export interface KernelRequest {
+  /** Jupyter's id for it. */
+  id: string;
+  /** The id of the allocation that it runs in. */
+  allocation: string;
+  /** What kind of client launched it. */
+  client: Holder['kind'];
+  /** The notebook that it was launched for. */
+  notebook: string | null;
+  /** Whether `doctor` has launched it, and reports on its end. */
+  isCheckup: boolean;
+  /** Whether it was started with no notebook, which is to come for it later. */
+  isOffered: boolean;
+}
+
+/** All that is known of one kernel: its process, and who uses it. It ends with its allocation. */
+export interface KernelRecord extends KernelRequest {
+  createdAt: number;
+  holder: Holder | null;
+  session: NotebookSession | null;
+  /** Since when it has had no holder and no work. */
+  idleSince: number | null;
+  process: Process | null;
+  lastRun: number;
+  /** The run of the engine's first service during which the kernel's imports were last begun. */
+  preparedFor?: number;
+  /** Why the process last died, until something else fails. A restart does not clear it. */
+  crash: OutlivedFailure | null;
+  /** Whether Jupyter may talk to the present process. */
+  isReady: boolean;
+  hasBeenReady: boolean;
+}
+
+/** A kernel's record, with that of the allocation that it names. */
+export interface Records {
+  kernel: KernelRecord;
+  allocation: AllocationRecord;
+}
+
+/** The record of a kernel that has no process yet. */
+export function newKernel(request: KernelRequest, now: number): KernelRecord {
+  return {
+    ...request,
+    createdAt: now,
+    holder: null,
+    session: null,
+    idleSince: null,
+    process: null,
+    lastRun: 0,
+    crash: null,
+    isReady: false,
+    hasBeenReady: false
+  };
+}

@@ -1,0 +1,71 @@
+/** The one owner of a kernel's state. It is pure: the caller saves the record, and acts. */
+import { agentKey, type AllocationRecord } from '../../allocations/state/record';
+import { firstSentence } from '../../diagnosis/output';
+import { releaseIfUnused, takeHolder } from './detached';
+import { KernelStep, type AnyEvent } from './events';
+import {
+  markReady,
+  repeatStart,
+  signalKernel,
+  startWhenPossible,
+  takeKernelProcess
+} from './process';
+import { KERNEL, type KernelRecord } from './record';
+
+function giveUp(step: KernelStep): void {
+  const { crash } = step.record;
+  step.end({
+    cause: crash?.cause ?? 'unknown',
+    message: 'The kernel crashed again and again, so Jupyter gave it up.',
+    evidence: crash ? (crash.evidence ?? firstSentence(crash.message)) : undefined,
+    source: crash?.source
+  });
+}
+
+function fold(step: KernelStep, event: AnyEvent): void {
+  const { record } = step;
+  switch (event.type) {
+    case 'launch':
+      if (!step.isEnding) {
+        Object.assign(record, { process: null, isReady: false });
+      }
+      return;
+    case 'signal':
+      return signalKernel(step, event.signal);
+    case 'stop':
+      return step.end({ cause: 'released', message: 'The kernel was shut down.' }, true);
+    case 'given-up':
+      return giveUp(step);
+    case 'holder':
+      return takeHolder(step, event.holder);
+    case 'session':
+      record.session = event.session;
+      return;
+    case 'agent-joined':
+      return event.fresh ? repeatStart(step, agentKey(event.submission, event.index)) : undefined;
+    case 'process':
+      return event.name === KERNEL ? takeKernelProcess(step, event) : undefined;
+    case 'tick':
+      return releaseIfUnused(step, event.busy || Boolean(event.working));
+  }
+}
+
+/** Folds events into a copy of the record. The allocation must have taken them already. */
+export function reduceKernel(
+  record: KernelRecord,
+  events: AnyEvent[],
+  allocation: AllocationRecord,
+  now: number
+): Pick<KernelStep, 'record' | 'actions' | 'requests'> {
+  const step = new KernelStep(structuredClone(record), allocation, now);
+  if (record.crash && (allocation.lastFailure?.at ?? -Infinity) > record.crash.at) {
+    step.record.crash = null;
+  }
+  events.forEach(event => fold(step, event));
+  if (!step.isEnding) {
+    startWhenPossible(step);
+    markReady(step);
+  }
+  step.record.isReady &&= !step.isEnding;
+  return step;
+}

@@ -1,0 +1,46 @@
+import type { Lease } from '../../allocations/store/lease';
+import type { FolderWriter } from '../../allocations/store/writer';
+import { CoalescedTask } from '../../util/async';
+import type { Records } from '../state/record';
+import { writeRecords } from './records';
+
+/** Saves one live kernel's records in order. States that pass during a slow write are skipped. */
+export class RecordSaver {
+  private latest: Records | undefined;
+  private saved: Records | undefined;
+  private readonly task = new CoalescedTask(() => this.write());
+
+  constructor(
+    private readonly writer: FolderWriter,
+    private readonly lease: Lease
+  ) {}
+
+  get isIdle(): boolean {
+    return this.task.isIdle;
+  }
+
+  /** Gives whether these records, or later ones, are on disk. It never rejects. */
+  save(records: Records): Promise<boolean> {
+    this.latest = records;
+    return this.task.run();
+  }
+
+  /** Settles once every save that has been asked for is over. */
+  settled(): Promise<void> {
+    return this.task.settled();
+  }
+
+  private async write(): Promise<boolean> {
+    const { writer } = this;
+    if (await this.lease.isLost()) {
+      return false;
+    }
+    const records = this.latest!;
+    // After a failure both are written, since only a write can show that the disk works again.
+    const saved = writer.error ? undefined : this.saved;
+    const isSaved = await writer.attempt(() => writeRecords(writer.folder, records, saved));
+    this.saved = isSaved ? records : undefined;
+    writer.error = isSaved ? null : writer.error;
+    return isSaved;
+  }
+}

@@ -1,0 +1,55 @@
+/** The migration, on records that release 0.1.0 wrote. */
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { advance } from '../state/advance';
+import { viewKernel } from '../views/kernel';
+import { readRecords, writeRecords } from './records';
+import { Store } from './store';
+
+const SAMPLES = path.join(__dirname, '../../../tests/records-v1');
+const names = fs.readdirSync(SAMPLES).filter(name => name !== 'README.md');
+const sample = (name: string, file: string) =>
+  fs.readFileSync(path.join(SAMPLES, name, file), 'utf8');
+
+let root: string;
+beforeEach(() => (root = fs.mkdtempSync(path.join(os.tmpdir(), 'tether-'))));
+afterEach(() => fs.rmSync(root, { recursive: true }));
+
+function stored(name: string) {
+  const text = sample(name, 'record.json');
+  const folder = new Store(root).folder(JSON.parse(text).id);
+  fs.mkdirSync(folder.location, { recursive: true });
+  fs.writeFileSync(path.join(folder.location, 'record.json'), text);
+  return folder;
+}
+
+describe.each(names)('%s', name => {
+  test('shows as the release showed it, before and after it is saved again', async () => {
+    const expected = JSON.parse(sample(name, 'view.json'));
+    const folder = stored(name);
+    const migrated = (await readRecords(folder))!;
+    await writeRecords(folder, migrated);
+    for (const records of [migrated, (await readRecords(folder))!]) {
+      const view = viewKernel(records, expected.logs);
+      view.message ??= `This is what Tether on ${records.allocation.owner} last knew of it.`;
+      expect(view).toEqual(expected);
+    }
+  });
+
+  test('is taken over with no job submitted or cancelled, and no process started', async () => {
+    const records = (await readRecords(stored(name)))!;
+    const { owner, resumedAt, ending } = records.allocation;
+    const next = advance(records, [{ type: 'loaded', owner }], resumedAt + 1000);
+    expect(next.actions.filter(({ type }) => type !== 'poll' && type !== 'note')).toEqual([]);
+    expect(next.records.allocation.ending).toEqual(ending);
+    expect(next.records.kernel).toEqual(records.kernel);
+  });
+});
+
+test('a migration that is cut short leaves the old record in force', async () => {
+  const folder = stored(names[0]);
+  const before = await readRecords(folder);
+  fs.writeFileSync(path.join(folder.location, 'allocation.json'), '{"version": 2}');
+  expect(await readRecords(folder)).toEqual(before);
+});

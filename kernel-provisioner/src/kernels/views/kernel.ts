@@ -1,0 +1,166 @@
+/** A kernel and its allocation, as the panel and the CLI show them. */
+import type {
+  KernelState,
+  KernelView,
+  Progress,
+  Tasks,
+  Trouble,
+  Usage
+} from '../../../../protocol/views';
+import { explain, formatDiagnosis } from '../../allocations/state/explain';
+import { endsAt, isOwnJob } from '../../allocations/state/jobs';
+import { headKey } from '../../allocations/state/record';
+import { countOf } from '../../allocations/state/scaling';
+import { billOf } from '../../allocations/views/bill';
+import { clusterLogsOf } from '../../allocations/views/cluster-logs';
+import { viewScaling, viewWorkers } from '../../allocations/views/workers';
+import { inOrder } from '../../logs/files';
+import { engineOf } from '../../plugins';
+import { isUnclaimed, releaseAt } from '../state/detached';
+import { KERNEL, type Records } from '../state/record';
+
+/** What changes too often to be kept on disk, and so is known only of a live kernel. */
+export interface LiveStatus {
+  progress: Progress | null;
+  busy: boolean;
+  usage: Map<string, Usage>;
+  tasks: Tasks | null;
+  remark: string | null;
+  /** Why the kernel's files cannot be written. */
+  writeError: string | null;
+}
+
+const SUSPENDED = 'The job is suspended. It goes on when the scheduler resumes it.';
+
+/** The one word for how the kernel is doing. */
+export function stateOf({ kernel, allocation }: Records): KernelState {
+  const link = allocation.agents[headKey(allocation)]?.link;
+  if (allocation.endedAt !== null) {
+    return 'ended';
+  }
+  if (allocation.ending || link === 'leaving' || link === 'left') {
+    return 'stopping';
+  }
+  if (kernel.hasBeenReady) {
+    return link === 'up' ? 'running' : 'reconnecting';
+  }
+  return allocation.startedAt === null ? 'queued' : 'starting';
+}
+
+/** Why the kernel ended unasked, or else the last failure that it has outlived. */
+export function troubleOf({ kernel, allocation }: Records): Trouble | null {
+  const { ending, lastFailure } = allocation;
+  const latest =
+    ending && !ending.asked
+      ? { ...ending, subject: 'job' as const }
+      : (kernel.crash ?? lastFailure);
+  return latest && { ...explain(allocation, latest), subject: latest.subject, at: latest.at };
+}
+
+/** What the engine's web pages are called, while they can be opened. */
+export function viewPages(records: Records): string | null {
+  const { cluster } = engineOf(records.allocation.profile);
+  return (stateOf(records) === 'running' && cluster?.pages) || null;
+}
+
+/** The kernel's JSON in the CLI and the REST routes. `logs` are the sources that are on disk. */
+export function viewKernel(records: Records, logs: string[], status?: LiveStatus): KernelView {
+  const { kernel, allocation } = records;
+  const { profile, ending, submissions, queryFailure } = allocation;
+  const state = stateOf(records);
+  const jobs = submissions.flatMap(submission => submission.jobs);
+  const waiting = jobs.find(
+    job => job.wait && (allocation.firstAgentAt === null || job !== jobs[0])
+  );
+  return {
+    id: kernel.id,
+    profile: profile.name,
+    displayName: profile.display_name,
+    scheduler: profile.scheduler,
+    engine: profile.engine,
+    state,
+    cause: ending?.cause ?? null,
+    message:
+      (ending && (ending.asked ? ending.message : formatDiagnosis(explain(allocation, ending)))) ??
+      status?.writeError ??
+      (jobs[0]?.suspended ? SUSPENDED : null) ??
+      allocation.notice ??
+      (queryFailure && `The scheduler does not answer: ${queryFailure}`),
+    trouble: troubleOf(records),
+    isCheckup: kernel.isCheckup,
+    remark: status?.remark ?? null,
+    stoppedByUser: ending?.asked ?? false,
+    detached: !ending && !kernel.holder,
+    releaseAt: ending ? null : releaseAt(records),
+    wait: ending ? null : (waiting?.wait ?? null),
+    progress: (state === 'queued' && status?.progress) || null,
+    notebook: kernel.session?.file ?? kernel.notebook,
+    host: allocation.agents[headKey(allocation)]?.facts.host ?? null,
+    busy: kernel.isReady && (status?.busy ?? false),
+    usage: (kernel.isReady && status?.usage.get(KERNEL)) || null,
+    createdAt: kernel.createdAt,
+    endsAt: ending ? null : endsAt(allocation),
+    endedAt: allocation.endedAt,
+    jobs: submissions
+      .filter(submission => isOwnJob(allocation, submission))
+      .flatMap(submission => submission.jobs.map(job => ({ id: job.id }))),
+    workers: viewWorkers(allocation).map(worker => ({
+      ...worker,
+      usage: (worker.state === 'running' && status?.usage.get(worker.id)) || null
+    })),
+    workersWanted: countOf(allocation),
+    scaling: viewScaling(allocation),
+    tasks: (kernel.isReady && status?.tasks) || null,
+    pages: viewPages(records),
+    bill: billOf(allocation, kernel.crash),
+    changes: allocation.changes,
+    isUnclaimed: !ending && isUnclaimed(kernel),
+    startedAt: allocation.startedAt,
+    logs: inOrder([...logs, ...clusterLogsOf(allocation).keys()])
+  };
+}
+
+/** A kernel whose files are damaged. It may still have a job, until its secrets are revoked. */
+export function viewUnreadable(
+  id: string,
+  reason: string,
+  { isRevoked, changedAt, logs }: { isRevoked: boolean; changedAt: number; logs: string[] }
+): KernelView {
+  const advice = `Its job ends once it has been idle for "detached_timeout". To end it now: jupyter tether stop ${id}`;
+  return {
+    id,
+    profile: '',
+    displayName: 'Unreadable kernel',
+    scheduler: '',
+    engine: '',
+    state: isRevoked ? 'ended' : 'reconnecting',
+    cause: isRevoked ? 'lost' : null,
+    message: isRevoked ? reason : `${reason} ${advice}`,
+    trouble: null,
+    isCheckup: false,
+    scaling: null,
+    tasks: null,
+    pages: null,
+    bill: null,
+    changes: {},
+    isUnclaimed: false,
+    startedAt: null,
+    remark: null,
+    stoppedByUser: false,
+    detached: false,
+    releaseAt: null,
+    wait: null,
+    progress: null,
+    notebook: null,
+    host: null,
+    busy: false,
+    usage: null,
+    endsAt: null,
+    createdAt: changedAt,
+    endedAt: isRevoked ? changedAt : null,
+    jobs: [],
+    workers: [],
+    workersWanted: 0,
+    logs
+  };
+}

@@ -1,0 +1,47 @@
+/** A kernel as Jupyter's provisioner polls it, in place of a local process. */
+import type { KernelState } from '../../../../protocol/views';
+import { formatDiagnosis } from '../../allocations/state/explain';
+import type { Records } from '../state/record';
+import { stateOf, troubleOf, type LiveStatus } from './kernel';
+
+/** What the provisioner needs to stand in for a process. */
+export interface ProcessView {
+  state: KernelState;
+  /** Whether the scheduler has answered the submission. */
+  submitted: boolean;
+  ready: boolean;
+  /** Whether a kernel process has ever been ready. */
+  opened: boolean;
+  busy: boolean;
+  /** The kernel process's exit code, while its allocation lives on. */
+  exit: number | null;
+  /** Why the allocation is ending. */
+  ending: string | null;
+  /** Why the kernel process has died, or its allocation ended unasked, for a script's exception. */
+  death: string | null;
+  /** The id of the client that has it. */
+  holder: string | null;
+}
+
+/** What the provisioner is told of this kernel. */
+export function viewProcess(records: Records, status?: LiveStatus): ProcessView {
+  const { kernel, allocation } = records;
+  const { ending } = allocation;
+  const state = stateOf(records);
+  const hasDied = ending ? !ending.asked : kernel.crash && kernel.process?.exit;
+  const trouble = hasDied && troubleOf(records);
+  const death = trouble
+    ? `${formatDiagnosis(trouble)}\nCause: ${trouble.cause}. Logs: jupyter tether logs ${kernel.id}`
+    : null;
+  return {
+    state,
+    death,
+    submitted: allocation.submissions[0]?.phase !== 'intended',
+    ready: kernel.isReady,
+    opened: kernel.hasBeenReady,
+    busy: status?.busy ?? false,
+    exit: state === 'stopping' ? null : (kernel.process?.exit?.code ?? null),
+    ending: ending && (death ?? ending.message),
+    holder: kernel.holder?.id ?? null
+  };
+}

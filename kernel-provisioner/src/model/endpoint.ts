@@ -1,0 +1,10 @@
+/** Who must be able to dial in: only this machine, or other hosts too. */
+export type Reach = 'loopback' | 'network';
+
+/** How an agent finds the service. */
+export interface Endpoint {
+  addresses: string[];
+  port: number;
+  /** The only one that the agent trusts. */
+  certificate: string;
+}

@@ -1,0 +1,74 @@
+import type { Program, Report } from '../../../protocol/link';
+import type { Profile } from './profile';
+
+/** Memory is in MiB, as the profile means it: for Spark, the heap. */
+export interface WorkerSize {
+  cores: number;
+  memory: number;
+}
+
+export interface WorkerRules {
+  /** What the profile fixes, in `workers` or in the engine's own settings. */
+  fixed: Partial<WorkerSize>;
+  leastMemory: number;
+  /** Whether all workers must have the same memory. */
+  uniform: boolean;
+  /** What a worker takes from its node, overhead included. */
+  footprint(memory: number): number;
+}
+
+/** The most that a worker could have of its node or job. Memory is in MiB, overhead included. */
+export interface Slot extends WorkerSize {
+  /** How many such workers share the kernel's node. Their `memory` then leaves nothing for the kernel. */
+  besideKernel: number;
+}
+
+/** What is known when a process is about to start. */
+export interface EngineContext {
+  profile: Profile;
+  secrets: Record<string, string>;
+  workerSize: WorkerSize | null;
+  /** MiB of the kernel's node, and the room that each kind of worker has. */
+  room: { head: number; slots: Slot[] };
+  /** Where Jupyter serves the engine's web pages. It ends in a slash. */
+  pagesUrl: string;
+  /** The latest report of each process that is ready, by name. */
+  reports: Record<string, Report>;
+}
+
+/** Says which processes run beside the kernel and on a worker's host. */
+export interface Engine {
+  label: string;
+  icon: string;
+  /** The Python module that shows it to be installed. */
+  module: string;
+  /** Whether a site may provide it, outside the user's environment. */
+  comesWithSite?: boolean;
+  /** MiB for the kernel and the services beside it. */
+  headMemory: (profile: Profile) => number;
+  /** Absent for an engine with no workers. */
+  cluster?: Cluster;
+}
+
+export interface Cluster {
+  /** What its web pages are called. Its last service serves them, and obeys the orders. */
+  pages: string;
+  rules(profile: Profile): WorkerRules;
+  /** Called once for each kernel. */
+  createSecrets(): Promise<Record<string, string>>;
+  /** Each starts when the one before is ready. Workers wait for the first, and the kernel for all. */
+  services: Record<string, (context: EngineContext) => Program>;
+  worker(context: EngineContext, worker: WorkerSize & { id: string }, slot: Slot): Program;
+  /** Where Python's imports are most of a start: the roles of a worker and of the kernel's attachment, whose imports begin early. */
+  headStart?: { worker: string; attachment: string };
+  /** Whether its processes keep the modules that tasks have imported, so that a restart must replace them. */
+  restartsWithKernel?: boolean;
+  /** Runs inside the kernel, and defines the user's variables. */
+  attachment(context: EngineContext): Program;
+  /** The line in a worker's log by which the engine says that it must start the worker's process again. */
+  workerRestart: RegExp;
+  /** Python expressions for `doctor`: what the function `look` gives on a worker, and the sum of 0 to 100. */
+  probe: { look: string; sum: string };
+  /** Whether the worker can take tasks. */
+  isUp(workerId: string, reports: Record<string, Report>): boolean;
+}

@@ -1,0 +1,120 @@
+/** The kinds of value that profile keys take. Each error is a sentence for the user. */
+import { isIPv6 } from 'node:net';
+import * as z from 'zod';
+import { messageOf } from '../util/errors';
+import { suggest } from '../util/suggest';
+import { parseDuration, parseMemory } from '../util/units';
+
+function parsed<T>(expected: string, parse: (written: string | number) => T) {
+  return z
+    .union([z.string(), z.number()], `Expected ${expected}.`)
+    .transform((written, context) => {
+      try {
+        return parse(written);
+      } catch (error) {
+        context.addIssue(messageOf(error));
+        return z.NEVER;
+      }
+    });
+}
+
+/** Any text. A number or `true` in its place is the text that was written. */
+export const text = z
+  .union(
+    [z.string(), z.number(), z.boolean()],
+    'Expected one value. If it holds ": " or starts with [ or {, put it in quotes.'
+  )
+  .transform(String)
+  .refine(value => !value.includes('\0'), 'It holds a NUL character. Remove that.');
+
+export const name = text
+  .transform(value => value.trim())
+  .refine(value => value !== '', 'It is empty. Give it a value, or remove the line.');
+
+export const destination = name.refine(
+  value => /^\w[\w.@:/%+[\]-]*$/.test(value),
+  'Write HOST, USER@HOST or ssh://USER@HOST:PORT. Options for ssh go in ~/.ssh/config.'
+);
+
+export const address = name.refine(
+  value => /^\w[\w.-]*$/.test(value) || isIPv6(value),
+  'Write one host name or IP address, with no port.'
+);
+
+export const kernelName = name.refine(
+  value => /^\w[\w.+-]*$/.test(value),
+  'Write the name as `jupyter kernelspec list` gives it, such as ir.'
+);
+
+export const portRange = parsed('a range of ports, such as 40000-40100', written => {
+  const [, first, last = first] = /^(\d+)(?: *[-–:] *(\d+))?$/.exec(String(written).trim()) ?? [];
+  if (!(Number(first) >= 1024 && Number(last) >= Number(first) && Number(last) <= 65535)) {
+    throw new Error(
+      `"${written}" will not do. Write a range within 1024-65535, such as 40000-40100.`
+    );
+  }
+  return [Number(first), Number(last)] as const;
+});
+
+/** A list. One value alone is a list of one. */
+export const names = z.union(
+  [z.array(name), name.transform(value => [value])],
+  'Expected a list such as [first, second], with no empty item.'
+);
+
+/** YAML 1.1 has taught people to write yes and no. */
+export const flagOrPath = z
+  .union([z.boolean(), z.string()], "Expected true, false, or an archive's path.")
+  .transform(written => {
+    const value = String(written).trim();
+    return /^(true|yes|on)$/i.test(value) || (!/^(false|no|off)$/i.test(value) && value);
+  })
+  .refine(value => value !== '', 'It is empty. Give it a value, or remove the line.')
+  .refine(
+    value => !/^\w+:\/\//.test(String(value)),
+    "Name a file on Jupyter's host, where Tether can check it. It is uploaded only once."
+  );
+
+/** Lines of shell, as one text or as a list. */
+export const shellLines = z.union(
+  [text, z.array(text).transform(lines => lines.join('\n'))],
+  'Expected shell commands. If one holds ": ", put it in quotes.'
+);
+
+export const duration = parsed('a length of time, such as 2h', parseDuration);
+
+export const memory = parsed('an amount of memory, such as 4GiB', parseMemory);
+
+export const nodeMemory = parsed('an amount of memory, such as 4GiB, or "all"', written =>
+  String(written).trim().toLowerCase() === 'all' ? ('all' as const) : parseMemory(written)
+);
+
+export function count(least: number) {
+  const most = 100_000;
+  return parsed('a whole number', written => {
+    const value = /^\+?\d+(\.0)?$/.test(String(written).trim()) ? Number(written) : NaN;
+    if (!(value >= least && value <= most)) {
+      throw new Error(`"${written}" will not do. Write a whole number from ${least} to ${most}.`);
+    }
+    return value;
+  });
+}
+
+/** One of `choices`, in any letter case. */
+export function choice<T extends string>(what: string, choices: readonly T[]) {
+  return z.preprocess(
+    written => (typeof written === 'string' ? written.trim().toLowerCase() : written),
+    z.enum(choices, {
+      error: ({ input }) =>
+        typeof input === 'string'
+          ? `"${input}" is not ${what} that this version of Tether has. ${suggest(input, choices)}`
+          : `Name ${what}: ${choices.join(', ')}.`
+    })
+  );
+}
+
+export const MAP_EXPECTED = 'Expected "key: value" lines, indented below this key.';
+
+export function section<Shape extends z.ZodRawShape>(shape: Shape) {
+  return z.strictObject(shape, MAP_EXPECTED).partial();
+}

@@ -1,0 +1,61 @@
+/** A profile once it has been read and checked. docs/profiles.md says what each key means. */
+
+/** The first and the last of the ports that Tether may listen on. */
+export type PortRange = readonly [number, number];
+
+/** How a job gets its Python. */
+export interface EnvironmentSettings {
+  modules?: string[];
+  module_paths?: string[];
+  conda?: string;
+  venv?: string;
+  python?: string;
+  setup?: string;
+  variables?: Record<string, string>;
+  ship?: boolean | string;
+}
+
+/** How many workers there are, and how large. */
+export interface WorkerSettings {
+  count?: number;
+  min?: number;
+  max?: number;
+  queue?: string;
+  walltime?: number;
+  cores?: number;
+  memory?: number;
+}
+
+/** A profile with `extends` applied. Times are in seconds, and memory is in MiB. */
+export interface Profile {
+  name: string;
+  display_name: string;
+  scheduler: string;
+  engine: string;
+  kernel?: string;
+  ssh?: string;
+  queue?: string;
+  account?: string;
+  walltime?: number;
+  detached_timeout?: number;
+  idle_timeout?: number;
+  nodes?: number;
+  cores?: number;
+  memory?: number | 'all';
+  memory_per_core?: number;
+  gpus?: number;
+  workers?: WorkerSettings;
+  interface?: string;
+  network?: { address?: string; ports?: PortRange; dial?: 'auto' | 'nodes' | 'service' };
+  scratch?: string;
+  options?: string[];
+  environment?: EnvironmentSettings;
+  spark?: { conf?: Record<string, string> };
+  dask?: { config?: Record<string, unknown> };
+}
+
+/** What is wrong with a profile as a whole, and the key that the user should change. */
+export interface KeyProblem {
+  key: string;
+  message: string;
+}

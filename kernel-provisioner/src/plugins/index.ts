@@ -1,0 +1,43 @@
+/** The one list of schedulers, engines and integrations. Nothing else imports their folders. */
+import { dask } from '../engines/dask';
+import { none } from '../engines/none';
+import { spark } from '../engines/spark';
+import { sparkOnYarn } from '../integrations/spark-on-yarn';
+import type { Engine } from '../model/engine';
+import type { Integration } from '../model/integration';
+import type { Profile } from '../model/profile';
+import type { Scheduler } from '../model/scheduler';
+import { drmaa } from '../schedulers/drmaa';
+import { local } from '../schedulers/local';
+import { lsf } from '../schedulers/lsf';
+import { slurm } from '../schedulers/slurm';
+import { yarn } from '../schedulers/yarn';
+
+/** Each scheduler, by the value of a profile's `scheduler`. */
+export const schedulers: Record<string, Scheduler> = { local, slurm, yarn, lsf, drmaa };
+
+/** Each engine, by the value of a profile's `engine`. */
+export const engines: Record<string, Engine> = { none, dask, spark };
+
+const integrations: Record<string, Integration | undefined> = { 'spark on yarn': sparkOnYarn };
+
+/** The values that a profile's `scheduler` may have. */
+export const schedulerNames = Object.keys(schedulers);
+
+/** The values that a profile's `engine` may have. */
+export const engineNames = Object.keys(engines);
+
+/** The integration of this profile's engine and scheduler, if they need one. */
+export function integrationOf({ engine, scheduler }: Profile): Integration | undefined {
+  return integrations[`${engine} on ${scheduler}`];
+}
+
+/** The profile's engine, as its integration has adapted it. */
+export function engineOf(profile: Profile): Engine {
+  return integrationOf(profile)?.engine ?? engines[profile.engine];
+}
+
+/** The profile's scheduler, as its integration has adapted it. */
+export function schedulerOf(profile: Profile): Scheduler {
+  return integrationOf(profile)?.scheduler ?? schedulers[profile.scheduler];
+}

@@ -1,0 +1,106 @@
+/** The keys that one launch may change, and a profile with such changes. */
+import type { Changes } from '../../../protocol/views';
+import type { KeyProblem, Profile } from '../model/profile';
+import { engineOf, schedulerOf } from '../plugins';
+import { UserError } from '../util/errors';
+import { formatDuration, formatMemory } from '../util/units';
+import { problemOf, withMemory } from './resolve';
+import { profileFile } from './schema';
+import { withFirstCount } from './workers';
+
+const PYTHONS = ['environment.conda', 'environment.venv', 'environment.python'];
+const JOB = ['queue', 'account', 'walltime', 'nodes', 'cores', 'memory', 'gpus'];
+const WORKERS = ['workers.count', 'workers.cores', 'workers.memory', 'workers.queue'];
+const KEYS = [...JOB, ...WORKERS, ...PYTHONS, 'environment.modules'];
+
+type Tree = Record<string, unknown>;
+
+function isUsed(profile: Profile, key: string): boolean {
+  const { containers, listQueues } = schedulerOf(profile) as {
+    containers?: unknown;
+    listQueues?: unknown;
+  };
+  const unused = !listQueues
+    ? ['queue', 'account', 'nodes', 'gpus', 'workers.queue']
+    : containers
+      ? ['account', 'nodes', 'workers.queue']
+      : [];
+  return (
+    !unused.includes(key) && (!WORKERS.includes(key) || engineOf(profile).cluster !== undefined)
+  );
+}
+
+/** As a profile's file would have them. */
+export function valuesOf(profile: Profile): Changes {
+  const written = (key: string) => {
+    const value = key
+      .split('.')
+      .reduce<unknown>((tree, part) => (tree as Tree | undefined)?.[part], profile) as
+      string | number | string[] | undefined;
+    if (typeof value === 'number' && /(memory|walltime)$/.test(key)) {
+      return key === 'walltime' ? formatDuration(value) : formatMemory(value);
+    }
+    return [value ?? []].flat().join(' ');
+  };
+  return Object.fromEntries(
+    KEYS.filter(key => isUsed(profile, key)).map(key => [key, written(key)])
+  );
+}
+
+/** What to write under each key, or undefined to remove it. One way to choose Python removes the others. */
+export function editsOf(
+  changes: unknown
+): [path: string[], value: string | string[] | undefined][] {
+  const entries = Object.entries(changes ?? {});
+  const wrong = entries.find(([key, value]) => !KEYS.includes(key) || typeof value !== 'string');
+  if (wrong) {
+    throw new UserError(
+      `"${wrong[0]}" cannot be changed so. Give text for any of: ${KEYS.join(', ')}.`
+    );
+  }
+  const given = (entries as [string, string][]).map(([key, value]) => [key, value.trim()]);
+  const isNewPython = given.some(([key, value]) => value && PYTHONS.includes(key));
+  const all = new Map([...(isNewPython ? PYTHONS.map(key => [key, '']) : []), ...given] as [
+    string,
+    string
+  ][]);
+  return [...all].map(([key, value]) => [
+    key.split('.'),
+    value ? (key === 'environment.modules' ? value.split(/[\s,]+/) : value) : undefined
+  ]);
+}
+
+export function applyChanges(
+  base: Profile,
+  changes: Changes
+): { profile: Profile; problems: KeyProblem[] } {
+  const changed = structuredClone(base);
+  const problems: KeyProblem[] = [];
+  for (const [[key, inner], value] of editsOf(changes)) {
+    const { data, error } = profileFile.safeParse({ [key]: inner ? { [inner]: value } : value });
+    const [from, to] = [(data ?? {}) as Tree, changed as unknown as Tree].map(tree =>
+      inner ? ((tree[key] ??= {}) as Tree) : tree
+    );
+    if (error) {
+      problems.push({ key: inner ? `${key}.${inner}` : key, message: error.issues[0].message });
+    } else if (value === undefined) {
+      delete to[inner ?? key];
+    } else {
+      to[inner ?? key] = from[inner ?? key];
+    }
+  }
+  if (base.memory_per_core && changed.cores !== base.cores && changed.memory === base.memory) {
+    delete changed.memory;
+  }
+  const profile = withMemory(withFirstCount(changed));
+  const objection = problems.length ? undefined : problemOf(profile);
+  return { profile, problems: objection ? [objection] : problems };
+}
+
+export function changedProfile(base: Profile, changes: Changes): Profile {
+  const { profile, problems } = applyChanges(base, changes);
+  if (problems.length) {
+    throw new UserError(problems.map(({ key, message }) => `${key}: ${message}`).join('\n'));
+  }
+  return profile;
+}

@@ -1,0 +1,35 @@
+import fs from 'node:fs/promises';
+import path from 'node:path';
+import type { Jupyter } from '../../../protocol/requests';
+import { profileFolder } from '../model/jupyter';
+import { UserError, writeErrorMessage } from '../util/errors';
+import { createFile } from '../util/files';
+import { installedEngines, loadProfiles } from './catalog';
+import { syncKernelspecs } from './kernelspecs';
+
+/** Any text as a name that a profile can have. */
+export function nameFrom(text: string): string {
+  const plain = text.toLowerCase().replace(/[^a-z0-9._]+/g, '-');
+  return plain.replace(/^[^a-z0-9]+|-$/g, '').slice(0, 80) || 'cluster';
+}
+
+/** It never replaces a file. */
+export async function writeProfile(
+  jupyter: Jupyter,
+  name: string,
+  text: string
+): Promise<{ name: string; file: string }> {
+  const folder = profileFolder(jupyter.userConfigDir);
+  const file = path.join(folder, `${name}.yaml`);
+  try {
+    await fs.mkdir(folder, { recursive: true });
+    await createFile(file, text);
+  } catch (error) {
+    throw new UserError(writeErrorMessage(folder, error));
+  }
+  return { name, file };
+}
+
+export async function makeTiles(jupyter: Jupyter): Promise<void> {
+  await syncKernelspecs(jupyter, await loadProfiles(jupyter, await installedEngines(jupyter)));
+}

@@ -1,0 +1,51 @@
+import type { Estimator } from '../../model/scheduler';
+import { UserError } from '../../util/errors';
+import { linesOf } from './list-queues';
+import { trial } from './submit';
+
+/** Jobs that wait for anything else are in nobody's way. */
+const IN_LINE = /^(Resources|Priority|None|Nodes required)/;
+
+export const estimator: Estimator = {
+  async estimate(host, profile, size) {
+    const seconds = /to start at (\d+)/.exec(await trial(host, profile, size))?.[1];
+    return seconds ? Number(seconds) * 1000 : null;
+  },
+
+  async standing(host, queue, jobId) {
+    const options = ['--states=PENDING', '--sort=-p,i', '--Format=JobID:|,StartTime:|,Reason:'];
+    const lines = await linesOf(host, ['squeue', '--noheader', `--partition=${queue}`, ...options]);
+    const rows = lines.map(line => line.split('|').map(cell => cell.trim()));
+    const own = rows.findIndex(([id]) => id === jobId);
+    const ahead = rows
+      .slice(0, own < 0 ? undefined : own)
+      .filter(([, , reason]) => IN_LINE.test(reason));
+    return {
+      ahead: ahead.length,
+      startsAt: Number(rows[own]?.[1]) * 1000 || null,
+      isShortOfNodes: rows[own]?.[2] === 'Resources'
+    };
+  },
+
+  async shrink(host, jobId, { nodes, cores, memory }) {
+    // The same update would take nodes away from a job that runs.
+    const [state] = await linesOf(host, ['squeue', '--noheader', `--jobs=${jobId}`, '--format=%T']);
+    if (state !== 'PENDING') {
+      throw new UserError('The job has left the queue meanwhile, as it was.');
+    }
+    await linesOf(host, [
+      ...[
+        'scontrol',
+        'update',
+        `JobId=${jobId}`,
+        `NumNodes=${nodes}-${nodes}`,
+        `NumTasks=${nodes}`
+      ],
+      ...[
+        `NumCPUs=${nodes * (cores ?? 1)}`,
+        ...(cores ? [`CPUsPerTask=${cores}`, `MinCPUsNode=${cores}`] : [])
+      ],
+      ...(typeof memory === 'number' ? [`MinMemoryNode=${memory}`] : [])
+    ]);
+  }
+};

@@ -1,0 +1,117 @@
+/** From a profile to the size of its jobs. */
+import type { WorkerSize } from '../model/engine';
+import type { KeyProblem, Profile } from '../model/profile';
+import type { JobSize, NodeSize } from '../model/scheduler';
+import { engines, schedulerOf } from '../plugins';
+import { formatMemory } from '../util/units';
+import {
+  checkKernelContainer,
+  containerWorkers,
+  kernelContainer,
+  workerContainers
+} from './containers';
+import { AGENT_MEMORY, layOut, type Placement } from './layout';
+
+/** What a node needs to hold the kernel and one worker. */
+function smallestNode(profile: Profile): NodeSize {
+  const engine = engines[profile.engine];
+  const isAlone = profile.workers?.count === 0 || profile.workers?.queue;
+  const rules = isAlone ? undefined : engine.cluster?.rules(profile);
+  const worker = rules?.footprint(rules.fixed.memory ?? 2 * rules.leastMemory) ?? 0;
+  return {
+    cores: (rules?.fixed.cores ?? 0) + 1,
+    memory: worker + Math.max(engine.headMemory(profile), Math.ceil(worker / 9))
+  };
+}
+
+/** A guess at the nodes, for as long as the job has none. */
+export function expectedNodes(profile: Profile): NodeSize[] {
+  const smallest = smallestNode(profile);
+  const memory = typeof profile.memory === 'number' ? profile.memory : smallest.memory;
+  return Array.from({ length: profile.nodes ?? 1 }, () => ({
+    cores: profile.cores ?? smallest.cores,
+    memory
+  }));
+}
+
+export function mainJobSize(profile: Profile): JobSize {
+  if (schedulerOf(profile).containers) {
+    return kernelContainer(profile);
+  }
+  const smallest = smallestNode(profile);
+  const spread = engines[profile.engine].cluster !== undefined;
+  return {
+    nodes: profile.nodes ?? 1,
+    cores: profile.cores ?? (smallest.cores > 1 ? smallest.cores : undefined),
+    memory: profile.memory,
+    leastMemory: spread ? smallest.memory : 0,
+    copies: 1,
+    spread
+  };
+}
+
+/** One-node jobs for the workers that the main job has no room for. */
+export function workerJobSize(profile: Profile, worker: WorkerSize, copies: number): JobSize {
+  if (schedulerOf(profile).containers) {
+    return workerContainers(profile, worker, copies);
+  }
+  const memory = footprintOf(profile, worker) + AGENT_MEMORY;
+  return { nodes: 1, cores: worker.cores, memory, leastMemory: memory, copies, spread: true };
+}
+
+/** As the scheduler should see it for a worker's own job. `left` is the kernel's time, in seconds. */
+export function workerProfile(profile: Profile, left = Infinity): Profile {
+  const { queue = profile.queue, walltime = profile.walltime ?? Infinity } = profile.workers ?? {};
+  const seconds = Math.max(60, Math.min(walltime, left));
+  return { ...profile, queue, walltime: Number.isFinite(walltime) ? seconds : undefined };
+}
+
+/** A worker's job, where that is known before the kernel's has started. */
+export function expectedWorkerJob(profile: Profile): JobSize | undefined {
+  const [worker] = schedulerOf(profile).containers ? containerWorkers(profile) : [];
+  return worker && workerContainers(profile, worker, 1);
+}
+
+export function footprintOf(profile: Profile, { memory }: WorkerSize): number {
+  return engines[profile.engine].cluster?.rules(profile).footprint(memory) ?? memory;
+}
+
+export function checkFit(profile: Profile): KeyProblem | undefined {
+  const { label, cluster, headMemory } = engines[profile.engine];
+  const smallest = smallestNode(profile);
+  const enough = `Raise it to ${formatMemory(smallest.memory)} or more`;
+  const { containers } = schedulerOf(profile);
+  const objection = containers && checkKernelContainer(profile);
+  if (objection) {
+    return objection;
+  }
+  if (typeof profile.memory === 'number' && profile.memory < headMemory(profile)) {
+    return { key: 'memory', message: `It is too little for a ${label} kernel. ${enough}.` };
+  }
+  if (!cluster) {
+    return undefined;
+  }
+  const { fixed, leastMemory } = cluster.rules(profile);
+  if (fixed.memory !== undefined && fixed.memory < leastMemory) {
+    const message = `A ${label} worker needs ${formatMemory(leastMemory)} or more. Raise it.`;
+    return { key: 'workers.memory', message };
+  }
+  if (
+    containers ||
+    profile.workers?.count !== undefined ||
+    layOut(profile, expectedNodes(profile))[0].node !== null
+  ) {
+    return undefined;
+  }
+  const otherwise = 'or set workers.count to give workers jobs of their own.';
+  return (profile.cores ?? Infinity) < (fixed.cores ?? 1)
+    ? { key: 'cores', message: `No worker fits. Raise it to ${smallest.cores}, ${otherwise}` }
+    : { key: 'memory', message: `No worker fits beside the kernel. ${enough}, ${otherwise}` };
+}
+
+/** Where the profile's workers go, given the nodes of the kernel's job. */
+export function placeWorkers(profile: Profile, nodes: NodeSize[]): Placement[] {
+  return schedulerOf(profile).containers
+    ? containerWorkers(profile).map(size => ({ ...size, node: null }))
+    : layOut(profile, nodes);
+}

@@ -1,0 +1,2 @@
+/** The command that runs this Tether's CLI. */
+export const OWN_COMMAND = [process.execPath, process.argv[1]];

@@ -1,0 +1,93 @@
+import { UserError } from './errors';
+
+const MIB = 2 ** 20;
+
+/** Bytes in a unit such as `g`, `gib` (binary) or `gb` (decimal). */
+function unitSize(unit: string): number | undefined {
+  const match = /^([kmgt])(i|ib|b)?$/.exec(unit);
+  if (!match) {
+    return undefined;
+  }
+  return (match[2] === 'b' ? 1000 : 1024) ** ('kmgt'.indexOf(match[1]) + 1);
+}
+
+/** Memory as people write it, in whole MiB. */
+export function parseMemory(written: string | number): number {
+  const text = String(written).trim();
+  if (/^\d+,\d+/.test(text)) {
+    throw new UserError(
+      `"${text}" has a comma, which can be read two ways. Write it as 1.5GiB or 1500MiB.`
+    );
+  }
+  const match = /^(\d+\.?\d*|\.\d+)\s*([a-z]*)$/.exec(text.toLowerCase());
+  const size = match && (match[2] ? unitSize(match[2]) : MIB);
+  if (!match || !size) {
+    throw new UserError(`"${text}" is not an amount of memory. Write it as 4GiB, 4GB or 512MiB.`);
+  }
+  const mebibytes = Math.floor((Number(match[1]) * size) / MIB);
+  if (mebibytes < 64) {
+    const fix =
+      match[2] || !Number(match[1])
+        ? 'Ask for at least 64MiB.'
+        : `A bare number is MiB: did you mean ${text}GiB?`;
+    throw new UserError(`"${text}" is too little memory to run anything. ${fix}`);
+  }
+  return mebibytes;
+}
+
+export function formatMemory(mebibytes: number): string {
+  return mebibytes % 1024 === 0 ? `${mebibytes / 1024}GiB` : `${mebibytes}MiB`;
+}
+
+const SECONDS_IN: [RegExp, number][] = [
+  [/^(d|days?)$/, 86400],
+  [/^(h|hrs?|hours?)$/, 3600],
+  [/^(m|mins?|minutes?)$/, 60],
+  [/^(s|secs?|seconds?)$/, 1]
+];
+
+function secondsIn(text: string): number {
+  if (/^\d+(\.\d+)?$/.test(text)) {
+    return Number(text) * 60;
+  }
+  const clock =
+    /^(\d+)-(\d+)(?::(\d+))?(?::(\d+))?$/.exec(text) ?? /^()(\d+):(\d+):(\d+)$/.exec(text);
+  if (clock) {
+    return SECONDS_IN.reduce((sum, [, size], i) => sum + Number(clock[i + 1] ?? 0) * size, 0);
+  }
+  const part = /(\d+(?:\.\d+)?)\s*([a-z]+)\s*/g;
+  if (text.replace(part, '') !== '') {
+    return NaN;
+  }
+  return [...text.matchAll(part)].reduce((sum, [, amount, unit]) => {
+    const size = SECONDS_IN.find(([names]) => names.test(unit))?.[1] ?? NaN;
+    return sum + Number(amount) * size;
+  }, 0);
+}
+
+/** A length of time as people write it, in whole seconds. */
+export function parseDuration(written: string | number): number {
+  const text = String(written).trim();
+  const pair = /^(\d+):(\d+)$/.exec(text);
+  if (pair) {
+    const [, first, second] = pair;
+    throw new UserError(
+      `"${text}" is ambiguous. Write ${text}:00 for hours and minutes, ` +
+        `or ${Number(first)}m${Number(second)}s for minutes and seconds.`
+    );
+  }
+  const seconds = Math.round(secondsIn(text.toLowerCase()));
+  if (!(seconds > 0)) {
+    throw new UserError(
+      `"${text}" is not a length of time. Write it as 2h, 90 (minutes), 2:30:00 or 1-12 (days-hours).`
+    );
+  }
+  return seconds;
+}
+
+export function formatDuration(seconds: number): string {
+  if (seconds % 60) {
+    return `${seconds} s`;
+  }
+  return seconds % 3600 ? `${seconds / 60} min` : `${seconds / 3600} h`;
+}
