@@ -14,9 +14,11 @@ const FRAME = /^\s*(?:at [\w$./<>@-]+ ?\(|\.\.\. \d+ (?:more|common frames)|File
 // eslint-disable-next-line no-control-regex -- colours, cursor movements and padding
 const TERMINAL_CODES = /\x1b\[[\d;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f]/g;
 
+/** The levels, from the least grave. */
 export const LEVELS: Level[] = ['debug', 'info', 'warning', 'error'];
 const INITIALS: Record<string, Level> = { W: 'warning', I: 'info', D: 'debug', T: 'debug' };
 
+/** A line without its colours and other terminal codes. */
 export function withoutCodes(line: string): string {
   return line.replace(TERMINAL_CODES, '');
 }
@@ -27,11 +29,12 @@ export function loggedLevel(line: string): Level | undefined {
   return initial ? (INITIALS[initial] ?? 'error') : undefined;
 }
 
-/** Such as `sbatch: error: …`. */
+/** Whether a program has marked the line as an error, as in `sbatch: error: …`. */
 export function isComplaint(line: string): boolean {
   return COMPLAINT.test(line.slice(0, PREFIX_CHARACTERS));
 }
 
+/** Whether a program has marked the line as a warning or a note. */
 export function isCaution(line: string): boolean {
   return CAUTION.test(line.slice(0, 3 * PREFIX_CHARACTERS));
 }
@@ -41,6 +44,7 @@ export function isException(line: string): boolean {
   return EXCEPTION.test(line) || line.startsWith('Caused by: ');
 }
 
+/** Whether the line is a frame of a Python or Java stack trace. */
 export function isFrame(line: string): boolean {
   return FRAME.test(line);
 }
@@ -59,11 +63,15 @@ export class LevelTracker {
   }
 }
 
+/** Whether a level is at least as grave as another. */
 export function reaches(level: Level, least: Level): boolean {
   return LEVELS.indexOf(level) >= LEVELS.indexOf(least);
 }
 
-/** The same for lines that differ only in times, ids and addresses. */
+/**
+ * A line with its numbers blanked, so that lines which differ only in times, ids and addresses are
+ * equal.
+ */
 export function shapeOf(line: string): string {
   return line.replace(/(?:0x)?[\da-f]{6,}\b|\d+/g, '0').trim();
 }

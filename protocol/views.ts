@@ -1,10 +1,13 @@
-/** What the service says about itself. The extension and the CLI both read these shapes. */
+/** The JSON that the service answers with. The extension and the CLI both read these shapes. */
 import type { Operation } from 'fast-json-patch';
 
+/** How far a kernel has come, from the queue to its end. */
 export type KernelState = 'queued' | 'starting' | 'running' | 'reconnecting' | 'stopping' | 'ended';
 
+/** Whether a worker is still to come, can take tasks, or has gone. */
 export type WorkerState = 'pending' | 'running' | 'ended';
 
+/** Why something failed or ended. docs/diagnosis.md explains each. */
 export type Cause =
   | 'bad-account'
   | 'bad-partition'
@@ -34,6 +37,7 @@ export type Cause =
   | 'unknown'
   | 'none';
 
+/** How grave a line of a log is. */
 export type Level = 'debug' | 'info' | 'warning' | 'error';
 
 /** What went wrong, the line that proves it, and what to do. */
@@ -47,12 +51,13 @@ export interface Diagnosis {
   source: string | null;
 }
 
-/** A kernel's end, or something that it has outlived. */
+/** The diagnosis of a kernel's end, or of a failure that it has outlived. */
 export interface Trouble extends Diagnosis {
   subject: 'job' | 'kernel' | 'engine' | 'worker';
   at: number;
 }
 
+/** What a process and its children use now. */
 export interface Usage {
   /** Cores kept busy: 1.5 is one and a half. */
   cpu: number;
@@ -60,6 +65,7 @@ export interface Usage {
   memory: number;
 }
 
+/** One worker, as the panel and the CLI show it. */
 export interface WorkerView {
   id: string;
   host: string | null;
@@ -110,6 +116,7 @@ export interface Tasks {
   left: number;
 }
 
+/** How a kernel's number of workers is chosen. */
 export interface Scaling {
   /** The bounds within which the profile lets the workers follow the load. */
   range: { min: number; max: number } | null;
@@ -133,7 +140,9 @@ export interface Bill {
 /** Values for one launch, by dotted profile key, as they would be written. An empty one unsets its key. */
 export type Changes = Record<string, string>;
 
-/** Times are milliseconds since the epoch. */
+/**
+ * One kernel with its allocation, as `ls --json` gives it. Times are milliseconds since the epoch.
+ */
 export interface KernelView {
   id: string;
   profile: string;
@@ -186,6 +195,7 @@ export interface KernelView {
   logs: string[];
 }
 
+/** What is wrong in a profile's file, and where. */
 export interface Problem {
   file: string;
   line: number;
@@ -193,6 +203,7 @@ export interface Problem {
   message: string;
 }
 
+/** One profile in a listing. One that has problems has no scheduler or engine. */
 export interface ProfileView {
   name: string;
   /** Null for a built-in profile. */
@@ -212,6 +223,7 @@ export interface Question {
   context: string;
 }
 
+/** A login over ssh that needs the user: to answer a question, or to log in again. */
 export interface LoginView {
   host: string;
   question: Question | null;
@@ -226,6 +238,7 @@ export interface Written {
   notes: string[];
 }
 
+/** All that a page may show: kernels, profiles and logins. */
 export interface Overview {
   /** The service's clock, which the browser's may not match. */
   now: number;
@@ -249,9 +262,10 @@ export interface KernelSummary extends Omit<KernelView, 'workers'> {
   hasHadWorkers: boolean;
 }
 
-/** Cores and MiB, by time. */
+/** A worker's recent cores and MiB, by time. */
 export type Samples = Record<number, [cpu: number, memory: number]>;
 
+/** A worker in the panel's table, with the samples for its plots. */
 export type WorkerRow = WorkerView & { samples: Samples };
 
 /** A worker in the timeline, with the cause of its going. */
@@ -264,6 +278,7 @@ export interface RosterRange {
   count: number;
 }
 
+/** The rows of one kernel's workers that a page has asked for, and its timeline. */
 export interface Roster {
   kernel: string;
   /** The length of the whole list. */
@@ -284,6 +299,7 @@ export type ScreenUpdate = Pick<Overview, 'root'> & { revision: string } & (
     { whole: Screen } | { patch: Operation[] }
   );
 
+/** A stretch of a log. */
 export interface LogText {
   text: string;
   /** Byte offsets: where `text` begins, and where to read on. */
@@ -291,6 +307,7 @@ export interface LogText {
   next: number;
 }
 
+/** A stretch of a log, as the log route gives it. */
 export interface LogChunk extends LogText {
   /** The offset at which the log ends so far. */
   end: number;
@@ -314,7 +331,13 @@ export interface LogDiagnosis extends Diagnosis {
   workers: number;
 }
 
-/** Lines that differ only in their numbers are one match. */
+/** Which lines of a log to show: those with this text, in any letter case, at this level or above. */
+export interface LogFilter {
+  text: string;
+  level: Level;
+}
+
+/** A line that a search has found. Lines that differ only in their numbers are one match. */
 export interface LogMatch {
   /** The first of them. It is in the chunk that starts at `offset`. */
   text: string;
@@ -325,6 +348,7 @@ export interface LogMatch {
   workers: number;
 }
 
+/** What a search of a kernel's logs has found. */
 export interface LogSearch {
   matches: LogMatch[];
   /** Whether there are other matches than these. */
@@ -333,6 +357,7 @@ export interface LogSearch {
   problem: string | null;
 }
 
+/** One of the things that `doctor` tries. */
 export interface CheckupStep {
   id: string;
   title: string;
@@ -353,7 +378,10 @@ export interface CheckupView {
   report: string | null;
 }
 
-/** Each limit is left out where there is none, or the scheduler does not say. */
+/**
+ * One of a scheduler's queues. A limit is left out where there is none, or the scheduler does not
+ * say.
+ */
 export interface Queue {
   name: string;
   isDefault: boolean;
@@ -382,7 +410,10 @@ export interface Plan {
   note: string | null;
 }
 
-/** A scheduler's estimate, which other users' jobs can overturn at any moment. */
+/**
+ * When a job will start, by the scheduler's estimate. Other users' jobs can overturn it at any
+ * moment.
+ */
 export interface Outlook {
   startsNow: boolean;
   startsAt: number | null;

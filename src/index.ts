@@ -11,23 +11,23 @@ import { INotebookTracker } from '@jupyterlab/notebook';
 import { ISettingRegistry } from '@jupyterlab/settingregistry';
 import { IStatusBar } from '@jupyterlab/statusbar';
 import { ITranslator, nullTranslator } from '@jupyterlab/translation';
-import { LogModel } from './client/log-model';
-import { TetherModel } from './client/model';
-import { TetherClient } from './client/requests';
-import { warnOfTimeLimits } from './clock';
+import { LogModel } from './models/log-model';
+import { TetherModel } from './models/tether-model';
+import { TetherClient } from './rest/client';
+import { warnOfTimeLimits } from './widgets/notifications/time-limit';
 import { addCommands } from './commands';
-import { CLUSTER_TILE } from './icons';
-import { CommandIDs, PLUGIN_ID } from './ids';
-import { Starter } from './launch/starter';
-import { attendLogins } from './login';
-import { informNotebooks } from './notebook';
-import { createPanel } from './panel';
-import { reconnectWhenBack } from './reconnect';
-import { OpenSessions } from './sessions';
-import { guardStarts } from './starting';
-import { Consent } from './starting/consent';
-import { createStatusItem } from './status';
-import { TroubleNotifications } from './trouble/notifications';
+import { CLUSTER_TILE } from './common/icons';
+import { CommandIDs, PLUGIN_ID } from './common/ids';
+import { KernelStarter } from './models/kernel-starter';
+import { showLoginPrompts } from './widgets/login';
+import { addNotebookWidgets } from './widgets/notebook';
+import { createPanel } from './widgets/panel';
+import { reconnectWhenBack } from './sessions/reconnect';
+import { OpenSessions } from './models/open-sessions';
+import { guardStarts } from './sessions/starts';
+import { Consent } from './sessions/consent';
+import { createStatusItem } from './widgets/status-bar';
+import { TroubleNotifications } from './widgets/notifications/trouble';
 
 /** As schema/plugin.json defines them. */
 interface Settings {
@@ -77,10 +77,19 @@ function activate(
   const currentFolder = () => files?.model.path ?? '';
   const selectedFile = () =>
     [...(files?.selectedItems() ?? [])].find(({ type }) => type === 'file')?.path;
-  const starter = new Starter(client, model, serviceManager.kernels);
+  const starter = new KernelStarter(client, model, serviceManager.kernels);
   addCommands({
-    ...{ app, client, model, log, sessions, starter, trans },
-    ...{ currentFolder, selectedFile, showPanel, showLogs }
+    app,
+    client,
+    model,
+    log,
+    sessions,
+    starter,
+    trans,
+    currentFolder,
+    selectedFile,
+    showPanel,
+    showLogs
   });
   const { panel, expandLogs } = createPanel({
     model,
@@ -125,9 +134,9 @@ function activate(
   });
 
   const notifications = new TroubleNotifications(model, commands, trans);
-  informNotebooks({ model, sessions, commands, trans });
+  addNotebookWidgets({ model, sessions, commands, trans });
   warnOfTimeLimits(model, trans);
-  attendLogins({ model, client, commands, trans });
+  showLoginPrompts({ model, client, commands, trans });
 
   model.remarked.connect((_, { id, remark }) => {
     const show = () => {

@@ -1,11 +1,12 @@
 import { InputDialog, MainAreaWidget, showErrorMessage } from '@jupyterlab/apputils';
 import { checkIcon } from '@jupyterlab/ui-components';
-import { Checkup } from '../checkup';
+import { Checkup } from '../widgets/checkup';
 import type { Diagnosis } from '../../protocol/views';
-import { tetherIcon } from '../icons';
-import { CommandIDs } from '../ids';
+import { tetherIcon } from '../common/icons';
+import { CommandIDs } from '../common/ids';
 import type { CommandContext } from './context';
 
+/** Adds the command that runs `doctor` for a profile, in a tab. */
 export function addCheckupCommand(context: CommandContext): void {
   const { app, client, model, log, trans, showLogs } = context;
   const tabs = new Map<string, MainAreaWidget<Checkup>>();

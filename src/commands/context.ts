@@ -2,20 +2,21 @@ import type { JupyterFrontEnd } from '@jupyterlab/application';
 import { showErrorMessage } from '@jupyterlab/apputils';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import type { ReadonlyPartialJSONObject } from '@lumino/coreutils';
-import type { LogModel } from '../client/log-model';
-import type { TetherModel } from '../client/model';
-import type { TetherClient } from '../client/requests';
+import type { LogModel } from '../models/log-model';
+import type { TetherModel } from '../models/tether-model';
+import type { TetherClient } from '../rest/client';
 import type { KernelSummary } from '../../protocol/views';
-import type { Starter } from '../launch/starter';
-import type { OpenSessions } from '../sessions';
+import type { KernelStarter } from '../models/kernel-starter';
+import type { OpenSessions } from '../models/open-sessions';
 
+/** What the commands act on. */
 export interface CommandContext {
   app: JupyterFrontEnd;
   client: TetherClient;
   model: TetherModel;
   log: LogModel;
   sessions: OpenSessions;
-  starter: Starter;
+  starter: KernelStarter;
   trans: TranslationBundle;
   /** The file browser's. */
   currentFolder: () => string;
@@ -27,7 +28,9 @@ export interface CommandContext {
 
 type Args = ReadonlyPartialJSONObject;
 
+/** The schema of a command that takes no arguments. */
 export const NO_ARGS = { args: { type: 'object', properties: {} } };
+/** The schema of a command that takes a kernel's id. */
 export const KERNEL_ARGS = {
   args: {
     type: 'object',
@@ -35,11 +38,12 @@ export const KERNEL_ARGS = {
   }
 };
 
+/** The kernel that a command's arguments name, or else the one selected in the panel. */
 export function kernelIn(model: TetherModel, args: Args): KernelSummary | undefined {
   return args.id ? model.kernels.find(({ id }) => id === args.id) : model.selected;
 }
 
-/** A command that acts on one kernel, and says so when it fails. */
+/** Makes a command's `execute` that acts on one kernel, and shows `failure` if that throws. */
 export function onKernel(
   model: TetherModel,
   failure: string,

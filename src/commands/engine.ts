@@ -1,13 +1,14 @@
 import { InputDialog, MainAreaWidget } from '@jupyterlab/apputils';
 import { IFrame, launchIcon } from '@jupyterlab/ui-components';
 import type { KernelSummary } from '../../protocol/views';
-import { tetherIcon } from '../icons';
-import { CommandIDs } from '../ids';
+import { tetherIcon } from '../common/icons';
+import { CommandIDs } from '../common/ids';
 import { KERNEL_ARGS, kernelIn, onKernel, type CommandContext } from './context';
 
 /** Such a link may have been made under another base URL. */
 const PAGES_LINK = /\/tether\/pages\/(\w[\w.-]*)\//;
 
+/** Adds the commands that open the engine's web pages, scale its workers and cancel its tasks. */
 export function addEngineCommands({ app, client, model, trans }: CommandContext): void {
   const { commands, shell } = app;
   const tabs = new Map<string, MainAreaWidget>();

@@ -1,4 +1,4 @@
-import { CommandIDs } from '../ids';
+import { CommandIDs } from '../common/ids';
 import { addCheckupCommand } from './checkup';
 import { NO_ARGS, type CommandContext } from './context';
 import { addEngineCommands } from './engine';
@@ -7,6 +7,7 @@ import { addLaunchCommands } from './launch';
 import { addLogCommands } from './log';
 import { addSetupCommands } from './setup';
 
+/** Adds all of Tether's commands. */
 export function addCommands(context: CommandContext): void {
   const { app, log, trans, showPanel } = context;
   app.commands.addCommand(CommandIDs.showPanel, {

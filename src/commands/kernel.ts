@@ -1,9 +1,10 @@
 import { Dialog, showDialog } from '@jupyterlab/apputils';
 import { KernelAPI } from '@jupyterlab/services';
 import { refreshIcon, stopIcon } from '@jupyterlab/ui-components';
-import { CommandIDs } from '../ids';
+import { CommandIDs } from '../common/ids';
 import { KERNEL_ARGS, kernelIn, onKernel, type CommandContext } from './context';
 
+/** Adds the commands that restart and stop a kernel. */
 export function addKernelCommands({ app, client, model, sessions, trans }: CommandContext): void {
   const { commands, serviceManager } = app;
   const isThisServers = (id: string) =>

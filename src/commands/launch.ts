@@ -1,10 +1,11 @@
 import { PathExt } from '@jupyterlab/coreutils';
 import type { KernelSummary } from '../../protocol/views';
-import { tetherIcon } from '../icons';
-import { CommandIDs } from '../ids';
-import { LaunchDialog } from '../launch/dialog';
+import { tetherIcon } from '../common/icons';
+import { CommandIDs } from '../common/ids';
+import { LaunchDialog } from '../widgets/launch/dialog';
 import { KERNEL_ARGS, kernelIn, onKernel, type CommandContext } from './context';
 
+/** Adds the commands that open the launch dialog, and launch an ended kernel again. */
 export function addLaunchCommands(context: CommandContext): void {
   const { app, client, model, sessions, starter, trans, currentFolder } = context;
   const { commands, serviceManager } = app;
@@ -69,7 +70,10 @@ export function addLaunchCommands(context: CommandContext): void {
         profiles[0];
       const cwd = typeof args.cwd === 'string' ? args.cwd : currentFolder();
       const dialog = new LaunchDialog({
-        ...{ profiles, client, trans, first: first?.name ?? '' },
+        profiles,
+        client,
+        trans,
+        first: first?.name ?? '',
         start: request => {
           lastProfile = request.profile;
           return starter.start(request, cwd);

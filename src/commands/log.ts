@@ -1,10 +1,11 @@
 import { Notification } from '@jupyterlab/apputils';
 import { downloadIcon, errorIcon, moveDownIcon } from '@jupyterlab/ui-components';
-import { ALL_SOURCES } from '../client/log-model';
-import { download } from '../download';
-import { CommandIDs } from '../ids';
+import { ALL_SOURCES } from '../models/log-model';
+import { download } from '../common/download';
+import { CommandIDs } from '../common/ids';
 import { KERNEL_ARGS, kernelIn, NO_ARGS, onKernel, type CommandContext } from './context';
 
+/** Adds the commands that move about in the panel's log, and download it. */
 export function addLogCommands({ app, client, model, log, trans, showLogs }: CommandContext): void {
   const { commands } = app;
   const unreadable = trans.__('The log cannot be read');

@@ -8,8 +8,8 @@ import {
 import { PathExt } from '@jupyterlab/coreutils';
 import * as React from 'react';
 import type { Written } from '../../protocol/views';
-import { tetherIcon } from '../icons';
-import { CommandIDs } from '../ids';
+import { tetherIcon } from '../common/icons';
+import { CommandIDs } from '../common/ids';
 import type { CommandContext } from './context';
 
 const MOST_BYTES = 2 ** 20;
@@ -18,6 +18,7 @@ const takes = (name: string) => ({
   args: { type: 'object', properties: { [name]: { type: 'string' } } }
 });
 
+/** Adds the commands that write profiles for a cluster, import one, and log in again. */
 export function addSetupCommands(context: CommandContext): void {
   const { app, client, model, trans, selectedFile } = context;
   const { commands, serviceManager } = app;

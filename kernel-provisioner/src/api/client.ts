@@ -1,3 +1,4 @@
+/** Calls the service over its unix socket, from the CLI. */
 import { once } from 'node:events';
 import http from 'node:http';
 import { json } from 'node:stream/consumers';
@@ -27,6 +28,10 @@ async function exchange(options: http.RequestOptions, sent?: unknown): Promise<u
   return body;
 }
 
+/**
+ * Makes one request, and gives the answer's JSON. Throws a `FrozenServiceError` if the service
+ * stops answering.
+ */
 export async function callService<T>(
   socketPath: string,
   method: string,

@@ -4,7 +4,11 @@ import { Screens } from './screens';
 
 function overview(count: number, cpuOf: (n: number) => number = () => 0): Overview {
   const workers = Array.from({ length: count }, (_, n) => ({
-    ...{ id: `worker-${n}`, log: `worker-${n}`, askedAt: 0, upAt: 1, goneAt: null },
+    id: `worker-${n}`,
+    log: `worker-${n}`,
+    askedAt: 0,
+    upAt: 1,
+    goneAt: null,
     state: n === 501 ? 'ended' : 'running',
     diagnosis: n === 501 ? { cause: 'preempted' } : null,
     usage: { cpu: cpuOf(n), memory: 1 }

@@ -66,6 +66,7 @@ function rosterOf(kernel: KernelView, { from, count }: RosterRange, samplesOf: S
   };
 }
 
+/** Remembers what each page was last sent, so that the next answer can be a JSON Patch. */
 export class Screens {
   /** Oldest first. */
   private readonly sent = new Map<string, Screen>();

@@ -6,7 +6,7 @@ import createRouter, { type HTTPMethod } from 'find-my-way';
 import type { Logger } from 'pino';
 import { messageOf, NotFoundError, UserError } from '../util/errors';
 import { parseJson } from '../util/files';
-import { isForPages, relay } from './pages';
+import { isForPages, relay } from './engine-pages';
 import type { Route } from './route';
 
 type Router = ReturnType<typeof createRouter>;

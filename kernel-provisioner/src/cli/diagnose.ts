@@ -35,6 +35,7 @@ function placeOf({ source, line, times, workers }: LogDiagnosis): string {
     .join(', ');
 }
 
+/** `diagnose`: prints why a kernel failed, or what a log file or the input shows. */
 export async function diagnose(
   target: string | undefined,
   { json }: { json?: boolean }

@@ -37,6 +37,7 @@ function progressPrinter(): (view: CheckupView) => void {
   };
 }
 
+/** `doctor`: has the service check a profile, and prints each step as it settles. */
 export async function doctor(
   name: string,
   options: { json?: boolean; report?: string }

@@ -14,7 +14,10 @@ function rowOf(kernel: KernelView): string[] {
   const { trouble } = kernel;
   const remark = cause ?? (kernel.detached && 'detached');
   return [
-    ...[id, profile || '-', remark ? `${state} (${remark})` : state, jobs[0]?.id ?? '-'],
+    id,
+    profile || '-',
+    remark ? `${state} (${remark})` : state,
+    jobs[0]?.id ?? '-',
     workersWanted
       ? `${workers.filter(worker => worker.state === 'running').length}/${workersWanted}`
       : '-',
@@ -25,6 +28,7 @@ function rowOf(kernel: KernelView): string[] {
   ];
 }
 
+/** `ls`: prints the kernels. */
 export async function listKernels({ all, json }: { all?: boolean; json?: boolean }): Promise<void> {
   const kernels = (await call<KernelView[]>('GET', '/kernels')).filter(
     ({ state }) => all || state !== 'ended'
@@ -64,6 +68,7 @@ async function readLog(
   }
 }
 
+/** `logs`: prints a kernel's logs, and can follow them. */
 export async function logs(
   written: string,
   options: { source?: string; follow?: boolean; json?: boolean }
@@ -99,6 +104,7 @@ export async function logs(
   }
 }
 
+/** `stop`: ends a kernel, and waits until its jobs have gone. */
 export async function stop(written: string, { json }: { json?: boolean }): Promise<void> {
   const { id } = await findKernel(written);
   await call('DELETE', `/kernels/${id}`);

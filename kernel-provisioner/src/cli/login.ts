@@ -9,7 +9,10 @@ import { call, thisCaller } from './service';
 
 const LOOK_MS = 200;
 
-/** ssh runs this as its SSH_ASKPASS. */
+/**
+ * Passes one of ssh's questions to the service, and prints the answer. ssh runs this as its
+ * SSH_ASKPASS.
+ */
 export async function passQuestion(socket: string, host: string, prompt = ''): Promise<void> {
   const asked = { host, prompt, mode: process.env.SSH_ASKPASS_PROMPT ?? '' };
   const { answer } = await callService<{ answer: string | null }>(socket, 'POST', '/ask', asked);
@@ -34,7 +37,7 @@ async function read({ kind }: Question, signal: AbortSignal): Promise<string | n
   return answer;
 }
 
-async function put(host: string, question: Question, signal: AbortSignal): Promise<void> {
+async function promptFor(host: string, question: Question, signal: AbortSignal): Promise<void> {
   const { id, kind, context, prompt } = question;
   const text = `${context}\n${prompt}`.trimStart().replace(/(?!\n)\p{Cc}/gu, '');
   if (kind === 'notice') {
@@ -57,29 +60,30 @@ async function put(host: string, question: Question, signal: AbortSignal): Promi
 }
 
 /** Makes a command ask ssh's questions in the terminal while it runs. */
-export function attended<Args extends unknown[]>(
+export function withSshPrompts<Args extends unknown[]>(
   action: (...args: Args) => Promise<void>
 ): (...args: Args) => Promise<void> {
   return async (...args) => {
     const over = new AbortController();
     const { signal } = over;
     const seen = new Set<string>();
-    const attend = async () => {
+    const watch = async () => {
       for (;;) {
         await delay(LOOK_MS, undefined, { signal });
         for (const { host, question } of await call<LoginView[]>('GET', '/logins')) {
           if (question && !seen.has(question.id) && !signal.aborted) {
             seen.add(question.id);
-            await put(host, question, signal);
+            await promptFor(host, question, signal);
           }
         }
       }
     };
-    attend().catch(() => undefined);
+    watch().catch(() => undefined);
     await action(...args).finally(() => over.abort());
   };
 }
 
+/** `login`: logs in to a host again, after a login has been given up. */
 export async function login(host: string, { json }: { json?: boolean }): Promise<void> {
   const done = await call('POST', '/login', { ...thisCaller(), host });
   if (json) {

@@ -1,3 +1,4 @@
+/** The entry point of `jupyter tether`, which also starts the service. */
 import { Command } from 'commander';
 import { version } from '../../../package.json';
 import { ensureService } from '../daemon/ensure';
@@ -8,11 +9,11 @@ import { codeOf, messageOf, UserError } from '../util/errors';
 import { diagnose } from './diagnose';
 import { doctor } from './doctor';
 import { listKernels, logs, stop } from './kernels';
-import { attended, login, passQuestion } from './login';
+import { login, passQuestion, withSshPrompts } from './login';
 import { printJson } from './print';
 import { listProfiles, show, sync } from './profiles';
 import { importFile, init } from './setup';
-import { scale, start } from './workbench';
+import { scale, start } from './start-and-scale';
 
 const program = new Command('jupyter tether')
   .description('Jupyter kernels on a cluster, with Spark or Dask ready.')
@@ -24,7 +25,7 @@ function command(usage: string, description: string): Command {
 
 command('init', 'write profiles for the schedulers and environments at hand')
   .option('--ssh <host>', 'look on this login node')
-  .action(attended(init));
+  .action(withSshPrompts(init));
 command('import <file>', 'make a profile of a job script, jobqueue.yaml or Spark settings')
   .option('-n, --name <name>', "the profile's name; by default, the file's")
   .action(importFile);
@@ -40,18 +41,18 @@ command('logs <id>', "print a kernel's logs")
   .option('-f, --follow', 'go on until the kernel ends')
   .action(logs);
 command('start <name>', 'queue a kernel, to choose later in the kernel picker').action(
-  attended(start)
+  withSshPrompts(start)
 );
 command('scale <id> <count>', 'set the number of workers; auto follows the load').action(scale);
-command('stop <id>', 'end a kernel and its jobs').action(attended(stop));
+command('stop <id>', 'end a kernel and its jobs').action(withSshPrompts(stop));
 command(
   'diagnose [file|id]',
   'say why a kernel failed, or what a log shows; reads stdin too'
 ).action(diagnose);
 command('doctor <name>', 'check a profile step by step, with a small job')
   .option('-r, --report <file>', 'write a report with secrets removed')
-  .action(attended(doctor));
-command('login <host>', "log in to a profile's ssh host again").action(attended(login));
+  .action(withSshPrompts(doctor));
+command('login <host>', "log in to a profile's ssh host again").action(withSshPrompts(login));
 
 const service = program.command('service', { hidden: true });
 service

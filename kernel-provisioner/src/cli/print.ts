@@ -1,8 +1,11 @@
+/** Prints a value as indented JSON. */
 export function printJson(value: unknown): void {
   console.log(JSON.stringify(value, null, 2));
 }
 
-/** The first row is the heading. A control character in a cell is shown as an escape. */
+/**
+ * Prints aligned columns under the first row. A control character in a cell is shown as an escape.
+ */
 export function printTable(rows: string[][]): void {
   const cells = rows.map(row =>
     row.map(cell => cell.replace(/\p{Cc}/gu, control => JSON.stringify(control).slice(1, -1)))

@@ -17,6 +17,7 @@ function printProblems(entries: Entry[]): void {
   );
 }
 
+/** `sync`: writes a kernelspec for each profile. */
 export async function sync({ json }: { json?: boolean }): Promise<void> {
   const entries = await readEntries();
   const { names } = await syncKernelspecs(jupyterFromEnvironment(), entries);
@@ -28,6 +29,7 @@ export async function sync({ json }: { json?: boolean }): Promise<void> {
   printProblems(entries);
 }
 
+/** `profiles`: prints the profiles, and what is wrong with any. */
 export async function listProfiles({ json }: { json?: boolean }): Promise<void> {
   const entries = await readEntries();
   const views = entries.map(viewProfile);
@@ -37,7 +39,9 @@ export async function listProfiles({ json }: { json?: boolean }): Promise<void> 
     printTable([
       ['NAME', 'SCHEDULER', 'ENGINE', 'TITLE', 'FILE'],
       ...views.map(({ name, scheduler, engine, displayName, file, problems }) => [
-        ...[name, scheduler ?? '-', engine ?? '-'],
+        name,
+        scheduler ?? '-',
+        engine ?? '-',
         scheduler ? displayName : problems.length ? '(has problems)' : '(a base for others)',
         file ?? '(built in)'
       ])
@@ -49,6 +53,7 @@ export async function listProfiles({ json }: { json?: boolean }): Promise<void> 
   printProblems(entries);
 }
 
+/** `show`: prints one profile, with `extends` applied. */
 export async function show(name: string, { json }: { json?: boolean }): Promise<void> {
   const profile = pickProfile(await readEntries(), name);
   if (json) {

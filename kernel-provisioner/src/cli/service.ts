@@ -1,3 +1,4 @@
+/** How the CLI's commands reach the service. */
 import type { Caller } from '../../../protocol/requests';
 import type { KernelView } from '../../../protocol/views';
 import { callService } from '../api/client';
@@ -8,6 +9,7 @@ import { codeOf, UserError } from '../util/errors';
 
 let socket: Promise<string> | undefined;
 
+/** Calls one of the service's routes, and starts the service if there is none. */
 export async function call<T>(method: string, path: string, body?: unknown): Promise<T> {
   const attempt = async () => {
     socket ??= ensureService(jupyterFromEnvironment());
@@ -20,7 +22,7 @@ export async function call<T>(method: string, path: string, body?: unknown): Pro
   });
 }
 
-/** The start of an id is enough. */
+/** The kernel with this id. The start of an id is enough. */
 export async function findKernel(
   written: string,
   absence = 'There is no kernel'
@@ -37,6 +39,7 @@ export async function findKernel(
   return matches[0];
 }
 
+/** This terminal's Jupyter, variables and folder, for a request. */
 export function thisCaller(): Caller {
   return {
     jupyter: jupyterFromEnvironment(),

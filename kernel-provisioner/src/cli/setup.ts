@@ -19,6 +19,7 @@ function print(written: Written, json?: boolean): void {
   }
 }
 
+/** `init`: writes profiles for the schedulers and environments at hand. */
 export async function init({ ssh, json }: { ssh?: string; json?: boolean }): Promise<void> {
   print(await call('POST', '/init', { ...thisCaller(), host: ssh }), json);
 }
@@ -39,6 +40,7 @@ async function readStart(file: string): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
+/** `import`: makes a profile of a job script or of an engine's settings. */
 export async function importFile(
   file: string,
   { name, json }: { name?: string; json?: boolean }

@@ -1,3 +1,4 @@
+/** Finds this user's service on this host, or starts it. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs/promises';

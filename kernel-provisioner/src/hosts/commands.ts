@@ -1,3 +1,4 @@
+/** Helpers for running commands on any `Host`. */
 import type { CommandResult, Host } from '../model/host';
 import { UserError } from '../util/errors';
 import { quoteFile } from '../util/shell';

@@ -1,3 +1,4 @@
+/** The Python that the service sends to other hosts. */
 import fs from 'node:fs';
 import path from 'node:path';
 
@@ -14,8 +15,12 @@ function readPrograms(name: string): Record<string, string> {
 
 /** The agent's source, by each file's path in its package. It is read at the start, since an upgrade replaces it under the service. */
 export const agentFiles = readPrograms('agent');
+/** The source of the programs that run on a login node, by file name. */
 export const loginPrograms = readPrograms('login');
 
-/** For `sh`. It holds no quote and no "!", so that any shell can pass it on. */
+/**
+ * An expression of `sh` for a host's Python 3. It holds no quote and no "!", so that any shell can
+ * pass it on.
+ */
 export const FIND_PYTHON =
   '$(command -v python3 || command -v /usr/libexec/platform-python || echo python3)';

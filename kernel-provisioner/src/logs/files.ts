@@ -1,3 +1,4 @@
+/** A kernel's log files, which are capped in size and read by byte offset. */
 import fs from 'node:fs/promises';
 import path from 'node:path';
 import type { LogText } from '../../../protocol/views';
@@ -11,10 +12,12 @@ const LEAST_BYTES = 1024;
 const NATURAL = new Intl.Collator('en', { numeric: true });
 const FIRST_SOURCES = ['job', 'kernel', 'engine'];
 
+/** Whether this can be the name of a log, and so of a file. */
 export function isSourceName(name: string): boolean {
   return /^[a-z][a-z0-9-]{0,40}$/.test(name);
 }
 
+/** Whether a log is a worker's. */
 export const isWorkers = (source: string): boolean => !FIRST_SOURCES.includes(source);
 
 /** Each source once, in the order that they are offered. */
@@ -39,7 +42,10 @@ function wholeLength(bytes: Buffer): number {
   return bytes.length;
 }
 
-/** On from `offset`, or else the lines that end at `before`, or else the last lines. In bytes. */
+/**
+ * Which bytes to read: on from `offset`, or else the lines that end at `before`, or else the last
+ * lines.
+ */
 export interface LogRange {
   offset?: number;
   before?: number;
@@ -93,7 +99,7 @@ async function readBack(
   return { text, start: from + skipped, next: gap ? before! : from + bytes.length };
 }
 
-/** A log keeps its first segment and its last two. */
+/** The size of each of a log's files. A log keeps its first and its last two. */
 export function segmentBytes(source: string): number {
   return (FIRST_SOURCES.includes(source) ? 8 : 1) * 2 ** 20;
 }

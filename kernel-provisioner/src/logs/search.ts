@@ -3,11 +3,13 @@ import type { Level, LogMatch, LogSearch } from '../../../protocol/views';
 import { LineCutter } from '../util/lines';
 import { isWorkers, type Logs } from './files';
 
+/** A search gives no more kinds of line than this. */
 export const MOST_MATCHES = 200;
 const SHOWN_CHARACTERS = 600;
 /** A chunk that starts so far before a match shows what led to it. */
 const LEAD_BYTES = 32_768;
 
+/** What to search for, and in which logs. */
 export interface Query {
   /** In any letter case. */
   text: string;
@@ -15,6 +17,7 @@ export interface Query {
   sources: string[];
 }
 
+/** The lines that match, with those that differ only in their numbers counted as one. */
 export async function searchLogs(logs: Logs, query: Query): Promise<Omit<LogSearch, 'problem'>> {
   const wanted = query.text.toLowerCase();
   const matches = new Map<string, LogMatch & { lastSource?: string }>();

@@ -1,8 +1,9 @@
 const TAIL_CHARACTERS = 8192;
 
 /**
- * Gives the function that takes a worker's log as it comes. The marker's groups are the `signal` or
- * the `status` that the worker's process died of.
+ * Gives a function that takes a worker's log as it comes, and tells of each line by which the
+ * engine says that it restarts the worker. The marker's groups are the `signal` or the `status`
+ * that it died of.
  */
 export function watchForRestarts(
   marker: RegExp,

@@ -8,10 +8,12 @@ import {
   type Frame
 } from './frames';
 
+/** The time between two heartbeats. */
 export const HEARTBEAT_MS = 5000;
 const SILENT_BEATS = 4;
 const MAX_HELLO_BYTES = 16 * 1024;
 
+/** Is told of a connection's frames, and of its room, heartbeats and end. */
 export interface ConnectionListener {
   frame(frame: Frame): void;
   /** All that has arrived has been handed on. */

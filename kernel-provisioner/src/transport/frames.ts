@@ -1,5 +1,6 @@
 /** The link's frames, as docs/protocol.md lays them out. */
 
+/** The number of each type of frame. */
 export const FrameType = {
   hello: 0,
   ack: 1,
@@ -11,6 +12,7 @@ export const FrameType = {
   close: 7
 } as const;
 
+/** One unit on the link. `stream` is 0 where it belongs to none. */
 export interface Frame {
   type: number;
   stream: number;
@@ -18,12 +20,17 @@ export interface Frame {
   payload: Buffer;
 }
 
+/** The size of a frame without its payload. */
 export const HEADER_BYTES = 17;
+/** The largest payload that a proven peer may send. */
 export const MAX_PAYLOAD = 2 ** 21;
+/** The payload of a frame that has none. */
 export const EMPTY = Buffer.alloc(0);
 
+/** The peer has broken the protocol. That ends the connection, but not the session. */
 export class ProtocolError extends Error {}
 
+/** These frames as bytes, in one buffer. */
 export function encodeFrames(frames: readonly Frame[]): Buffer {
   const size = frames.reduce((sum, frame) => sum + HEADER_BYTES + frame.payload.length, 0);
   const bytes = Buffer.allocUnsafe(size);
@@ -38,6 +45,7 @@ export function encodeFrames(frames: readonly Frame[]): Buffer {
   return bytes;
 }
 
+/** A value as a frame's payload. */
 export function jsonPayload(value: unknown): Buffer {
   return Buffer.from(JSON.stringify(value));
 }

@@ -16,7 +16,9 @@ import { Connection } from './connection';
 import { FrameType, MAX_PAYLOAD } from './frames';
 import { PreAuthLimiter } from './pre-auth-limiter';
 
-/** Answers those who dial. */
+/**
+ * Decides who may use the listener: an agent with a hello, or a node that fetches its environment.
+ */
 export interface AgentAcceptor {
   /** Takes the connection over and gives true, or else ends it. */
   accept(hello: Hello, received: number, connection: Connection): boolean;
@@ -64,11 +66,11 @@ export class LinkListener {
     this.server = https.createServer({ ...certificate, noDelay: true }, (request, response) =>
       serveArchive(acceptor, limiter, request, response)
     );
-    this.server.on('connection', (socket: Socket) => limiter.enter(socket));
+    this.server.on('connection', (socket: Socket) => limiter.track(socket));
     const sockets = new WebSocketServer({ noServer: true, maxPayload: 2 * MAX_PAYLOAD });
     this.server.on('upgrade', (request, socket, head) =>
       sockets.handleUpgrade(request, socket, head, websocket => {
-        limiter.weigh(socket);
+        limiter.limitBytes(socket);
         const duplex = createWebSocketStream(websocket, { highWaterMark: 256 * 1024 });
         let hasGreeted = false;
         const connection: Connection = new Connection(duplex, {

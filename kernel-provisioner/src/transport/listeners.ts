@@ -26,20 +26,20 @@ export class Listeners {
     this.file = path.join(stateFolder, 'hosts', `${os.hostname()}.json`);
   }
 
-  async open(opening: ListenOptions, acceptor: AgentAcceptor): Promise<Endpoint> {
+  async open(options: ListenOptions, acceptor: AgentAcceptor): Promise<Endpoint> {
     const identity = await (this.identity ??= this.loadIdentity());
-    const key = keyOf(opening);
-    const opened = this.opened.get(key) ?? this.listen(identity, opening, acceptor);
+    const key = keyOf(options);
+    const opened = this.opened.get(key) ?? this.listen(identity, options, acceptor);
     this.opened.set(key, opened);
     opened.catch(() => this.opened.delete(key));
     const { endpoint } = await opened;
-    return opening.address ? { ...endpoint, addresses: [opening.address] } : endpoint;
+    return options.address ? { ...endpoint, addresses: [options.address] } : endpoint;
   }
 
   /** The port on that login node which leads to `own`. */
-  relay(destination: string, opening: ListenOptions, own: Endpoint): Relay {
-    const key = JSON.stringify([destination, opening]);
-    const relay = this.relays.get(key) ?? new Relay(own, opening);
+  relay(destination: string, options: ListenOptions, own: Endpoint): Relay {
+    const key = JSON.stringify([destination, options]);
+    const relay = this.relays.get(key) ?? new Relay(own, options);
     this.relays.set(key, relay);
     return relay;
   }
@@ -61,12 +61,12 @@ export class Listeners {
 
   private async listen(
     identity: Identity,
-    opening: ListenOptions,
+    options: ListenOptions,
     acceptor: AgentAcceptor
   ): Promise<LinkListener> {
-    const listener = new LinkListener(opening.reach, identity.certificate, acceptor);
-    await listener.listen(portsToTry(opening.ports, identity.ports[keyOf(opening)]));
-    identity.ports[keyOf(opening)] = listener.endpoint.port;
+    const listener = new LinkListener(options.reach, identity.certificate, acceptor);
+    await listener.listen(portsToTry(options.ports, identity.ports[keyOf(options)]));
+    identity.ports[keyOf(options)] = listener.endpoint.port;
     try {
       await makePrivateFolder(path.dirname(this.file));
       await ensureJson(this.file, identity);

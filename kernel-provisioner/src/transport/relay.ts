@@ -7,7 +7,7 @@ import { FailureError } from '../model/failure';
 import { messageOf } from '../util/errors';
 import { portsToTry, type ListenOptions } from './ports';
 
-/** Settles when either end has hung up. */
+/** Joins a connection to the service's own port. Settles when either end has hung up. */
 export function splice(duplex: Duplex, { port }: Endpoint): Promise<void> {
   const socket = net.connect({ host: '127.0.0.1', port, noDelay: true });
   return new Promise(resolve => {
@@ -21,14 +21,17 @@ export function splice(duplex: Duplex, { port }: Endpoint): Promise<void> {
   });
 }
 
-/** A port on a login node. It is the same after a new login, if that is free. */
+/**
+ * A port on a login node that leads to the service. It is the same after a new login, if that is
+ * free.
+ */
 export class Relay {
   private readonly opened = new WeakMap<RemoteHelper, Promise<Endpoint>>();
   private port: number | undefined;
 
   constructor(
     private readonly own: Endpoint,
-    private readonly opening: ListenOptions
+    private readonly options: ListenOptions
   ) {}
 
   through(helper: RemoteHelper): Promise<Endpoint> {
@@ -39,7 +42,7 @@ export class Relay {
   }
 
   private async listen(helper: RemoteHelper): Promise<Endpoint> {
-    const { reach, ports, address } = this.opening;
+    const { reach, ports, address } = this.options;
     const listener = helper
       .open({ task: 'listen', ports: portsToTry(ports, this.port), loopback: reach === 'loopback' })
       .on('call', (caller: Duplex) => void splice(caller, this.own))

@@ -13,6 +13,7 @@ const ACK_AFTER_FRAMES = 256;
 /** If the service dies, the agent takes what was not acknowledged for undelivered. */
 const ACK_AFTER_MS = 200;
 
+/** Is told of a session's messages and new streams, and when it has lost its connection. */
 export interface SessionListener {
   message(message: unknown): void;
   stream(name: string, stream: Duplex): void;
@@ -21,7 +22,10 @@ export interface SessionListener {
 
 type Unnumbered = Omit<Frame, 'number'>;
 
-/** Messages and streams that outlast any one connection. */
+/**
+ * One agent's messages and streams. It numbers their frames, and sends again over the next
+ * connection what the last one lost.
+ */
 export class Session {
   readonly id = randomUUID();
   /** The number of the last frame taken in. */

@@ -1,9 +1,11 @@
 import { Duplex } from 'node:stream';
 import { EMPTY, FrameType, ProtocolError } from './frames';
 
+/** How much may be sent on a stream before its reader gives credit. */
 export const WINDOW_BYTES = 4 * 2 ** 20;
 const MAX_DATA_BYTES = 64 * 1024;
 
+/** What a stream needs of its session. */
 export interface StreamOwner {
   sendControl(type: number, stream: number, payload: Buffer): void;
   hasData(stream: LinkStream): void;

@@ -2,7 +2,7 @@
 const SHARE = 0.1;
 const LONGEST_WAIT_MS = 1000;
 
-/** Gathers what can wait, and hands all over in the order that it came. */
+/** Gathers items that can wait, and hands them over in batches, in the order that they came. */
 export class Batcher<T> {
   private waiting: T[] = [];
   private timer: NodeJS.Timeout | undefined;

@@ -1,3 +1,4 @@
+/** A certificate and its private key, as PEM. */
 export interface Certificate {
   cert: string;
   key: string;

@@ -4,10 +4,12 @@ export class UserError extends Error {}
 /** The user named something that does not exist. */
 export class NotFoundError extends UserError {}
 
+/** The message of anything that was thrown. */
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** The system's code for an error, such as ENOENT. */
 export function codeOf(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
 }

@@ -1,3 +1,4 @@
+/** Reads and writes amounts of memory and lengths of time. */
 import { UserError } from './errors';
 
 const MIB = 2 ** 20;
@@ -35,6 +36,7 @@ export function parseMemory(written: string | number): number {
   return mebibytes;
 }
 
+/** MiB as a profile would have them. */
 export function formatMemory(mebibytes: number): string {
   return mebibytes % 1024 === 0 ? `${mebibytes / 1024}GiB` : `${mebibytes}MiB`;
 }
@@ -85,6 +87,7 @@ export function parseDuration(written: string | number): number {
   return seconds;
 }
 
+/** Seconds as a profile would have them, in the largest unit that is exact. */
 export function formatDuration(seconds: number): string {
   if (seconds % 60) {
     return `${seconds} s`;

@@ -12,7 +12,7 @@ function end() {
       read: () => undefined,
       write: (chunk, _, done) => (written.push(chunk), peer.stalled || done())
     }),
-    { stalled: false, heard: () => Buffer.concat(written).subarray(handshake('PUB').length) }
+    { stalled: false, received: () => Buffer.concat(written).subarray(handshake('PUB').length) }
   );
   return peer;
 }
@@ -53,7 +53,11 @@ test('all share one subscription, and one that comes at any byte gets only whole
     await say(both.subarray(0, cut));
     const late = await subscribe();
     await say(both.subarray(cut));
-    expect([kernel.heard(), early.heard(), late.heard()]).toEqual([SUBSCRIPTION, both, second]);
+    expect([kernel.received(), early.received(), late.received()]).toEqual([
+      SUBSCRIPTION,
+      both,
+      second
+    ]);
   }
 });
 
@@ -78,10 +82,10 @@ test.each([
   [slow.stalled, other.stalled] = [true, haveBothStalled];
   await say(message(SLOWEST_BEHIND_BYTES));
   await say(message(3));
-  const before = other.heard().length;
+  const before = other.received().length;
   await jest.advanceTimersByTimeAsync(STALLED_MS);
   await setImmediate();
-  expect([slow.destroyed, other.destroyed, other.heard().length - before]).toEqual(
+  expect([slow.destroyed, other.destroyed, other.received().length - before]).toEqual(
     haveBothStalled ? [false, false, 0] : [true, false, message(3).length]
   );
 });
@@ -99,5 +103,5 @@ test.each([
   await say(Buffer.concat([large.subarray(large.length - unsaid), message(3)]));
   await jest.advanceTimersByTimeAsync(size > SLOWEST_BEHIND_BYTES ? STALLED_MS : 0);
   await setImmediate();
-  expect(newcomer.heard()).toEqual(message(3));
+  expect(newcomer.received()).toEqual(message(3));
 });

@@ -1,21 +1,23 @@
 import type { Socket } from 'node:net';
 import { pipeline, Writable, type Duplex } from 'node:stream';
-import type { Timetable } from './rate-limit';
-import { endOfFrames, handshake, MessageScanner, SUBSCRIPTION, type Passing } from './zmtp';
+import type { RateLimiter } from './rate-limit';
+import { endOfFrames, handshake, MessageScanner, SUBSCRIPTION, type MessageInfo } from './zmtp';
 
 const SUBSCRIBE_WAIT_MS = 5000;
 /** Live output is never so far ahead of its time, and passes at once. */
 const SLACK_MS = 50;
 const QUICKEST_BEHIND_BYTES = 2 ** 20;
+/** Output is held back while any subscriber is this far behind. */
 export const SLOWEST_BEHIND_BYTES = 16 * 2 ** 20;
+/** A subscriber that holds the others back for this long is disconnected. */
 export const STALLED_MS = 30_000;
 
 /** Settles once so many frames have come. */
-function hear(socket: Socket, heard: Buffer[], frames: number): Promise<void> {
+function receiveFrames(socket: Socket, received: Buffer[], frames: number): Promise<void> {
   return new Promise(resolve => {
     function listen(chunk: Buffer) {
-      heard.push(chunk);
-      if (endOfFrames(Buffer.concat(heard), frames)) {
+      received.push(chunk);
+      if (endOfFrames(Buffer.concat(received), frames)) {
         socket.off('data', listen);
         resolve();
       }
@@ -33,8 +35,8 @@ export class Broadcast {
   isOver = false;
   private readonly members = new Set<Socket>();
   /** Those that have subscribed. One that does so in the middle of a message waits for the next. */
-  private readonly audience = new Set<Socket>();
-  private readonly latecomers = new Set<Socket>();
+  private readonly recipients = new Set<Socket>();
+  private readonly awaitingBoundary = new Set<Socket>();
   private readonly scanner = new MessageScanner();
   /** What the kernel has said, until it is ready for a subscription. */
   private greeting: Buffer | undefined = Buffer.alloc(0);
@@ -43,10 +45,10 @@ export class Broadcast {
   private isMidway = false;
   private blocked: { proceed: () => void; timer: NodeJS.Timeout } | undefined;
 
-  /** With a `timetable`, each message's last byte is kept back until it is due. */
+  /** With a `rateLimiter`, each message's last byte is kept back until it is due. */
   constructor(
     private readonly stream: Duplex,
-    private readonly timetable?: Timetable
+    private readonly rateLimiter?: RateLimiter
   ) {
     const sink = new Writable({ write: (chunk: Buffer, _, done) => this.take(chunk, done) });
     stream.write(handshake('SUB'));
@@ -58,7 +60,7 @@ export class Broadcast {
   }
 
   /** Settles once it will get whatever the kernel says next, or has had its time. */
-  async join(socket: Socket, heard: Buffer[], isGreeted = false): Promise<void> {
+  async join(socket: Socket, received: Buffer[], isGreeted = false): Promise<void> {
     this.members.add(socket);
     socket.on('drain', () => this.unblock());
     if (!isGreeted) {
@@ -67,8 +69,8 @@ export class Broadcast {
     const left = new Promise<void>(resolve => socket.on('close', resolve));
     void left.then(() => this.leave(socket));
     // Its READY and a subscription. It picks out its own topics.
-    const admitted = hear(socket, heard, 2).then(() => {
-      (this.isMidway ? this.latecomers : this.audience).add(socket);
+    const admitted = receiveFrames(socket, received, 2).then(() => {
+      (this.isMidway ? this.awaitingBoundary : this.recipients).add(socket);
       this.unblock();
     });
     const late = new Promise(resolve => setTimeout(resolve, SUBSCRIBE_WAIT_MS).unref());
@@ -76,7 +78,7 @@ export class Broadcast {
   }
 
   private leave(socket: Socket): void {
-    [this.members, this.audience, this.latecomers].forEach(each => each.delete(socket));
+    [this.members, this.recipients, this.awaitingBoundary].forEach(each => each.delete(socket));
     if (!this.members.size) {
       this.isOver = true;
       this.stream.destroy();
@@ -98,11 +100,16 @@ export class Broadcast {
     this.pass(chunk, this.scanner.feed(chunk), done);
   }
 
-  private pass(chunk: Buffer, ends: Iterator<[number, Passing]>, done: () => void, from = 0): void {
+  private pass(
+    chunk: Buffer,
+    ends: Iterator<[number, MessageInfo]>,
+    done: () => void,
+    from = 0
+  ): void {
     for (let next = ends.next(); !next.done; next = ends.next()) {
       const [last, message] = next.value;
       const now = performance.now();
-      const wait = (this.timetable?.next(message, now) ?? now) - now;
+      const wait = (this.rateLimiter?.next(message, now) ?? now) - now;
       if (wait > SLACK_MS && !this.isOver) {
         this.send(chunk.subarray(from, last), true);
         setTimeout(() => {
@@ -111,7 +118,7 @@ export class Broadcast {
         }, wait);
         return;
       }
-      if (this.latecomers.size) {
+      if (this.awaitingBoundary.size) {
         this.send(chunk.subarray(from, (from = last + 1)), false);
       }
     }
@@ -125,17 +132,17 @@ export class Broadcast {
 
   private send(bytes: Buffer, isMidway: boolean): void {
     if (bytes.length) {
-      this.audience.forEach(socket => socket.write(bytes));
+      this.recipients.forEach(socket => socket.write(bytes));
     }
     this.isMidway = isMidway;
     if (!isMidway) {
-      this.latecomers.forEach(socket => this.audience.add(socket));
-      this.latecomers.clear();
+      this.awaitingBoundary.forEach(socket => this.recipients.add(socket));
+      this.awaitingBoundary.clear();
     }
   }
 
   private get subscribers(): Socket[] {
-    return [...this.audience, ...this.latecomers];
+    return [...this.recipients, ...this.awaitingBoundary];
   }
 
   private isBehind(): boolean {

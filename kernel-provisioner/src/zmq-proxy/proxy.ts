@@ -6,7 +6,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { UserError } from '../util/errors';
 import { inodeOf, isPrivateFolder, removeSocket } from '../util/socket-files';
 import { Broadcast } from './broadcast';
-import { Timetable } from './rate-limit';
+import { RateLimiter } from './rate-limit';
 import { abortCells, joinGreeted, type HeldSocket } from './waiting-cells';
 
 /** With ZMQ's ipc transport, a "port" is the suffix of a socket's path. */
@@ -141,11 +141,11 @@ export class ZmqProxy {
   }
 
   private accept(socket: net.Socket, port: number): void {
-    const heard: Buffer[] = [];
+    const received: Buffer[] = [];
     this.sockets.add(socket);
-    this.held.set(socket, { socket, port, heard, isGreeted: false });
+    this.held.set(socket, { socket, port, received, isGreeted: false });
     // Reading is the only way to notice a hang-up. ZMQ says little before it gets an answer.
-    socket.on('data', chunk => heard.push(chunk));
+    socket.on('data', chunk => received.push(chunk));
     socket.on('error', () => socket.destroy());
     socket.on('close', () => {
       this.sockets.delete(socket);
@@ -164,7 +164,7 @@ export class ZmqProxy {
     const { dial, paced } = this.opening;
     const isIopub = (port: number) => port === KERNEL_PORTS.iopub_port;
     const inTurn = [...this.held].sort(([, a], [, b]) => +isIopub(b.port) - +isIopub(a.port));
-    for (const [socket, { port, heard, isGreeted }] of inTurn) {
+    for (const [socket, { port, received, isGreeted }] of inTurn) {
       if (this.subscribing && !isIopub(port)) {
         return;
       }
@@ -172,18 +172,18 @@ export class ZmqProxy {
       socket.removeAllListeners('data');
       if (isIopub(port)) {
         if (!this.broadcast || this.broadcast.isOver) {
-          this.broadcast = new Broadcast(dial(port), paced ? new Timetable() : undefined);
+          this.broadcast = new Broadcast(dial(port), paced ? new RateLimiter() : undefined);
         }
         this.subscribing++;
-        void this.broadcast.join(socket, heard, isGreeted).then(() => {
+        void this.broadcast.join(socket, received, isGreeted).then(() => {
           this.subscribing--;
           this.release();
         });
       } else if (isGreeted) {
-        joinGreeted(socket, heard, dial(port));
+        joinGreeted(socket, received, dial(port));
       } else {
         const stream = dial(port);
-        heard.forEach(chunk => stream.write(chunk));
+        received.forEach(chunk => stream.write(chunk));
         pipeline(socket, stream, socket, () => undefined);
       }
     }

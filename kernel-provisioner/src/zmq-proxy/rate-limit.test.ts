@@ -1,9 +1,9 @@
 import fc from 'fast-check';
-import { Timetable } from './rate-limit';
-import { MessageScanner, type Passing } from './zmtp';
+import { RateLimiter } from './rate-limit';
+import { MessageScanner, type MessageInfo } from './zmtp';
 
 /** The count that jupyter_server keeps, with its default limits. */
-function passes(messages: Passing[], times: number[]): boolean {
+function passes(messages: MessageInfo[], times: number[]): boolean {
   let [oldest, bytes] = [0, 0];
   const weight = (at: number) => (messages[at].type === 'stream' ? messages[at].bytes : 0);
   return times.every((time, at) => {
@@ -14,7 +14,13 @@ function passes(messages: Passing[], times: number[]): boolean {
   });
 }
 
-function run(count: number, gap: number, start = 0, type = 'display_data', bytes = 500): Passing[] {
+function run(
+  count: number,
+  gap: number,
+  start = 0,
+  type = 'display_data',
+  bytes = 500
+): MessageInfo[] {
   return Array.from({ length: count }, (_, n) => ({
     type,
     bytes,
@@ -23,9 +29,12 @@ function run(count: number, gap: number, start = 0, type = 'display_data', bytes
   }));
 }
 
-function replay(messages: Passing[], arrival: (message: Passing) => number = () => 0): number[] {
-  const timetable = new Timetable();
-  return messages.map(message => timetable.next(message, arrival(message)));
+function replay(
+  messages: MessageInfo[],
+  arrival: (message: MessageInfo) => number = () => 0
+): number[] {
+  const rateLimiter = new RateLimiter();
+  return messages.map(message => rateLimiter.next(message, arrival(message)));
 }
 
 test('what would have passed live passes when it is replayed', () => {
@@ -38,7 +47,7 @@ test('what would have passed live passes when it is replayed', () => {
   let neededPacing = 0;
   fc.assert(
     fc.property(fc.array(phase, { minLength: 2, maxLength: 6 }), phases => {
-      const messages: Passing[] = [];
+      const messages: MessageInfo[] = [];
       for (const { count, gap, pause, bytes } of phases) {
         const start = (messages.at(-1)?.date ?? 0) + pause;
         const fitting = Math.min(count, Math.ceil(2.9e6 / (bytes || 1)));

@@ -2,7 +2,7 @@
  * A Jupyter server drops output that exceeds 1000 messages or 1 MB of text a second, over 3 s. A
  * backlog would, so it is replayed at half those rates, but never slower than the kernel made it.
  */
-import type { Passing } from './zmtp';
+import type { MessageInfo } from './zmtp';
 
 const WINDOW_MS = 3000;
 /** The server counts a message when it gets round to it, which may be this much later. */
@@ -11,15 +11,15 @@ const MESSAGES_PER_MS = 0.5;
 const BYTES_PER_MS = 500;
 const UNCOUNTED = ['status', 'comm_open', 'execute_input'];
 
-/** Says when each message may go. Times are in milliseconds. */
-export class Timetable {
+/** Says when each message may go on to Jupyter. Times are in milliseconds. */
+export class RateLimiter {
   private window: { made: number; due: number; cost: number }[] = [];
   private spent = 0;
   private lastDate = NaN;
   private made = 0;
   private due = -Infinity;
 
-  next({ type, date, bytes, isIdle }: Passing, now: number): number {
+  next({ type, date, bytes, isIdle }: MessageInfo, now: number): number {
     if (isIdle) {
       // The server starts counting anew.
       [this.window, this.spent] = [[], 0];

@@ -21,15 +21,19 @@ const LONGEST_MS = 5000;
 export interface HeldSocket {
   socket: Socket;
   /** All that it has sent, which the kernel is to get. */
-  heard: Buffer[];
+  received: Buffer[];
   /** Whether it has had a handshake, so that it must not get the kernel's. */
   isGreeted: boolean;
 }
 
 function compose(key: string, type: string, parent: object, content: object): Buffer {
   const header = {
-    ...{ msg_id: randomUUID(), msg_type: type, date: new Date().toISOString() },
-    ...{ version: '5.3', session: 'tether', username: 'tether' }
+    msg_id: randomUUID(),
+    msg_type: type,
+    date: new Date().toISOString(),
+    version: '5.3',
+    session: 'tether',
+    username: 'tether'
   };
   const parts = [header, parent, {}, content].map(part => Buffer.from(JSON.stringify(part)));
   const signature = key && createHmac('sha256', key).update(Buffer.concat(parts)).digest('hex');
@@ -45,8 +49,8 @@ function greet(held: HeldSocket, type: 'ROUTER' | 'PUB'): void {
 
 async function awaitQueues(all: HeldSocket[]): Promise<void> {
   const bytes = () => all.reduce((sum, { socket }) => sum + socket.bytesRead, 0);
-  const isReady = ({ socket, heard }: HeldSocket) =>
-    socket.destroyed || endOfFrames(Buffer.concat(heard), 1);
+  const isReady = ({ socket, received }: HeldSocket) =>
+    socket.destroyed || endOfFrames(Buffer.concat(received), 1);
   for (let waited = 0, before = -1; waited < LONGEST_MS; waited += QUIET_MS) {
     if (before === bytes() && all.every(isReady)) {
       return;
@@ -57,8 +61,8 @@ async function awaitQueues(all: HeldSocket[]): Promise<void> {
 }
 
 /** Takes the requests to run code out of what a socket has sent, and gives their headers. */
-function takeCells({ heard }: HeldSocket): object[] {
-  const bytes = Buffer.concat(heard);
+function takeCells({ received }: HeldSocket): object[] {
+  const bytes = Buffer.concat(received);
   const start = endOfFrames(bytes, 1);
   if (!start) {
     return [];
@@ -70,7 +74,7 @@ function takeCells({ heard }: HeldSocket): object[] {
   });
   const isCell = (index: number) => headers[index]?.msg_type === 'execute_request';
   const others = messages.filter((_, index) => !isCell(index)).map(encodeMessage);
-  heard.splice(0, heard.length, bytes.subarray(0, start), ...others, rest);
+  received.splice(0, received.length, bytes.subarray(0, start), ...others, rest);
   return headers.filter((_, index) => isCell(index)) as object[];
 }
 
@@ -103,7 +107,7 @@ export async function abortCells(
 }
 
 /** Joins a socket that has been greeted to the kernel's. ZMQ hangs up on a message that comes before its own READY has left. */
-export function joinGreeted(socket: Duplex, heard: Buffer[], kernel: Duplex): void {
+export function joinGreeted(socket: Duplex, received: Buffer[], kernel: Duplex): void {
   let markAnswered = (): void => undefined;
   const answered = new Promise<void>(resolve => (markAnswered = resolve));
   async function* toKernel(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
@@ -118,7 +122,7 @@ export function joinGreeted(socket: Duplex, heard: Buffer[], kernel: Duplex): vo
     markAnswered();
     yield* rest;
   }
-  socket.pause().unshift(Buffer.concat(heard));
+  socket.pause().unshift(Buffer.concat(received));
   pipeline(
     [socket, Duplex.from(toKernel), kernel, Duplex.from(toJupyter), socket],
     () => undefined

@@ -1,11 +1,14 @@
+/** As much of ZMQ's wire protocol as it takes to greet a peer, and to find where messages end. */
+
 const GREETING_BYTES = 64;
 const MORE = 0x01;
 const LONG_FRAME = 0x02;
+/** The frame that parts a Jupyter message's routing from its content. */
 export const DELIMITER = Buffer.from('<IDS|MSG>');
 /** A message's header is smaller than this, and so is a status. */
 const KEPT_BYTES = 2048;
 
-/** To every topic. */
+/** A subscription to every topic. */
 export const SUBSCRIPTION = Buffer.of(0, 1, 1);
 
 /** The greeting of ZMTP 3.0 with no security, and READY. */
@@ -52,6 +55,7 @@ export function splitMessages(bytes: Buffer): { messages: Buffer[][]; rest: Buff
   return { messages, rest };
 }
 
+/** One ZMQ message of these frames, as bytes. */
 export function encodeMessage(frames: Buffer[]): Buffer {
   return Buffer.concat(
     frames.flatMap((frame, index) => {
@@ -80,7 +84,7 @@ export async function* handshakeFirst(chunks: AsyncIterable<Buffer>): AsyncGener
 }
 
 /** What Jupyter's rate limits look at in a message. */
-export interface Passing {
+export interface MessageInfo {
   type: string;
   /** When the kernel made it, by its own clock; NaN if it does not say. */
   date: number;
@@ -88,7 +92,7 @@ export interface Passing {
   isIdle: boolean;
 }
 
-function describe(frames: Buffer[], bytes: number): Passing | undefined {
+function describe(frames: Buffer[], bytes: number): MessageInfo | undefined {
   const at = frames.findIndex(frame => frame.equals(DELIMITER));
   if (at < 0) {
     return undefined;
@@ -115,7 +119,7 @@ export class MessageScanner {
   }
 
   /** Gives each message that ends in this chunk, with the offset of its last byte. */
-  *feed(chunk: Buffer): Generator<[number, Passing]> {
+  *feed(chunk: Buffer): Generator<[number, MessageInfo]> {
     for (let at = 0; at < chunk.length;) {
       if (this.remaining) {
         const end = Math.min(chunk.length, at + this.remaining);
@@ -146,7 +150,7 @@ export class MessageScanner {
     return true;
   }
 
-  private endFrame(): Passing | undefined {
+  private endFrame(): MessageInfo | undefined {
     const { frames, bytes, pieces = [] } = this;
     frames.push(pieces.length === 1 ? pieces[0] : Buffer.concat(pieces));
     if (this.flags & MORE) {

@@ -11,19 +11,23 @@ import { FrameType, jsonPayload } from '../../transport/frames';
 import { Session } from '../../transport/session';
 import { agentKey } from '../state/record';
 
-export interface AgentListener {
+/** Is told as agents join and drop out, and of what they send. */
+export interface AgentLinksListener {
   joined(hello: Hello, fresh: boolean): void;
   away(agent: string): void;
   message(agent: string, message: AgentMessage): void;
   stream(name: string, stream: Duplex): void;
 }
 
-/** The link sessions of one kernel's agents. */
+/**
+ * The link sessions of one allocation's agents. It speaks each agent's own version of the
+ * protocol.
+ */
 export class AgentLinks {
   private readonly sessions = new Map<string, Session>();
   private readonly protocols = new WeakMap<Session, number>();
 
-  constructor(private readonly listener: AgentListener) {}
+  constructor(private readonly listener: AgentLinksListener) {}
 
   /** Takes a connection that has proved itself, into the agent's session if it still has that. */
   accept(hello: Hello, received: number, connection: Connection): void {

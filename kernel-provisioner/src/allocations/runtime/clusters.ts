@@ -9,7 +9,7 @@ import { Poller } from './poller';
 
 const ASK_AGAIN_MS = 20_000;
 
-/** A scheduler, as this host reaches it with one set of variables. */
+/** A scheduler as this host reaches it with one set of variables, and the poller of its jobs. */
 export class Cluster {
   readonly poller: Poller;
   private identity: Promise<string> | undefined;
@@ -36,7 +36,10 @@ interface Wanted {
   environment: Environment;
 }
 
-/** Kernels share a query if the same command reaches the same scheduler for them. */
+/**
+ * Finds the `Cluster` for a profile. Allocations share one, and so one query, if the same command
+ * reaches their scheduler.
+ */
 export class Clusters {
   private readonly known = new Map<string, Cluster>();
 

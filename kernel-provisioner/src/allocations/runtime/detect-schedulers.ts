@@ -6,6 +6,7 @@ import { schedulerEnvironment, type Cluster, type Clusters } from './clusters';
 
 const ANSWER_MS = 30_000;
 
+/** A scheduler whose commands a host has. */
 export interface Finding {
   scheduler: string;
   cluster: Cluster;
@@ -13,6 +14,7 @@ export interface Finding {
   failure?: string;
 }
 
+/** The cluster that this caller reaches with this scheduler. */
 export function clusterOf(
   clusters: Clusters,
   { environment }: Caller,

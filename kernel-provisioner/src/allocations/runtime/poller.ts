@@ -15,7 +15,9 @@ export interface Polled {
   dispatch(event: AllocationEvent): void;
 }
 
-/** One query for all jobs on one scheduler. It asks soon after news, then less and less often. */
+/**
+ * Asks one scheduler about all jobs in one query: soon after news, and then less and less often.
+ */
 export class Poller {
   readonly polled = new Set<Polled>();
   private delay = SHORTEST_MS;

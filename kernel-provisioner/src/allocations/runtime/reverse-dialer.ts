@@ -10,7 +10,7 @@ const PAUSE_MS = 2000;
 /** Long enough for an agent to come by itself, if the service was merely away. */
 const UNANSWERED_MS = 30_000;
 
-/** Dials the agents that cannot dial the service. */
+/** Dials the agents that cannot dial the service, as behind a firewall. */
 export class ReverseDialer {
   private readonly notBefore = new Map<string, number>();
   private readonly failingSince = new Map<string, number>();

@@ -5,7 +5,7 @@ const SPAN_MS = 5 * 60_000;
 const STEP_MS = 3500;
 const FIELDS = 3;
 
-/** Each process's last few minutes, for the panel's plots. */
+/** Each process's CPU and memory over the last few minutes, for the panel's plots. */
 export class UsageHistory {
   /** Time, cores and memory in a row, since a thousand workers' objects would weigh too much. */
   private readonly series = new Map<string, number[]>();

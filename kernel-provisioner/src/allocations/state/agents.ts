@@ -1,4 +1,4 @@
-/** The part of the state function that deals with the agents' links. Losing one ends nothing. */
+/** The part of the reducer that follows the agents' links. Losing one ends nothing. */
 import type { AllocationEvent, AllocationStep } from './events';
 import { repeatStarts } from './processes';
 import { agentKey, type Agent } from './record';
@@ -6,6 +6,7 @@ import { agentKey, type Agent } from './record';
 /** Drops that are closer together than this are told as one. */
 const STEADY_MS = 120_000;
 
+/** Records an agent that has linked, for the first time or again. */
 export function joinAgent(
   step: AllocationStep,
   { submission, index, facts, fresh }: Extract<AllocationEvent, { type: 'agent-joined' }>
@@ -38,6 +39,7 @@ export function joinAgent(
   }
 }
 
+/** Records that an agent's link is down, and asks the scheduler whether its job still runs. */
 export function loseAgent(step: AllocationStep, key: string): void {
   const agent = step.record.agents[key];
   if (agent?.link === 'up') {
@@ -54,6 +56,7 @@ export function loseAgent(step: AllocationStep, key: string): void {
   step.act({ type: 'poll' });
 }
 
+/** Records that an agent has said that it will not come back. */
 export function takeAgentLeaving(step: AllocationStep, key: string): void {
   const agent = step.record.agents[key];
   if (agent && agent.link !== 'leaving') {
@@ -61,6 +64,7 @@ export function takeAgentLeaving(step: AllocationStep, key: string): void {
   }
 }
 
+/** Notes in the job log, once, that a link which kept dropping is steady again. */
 export function summarizeDrops(step: AllocationStep): void {
   for (const agent of Object.values(step.record.agents)) {
     if (agent.drops && agent.link === 'up' && step.now - agent.since >= STEADY_MS) {

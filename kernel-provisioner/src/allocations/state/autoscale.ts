@@ -1,14 +1,23 @@
-/** The part of the state function that fits the workers to the load, and releases idle ones. */
+/** The part of the reducer that fits the number of workers to the load, and releases idle ones. */
 import { formatDuration } from '../../util/units';
 import type { AllocationStep, Demand } from './events';
 import { headKey, type AllocationRecord } from './record';
 import { activeWorkers, countOf, requestCount, whyNotScalable } from './scaling';
 import { engineWorkersOf, isInMainJob } from './workers';
 
-/** A job takes longer to get than a burst lasts, and is worth keeping through a pause for thought. */
+/**
+ * How long tasks must wait before workers are added, since a job takes longer to get than a burst
+ * lasts.
+ */
 export const RISE_MS = 5000;
+/**
+ * How long the load must be lower before workers go, since a job is worth keeping through a pause.
+ */
 export const FALL_MS = 60_000;
-/** A cell with no task may still be waiting for a worker, to send it data. */
+/**
+ * How long a cell with no task runs before idle workers return. It may be waiting to send one
+ * data.
+ */
 export const WAKE_MS = 10_000;
 
 /** To release a worker in the kernel's own job would free nothing. */
@@ -69,7 +78,10 @@ function releaseWhenIdle(step: AllocationStep, timeout: number, hasWork: boolean
   }
 }
 
-/** While the link is down, nothing is known of the load. */
+/**
+ * Takes the engine's load at a tick. While the link is down, nothing is known of it, so nothing
+ * changes.
+ */
 export function takeDemand(step: AllocationStep, busy: boolean, demand: Demand | undefined): void {
   const { record, now } = step;
   const { scaling, profile } = record;

@@ -1,4 +1,4 @@
-/** The part of the state function that says why a job ended, from all that is known of it. */
+/** The part of the reducer that says why a job ended, from all that is known of it. */
 import { joinStated } from '../../diagnosis/output';
 import { readText } from '../../diagnosis/reader';
 import { causeOfStatus, statedFailure } from '../../diagnosis/stated';
@@ -12,6 +12,7 @@ import { headKey, type AllocationRecord, type Submission } from './record';
 /** How long the scheduler has to say why an agent has gone, before that is called `lost`. */
 export const ANSWER_MS = 30_000;
 
+/** Reads new output of the job for the cause of a failure, and for nodes that it has lost. */
 export function takeOutput(step: AllocationStep, text: string, read: number): void {
   const { record } = step;
   const failure = statedFailure(text);
@@ -39,11 +40,14 @@ export function takeOutput(step: AllocationStep, text: string, read: number): vo
   }
 }
 
+/**
+ * The failure that the job's output shows, if any. `what` is a sentence on what became of the job.
+ */
 export function failureOfOutput({ output }: AllocationRecord, what: string): Failure | undefined {
   return joinStated(output.failure, output.finding, what);
 }
 
-/** The scheduler's word comes first. A job that merely exited is explained by its output, or else its status. */
+/** Why a job ended: by the scheduler's word, or else by its output, or else by its exit status. */
 export function endingOf(record: AllocationRecord, job: JobStatus | undefined): Failure {
   const { ending, exit } = job ?? {};
   const printed = failureOfOutput(record, 'The job failed.');
@@ -63,7 +67,7 @@ export function endingOf(record: AllocationRecord, job: JobStatus | undefined): 
     : { cause: 'lost', message: 'The job ended and gave no reason.' };
 }
 
-/** For a job that can never start. */
+/** Why a queued job can never start, if it cannot. */
 export function failureOfWait({ id, wait }: JobStatus): Failure | undefined {
   const evidence = `Job ${id} is pending with the reason ${wait?.code}.`;
   return wait?.blocked
@@ -71,7 +75,7 @@ export function failureOfWait({ id, wait }: JobStatus): Failure | undefined {
     : undefined;
 }
 
-/** An agent that has taken its leave will not come back, whether or not the scheduler answers. */
+/** Ends the allocation once the head has left, if the scheduler has given no reason in time. */
 export function endIfUnanswered(step: AllocationStep): void {
   const { record, now } = step;
   const { link, since = now } = record.agents[headKey(record)] ?? {};
@@ -83,7 +87,10 @@ export function endIfUnanswered(step: AllocationStep): void {
   }
 }
 
-/** A late answer replaces a guess. That a job was cancelled is no news once Tether has cancelled it. */
+/**
+ * Replaces a guessed cause by the scheduler's late answer. A cancellation by Tether itself is no
+ * cause.
+ */
 export function correctEnding(
   step: AllocationStep,
   { jobs: [job], cancelledAt }: Submission

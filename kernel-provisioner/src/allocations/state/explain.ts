@@ -1,4 +1,7 @@
-/** A verdict as the user gets it, with a hint that is made for this kernel's profile. */
+/**
+ * Turns a failure into the diagnosis that the user gets, with a hint for this allocation's
+ * profile.
+ */
 import type { Diagnosis } from '../../../../protocol/views';
 import { hintFor } from '../../diagnosis/hints';
 import { firstSentence } from '../../diagnosis/output';
@@ -19,6 +22,7 @@ function memoryOf(record: Known, worker?: string): number | undefined {
     : agents[headKey(record)]?.facts.memory;
 }
 
+/** The summary, evidence and next step for a failure. */
 export function explain(record: Known, failure: Failure & Partial<OutlivedFailure>): Diagnosis {
   const { cause, message, evidence, source, subject = 'job', worker } = failure;
   const summary = firstSentence(message);
@@ -32,7 +36,7 @@ export function explain(record: Known, failure: Failure & Partial<OutlivedFailur
   };
 }
 
-/** All of it as text. In the job log, this puts the scheduler's words on record. */
+/** A diagnosis as text, for the job log and for messages. */
 export function formatDiagnosis({ summary, evidence, hint }: Diagnosis): string {
   return `${summary} ${hint}${evidence === summary ? '' : `\n${evidence}`}`;
 }

@@ -1,4 +1,4 @@
-/** The part of the state function that waits for proof before a scheduler's answer may end a job. */
+/** The part of the reducer that waits for proof before a scheduler's answer may end a job. */
 import type { JobStatus } from '../../model/scheduler';
 import type { AllocationStep } from './events';
 import type { AllocationRecord, Submission } from './record';
@@ -58,7 +58,7 @@ export function confirmAbsence(
   return job => suspects.has(job) && (hasLasted || hasSignOfEnd(record, submission, job));
 }
 
-/** The job as it is to be recorded. Its wait is `blocked` only once that has lasted. */
+/** The job as it is to be recorded. A wait counts as `blocked` only once it has lasted. */
 export function confirmBlocked(
   { now }: AllocationStep,
   job: JobStatus,

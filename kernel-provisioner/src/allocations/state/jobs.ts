@@ -1,4 +1,4 @@
-/** The part of the state function that deals with the scheduler. */
+/** The part of the reducer that submits jobs, takes the scheduler's answers, and cancels. */
 import { failureIn, type Failure } from '../../model/failure';
 import type { JobSize, JobStatus, SubmitOutcome } from '../../model/scheduler';
 import { schedulerOf } from '../../plugins';
@@ -7,12 +7,16 @@ import type { AllocationStep } from './events';
 import { confirmAbsence, confirmBlocked, IMPOSSIBLE_MS } from './job-evidence';
 import type { AllocationRecord, Submission } from './record';
 
-/** Agents leave by themselves first, so that they can tidy up. */
+/** How long agents have to leave by themselves, and tidy up, before their job is cancelled. */
 export const DISMISS_MS = 5000;
-/** An epilog or a stuck node can keep a job closing for hours. It is not waited for. */
+/**
+ * How long a closing job is waited for. An epilog or a stuck node can keep one closing for hours.
+ */
 export const CLOSING_MS = 30_000;
+/** The pause before a job that is still there is cancelled again. */
 export const CANCEL_RETRY_MS = 15_000;
 
+/** Records the intent to submit jobs under this name, and asks for the submission. */
 export function submit(step: AllocationStep, name: string, size: JobSize): void {
   step.record.submissions.push({
     name,
@@ -27,11 +31,12 @@ export function submit(step: AllocationStep, name: string, size: JobSize): void 
   step.act({ type: 'submit', name });
 }
 
-/** Workers' containers are parts of the kernel's job. */
+/** Whether a submission's jobs have ids of their own, and are not parts of the main job. */
 export function isOwnJob({ profile, tag }: AllocationRecord, { name }: Submission): boolean {
   return name === tag || !schedulerOf(profile).workersJoinMainJob;
 }
 
+/** Moves a submission to a phase, and notes when. */
 export function enterPhase(
   step: AllocationStep,
   submission: Submission,
@@ -50,6 +55,7 @@ function fail(step: AllocationStep, submission: Submission, failure: Failure): v
   }
 }
 
+/** Takes the scheduler's answer to a submission. */
 export function takeOutcome(
   step: AllocationStep,
   submission: Submission,
@@ -86,6 +92,7 @@ function takeAbsence(step: AllocationStep, submission: Submission): void {
   }
 }
 
+/** Takes what a query has listed for one submission. The main job's end ends the allocation. */
 export function takeJobs(step: AllocationStep, submission: Submission, listed: JobStatus[]): void {
   const { record, now } = step;
   if (!listed.length && !submission.jobs.length) {
@@ -165,6 +172,7 @@ export function takeJobs(step: AllocationStep, submission: Submission, listed: J
   }
 }
 
+/** When the allocation's time runs out, if that is known. */
 export function endsAt({ profile, startedAt, submissions }: AllocationRecord): number | null {
   if (schedulerOf(profile).enforcesWalltime) {
     return submissions[0]?.jobs[0]?.endsAt ?? null;
@@ -172,6 +180,7 @@ export function endsAt({ profile, startedAt, submissions }: AllocationRecord): n
   return startedAt !== null && profile.walltime ? startedAt + profile.walltime * 1000 : null;
 }
 
+/** Ends the allocation at its time limit, where the scheduler does not. */
 export function enforceWalltime(step: AllocationStep): void {
   const { record, now } = step;
   if (!schedulerOf(record.profile).enforcesWalltime && now >= (endsAt(record) ?? Infinity)) {

@@ -1,4 +1,4 @@
-/** The part of the state function that replaces workers which have gone unasked. */
+/** The part of the reducer that replaces workers which have failed. */
 import type { Cause } from '../../../../protocol/views';
 import type { AllocationStep } from './events';
 import { endsAt } from './jobs';
@@ -7,10 +7,15 @@ import { activeWorkers, addWorkers, markForRemoval, type ExitHistory } from './s
 import { endingOfWorker } from './worker-failures';
 import { jobOf } from './workers';
 
+/**
+ * The pause before a failed worker is replaced. It doubles with each replacement that does not
+ * last.
+ */
 export const FIRST_PAUSE_MS = 5000;
 const LONGEST_PAUSE_MS = 10 * 60_000;
-/** A worker that has lasted this long makes up for those before it. */
+/** A worker that has run this long clears the count of failures before it. */
 export const LASTING_MS = 10 * 60_000;
+/** After so many failures in a row, a worker is not replaced. */
 export const MOST_FAILURES = 3;
 /** A new job would hardly have started before the kernel's end. */
 const TOO_LATE_MS = 60_000;
@@ -44,6 +49,9 @@ function historyAfter(
   };
 }
 
+/**
+ * Replaces each failed worker whose pause is over, unless the same request would only fail again.
+ */
 export function replaceFailedWorkers(step: AllocationStep): void {
   const { record, now } = step;
   const isSound =

@@ -1,10 +1,14 @@
-/** The part of the state function that knows where agents wait to be called. */
+/**
+ * The part of the reducer for agents that cannot dial the service, and listen for its call
+ * instead.
+ */
 import type { AllocationEvent, AllocationStep } from './events';
 import { agentKey, headKey, type AllocationRecord, type ReverseListener } from './record';
 
 const ANNOUNCEMENT =
   /^Tether's agent (\S+)\/(\d+) waits for a call on port (\d+) of (\S+)\.(?: It has tried (.*))?$/gm;
 
+/** Finds the lines in a job's output by which agents say where they listen. */
 export function takeListenerAnnouncements({ record }: AllocationStep, output: string): void {
   for (const [, name, index, port, addresses, tried] of output.matchAll(ANNOUNCEMENT)) {
     const agent = agentKey(name, Number(index));
@@ -16,7 +20,7 @@ export function takeListenerAnnouncements({ record }: AllocationStep, output: st
   }
 }
 
-/** Those of agents that are not linked, and whose job may still run. */
+/** The listeners of the agents that are not linked, and whose job may still run. */
 export function listenersToDial({
   reverseListeners = {},
   agents,
@@ -31,6 +35,7 @@ export function listenersToDial({
   });
 }
 
+/** Takes the news that neither end can reach the other. For the head, that ends the allocation. */
 export function takeUnanswered(
   step: AllocationStep,
   { agent, tried }: Extract<AllocationEvent, { type: 'unanswered' }>

@@ -1,4 +1,4 @@
-/** The part of the state function that sees off a worker which no longer counts. */
+/** The part of the reducer that drains workers which are marked for removal, and then ends them. */
 import type { Orders, Report } from '../../../../protocol/link';
 import type { AllocationStep } from './events';
 import { serviceNames } from './processes';
@@ -7,8 +7,9 @@ import { isInMainJob, jobOf, submissionOf } from './workers';
 
 /** How long the engine has to move a worker's data. */
 const DRAIN_MS = 10 * 60_000;
+/** The pause before a worker that is still there is told to end again. */
 export const END_RETRY_MS = 10_000;
-/** So many that have gone are still shown. */
+/** So many workers that have gone are still shown. */
 export const KEPT_WORKERS = 20;
 
 /** What the engine is to bring about. It is told again whenever this changes. */
@@ -45,7 +46,10 @@ function isOver(record: AllocationRecord, worker: Worker): boolean {
   return submissionOf(record, worker)?.phase === 'gone' || jobOf(record, worker)?.state === 'ended';
 }
 
-/** First kindly, and then again and again. Gives the job to cancel, if it has come to that. */
+/**
+ * Tells a worker to end: first by its agent, and then by force. Gives the job to cancel, if it has
+ * come to that.
+ */
 function requestEnd(step: AllocationStep, worker: Worker, removal: Removal): string | undefined {
   const { record, now } = step;
   const job = jobOf(record, worker);
@@ -88,6 +92,7 @@ function forgetOld(record: AllocationRecord): void {
   );
 }
 
+/** Ends each marked worker that the engine has drained, and forgets the oldest that have gone. */
 export function removeMarkedWorkers(step: AllocationStep): void {
   const { record } = step;
   const reports = reportsOf(record);

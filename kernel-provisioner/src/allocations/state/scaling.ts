@@ -1,4 +1,4 @@
-/** The part of the state function that changes the number of workers. */
+/** The part of the reducer that changes the number of workers. */
 import type { Failure } from '../../model/failure';
 import { engineNames, engineOf, engines, integrationOf } from '../../plugins';
 import { workerJobSize } from '../../sizing/request';
@@ -9,12 +9,14 @@ import { engineWorkersOf, isInMainJob, workerStatus } from './workers';
 
 const RELEASED: Failure = { cause: 'released', message: 'It was no longer needed.' };
 
-/** What a new worker inherits from the one that it replaces. */
+/** What a new worker inherits from the one that it replaces: how many before it did not last. */
 export type ExitHistory = Pick<Worker, 'earlyExits' | 'failures'>;
 
+/** The workers that count toward the target size: all that are not marked for removal. */
 export const activeWorkers = ({ workers }: AllocationRecord): Worker[] =>
   workers.filter(({ removal }) => !removal);
 
+/** The number of workers that is wanted. */
 export function countOf(record: AllocationRecord): number {
   return (
     record.scaling.requested ?? engineWorkersOf(record)?.wanted ?? activeWorkers(record).length
@@ -47,7 +49,10 @@ function freePlaces(record: AllocationRecord): Place[] {
   return free;
 }
 
-/** Those that need jobs of their own come in one submission. */
+/**
+ * Adds one worker for each history. They take free places in the main job, and the rest come in
+ * one submission.
+ */
 export function addWorkers(step: AllocationStep, histories: ExitHistory[]): Worker[] {
   const { record, now } = step;
   const size = record.workerSize!;
@@ -67,7 +72,10 @@ export function addWorkers(step: AllocationStep, histories: ExitHistory[]): Work
   return added;
 }
 
-/** A worker that has died keeps its cause. */
+/**
+ * Stops a worker from counting, so that it is drained and ended. One that has died keeps its
+ * cause.
+ */
 export function markForRemoval({ record, now }: AllocationStep, worker: Worker): void {
   const failure = record.workerFailures[worker.id] ?? RELEASED;
   worker.removal = { failure, since: now, isDrained: false, endRequestedAt: null };
@@ -85,12 +93,16 @@ function inOrderOfLeaving(record: AllocationRecord): Worker[] {
     .sort((a, b) => worth(a) - worth(b));
 }
 
+/** Records the number of workers that is wanted, and notes why. */
 export function requestCount(step: AllocationStep, count: number, why: string): void {
   step.note(`Workers wanted: ${count}. ${why}`);
   step.record.scaling.requested = count;
 }
 
-/** The user's number is of workers that work, so the dead are tried again. */
+/**
+ * Takes the user's number of workers, or null to follow the load. Dead workers are replaced to
+ * reach it.
+ */
 export function takeScale(step: AllocationStep, count: number | null): void {
   const { record } = step;
   if (whyNotScalable(record)) {
@@ -112,6 +124,7 @@ export function takeScale(step: AllocationStep, count: number | null): void {
   }
 }
 
+/** Adds workers or marks some for removal, to reach the requested number. */
 export function applyRequestedCount(step: AllocationStep): void {
   const { record } = step;
   const { requested } = record.scaling;

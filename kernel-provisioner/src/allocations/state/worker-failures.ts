@@ -1,4 +1,4 @@
-/** The part of the state function that says why a worker went, and tells the user once. */
+/** The part of the reducer that says why a worker went, and tells the user once. */
 import { explainDeath } from '../../diagnosis/deaths';
 import type { Failure } from '../../model/failure';
 import { ANSWER_MS, endingOf, failureOfOutput, failureOfWait } from './endings';
@@ -7,7 +7,7 @@ import { isAfterMemoryKill } from './processes';
 import { headKey, reportsOf, type AllocationRecord, type Removal, type Worker } from './record';
 import { engineWorkersOf, isInMainJob, jobOf, submissionOf, workerStatus } from './workers';
 
-/** Workers that go for one reason within this time are one incident. */
+/** Workers that go for one reason within this time are reported as one failure. */
 export const TOGETHER_MS = 60_000;
 
 const lost = (message: string): Failure => ({ cause: 'lost', message });
@@ -28,6 +28,7 @@ function endingOfRemoved(record: AllocationRecord, worker: Worker, { failure }: 
   return answer && answer.cause !== 'cancelled' && answer.cause !== 'unknown' ? answer : failure;
 }
 
+/** Why a worker has gone, by all that is known now, or undefined if it has not. */
 export function endingOfWorker(step: AllocationStep, worker: Worker): Failure | undefined {
   const { record } = step;
   if (worker.removal?.isDrained) {
@@ -103,6 +104,7 @@ function noteTimes({ record, now }: AllocationStep): void {
   }
 }
 
+/** Brings each worker's failure and times up to date, and reports the failures that are new. */
 export function recordWorkerFailures(step: AllocationStep): void {
   const { record } = step;
   const before = record.workerFailures;
@@ -131,6 +133,7 @@ export function recordWorkerFailures(step: AllocationStep): void {
   }
 }
 
+/** Takes the news that the engine has had to start a worker's process again. */
 export function takeWorkerRestart(
   step: AllocationStep,
   { worker, code, tail }: Extract<AllocationEvent, { type: 'worker-restart' }>

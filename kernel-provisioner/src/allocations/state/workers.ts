@@ -1,4 +1,4 @@
-/** Where workers go, and how each is doing. */
+/** The part of the reducer that places workers on nodes, and says how each is doing. */
 import type { Report } from '../../../../protocol/link';
 import type { Cause, WorkerState } from '../../../../protocol/views';
 import type { WorkerList } from '../../model/integration';
@@ -30,6 +30,10 @@ function placesOf(
   return placeWorkers({ ...record.profile, workers: { ...record.profile.workers, count } }, nodes);
 }
 
+/**
+ * The workers that the profile gives on these nodes. Those that do not fit get a further
+ * submission.
+ */
 export function planWorkers(record: AllocationRecord, nodes: NodeSize[]): Worker[] {
   let further = 0;
   const places = integrationOf(record.profile)
@@ -59,12 +63,13 @@ function roomOf(record: AllocationRecord, nodes: NodeSize[]): Place[] {
   );
 }
 
-/** The workers of an engine that asks for its own. */
+/** The workers of an engine that asks the scheduler for its own, or undefined for any other. */
 export function engineWorkersOf({ profile, processes }: AllocationRecord): WorkerList | undefined {
   const reports = Object.entries(processes).map(([name, { report }]) => [name, report] as const);
   return integrationOf(profile)?.listWorkers(profile, Object.fromEntries(reports));
 }
 
+/** The submission whose job holds this worker. */
 export function submissionOf(record: AllocationRecord, { agent }: Place): Submission | undefined {
   return record.submissions.find(({ name }) => agent.startsWith(`${name}/`));
 }
@@ -80,7 +85,9 @@ function byNumber(jobs: JobStatus[]): Map<string | undefined, JobStatus> {
   return numbered.get(jobs)!;
 }
 
-/** Jobs that were found by their name may have been listed in any order. */
+/**
+ * The job that holds this worker. Jobs that were found by their name may be listed in any order.
+ */
 export function jobOf(record: AllocationRecord, worker: Worker): JobStatus | undefined {
   const { jobs = [] } = submissionOf(record, worker) ?? {};
   const index = isInMainJob(record, worker) ? 0 : Number(worker.agent.split('/')[1]);
@@ -88,6 +95,7 @@ export function jobOf(record: AllocationRecord, worker: Worker): JobStatus | und
   return byNumber(jobs).get(number) ?? jobs[index];
 }
 
+/** Whether a worker is on a node of the main job, and not in a job of its own. */
 export function isInMainJob(record: AllocationRecord, worker: Place): boolean {
   return worker.agent.startsWith(`${record.tag}/`);
 }
@@ -119,6 +127,7 @@ export function layOutOnce(step: AllocationStep): void {
   }
 }
 
+/** A worker's state, and the cause of its end if it has ended. */
 export function workerStatus(
   record: AllocationRecord,
   worker: Worker,

@@ -5,7 +5,7 @@ import type { FailureError } from '../../model/failure';
 import type { CommandResult, Environment, Host } from '../../model/host';
 import { UserError } from '../../util/errors';
 import { COMMAND_MS } from '../commands';
-import { Login, LoginRefusal } from './login';
+import { Login, PermanentLoginError } from './login';
 import { sshOptions } from './options';
 import type { Channel, RemoteHelper } from './remote-helper';
 
@@ -34,7 +34,7 @@ export class Gateway implements Host {
   private wasAsked = false;
   private loggedInAt = 0;
   /** A connection that fell silent may have gone through a master, which would not notice for long. */
-  private isMasterShunned = false;
+  private avoidsMaster = false;
   private asking: { question: Question; reply: (answer: string | null) => void } | undefined;
 
   constructor(
@@ -93,7 +93,7 @@ export class Gateway implements Host {
     // Left to itself, ssh would try an empty password, which counts against the account.
     if (answer === null) {
       const message = `The login to ${this.destination} was not completed. Log in from Tether's panel, or run: jupyter tether login ${this.destination}`;
-      login?.giveUp(new LoginRefusal('auth', message));
+      login?.giveUp(new PermanentLoginError('auth', message));
     }
     return answer ?? null;
   }
@@ -158,10 +158,10 @@ export class Gateway implements Host {
 
   private async logIn(): Promise<RemoteHelper> {
     const { destination, environment } = this;
-    this.isMasterShunned = this.helper?.fellSilent ?? this.isMasterShunned;
+    this.avoidsMaster = this.helper?.fellSilent ?? this.avoidsMaster;
     this.helper = this.failure = undefined;
     this.wasAsked = false;
-    const options = await sshOptions(destination, environment, this.isMasterShunned);
+    const options = await sshOptions(destination, environment, this.avoidsMaster);
     try {
       this.login = new Login(destination, options, { ...environment, ...(await this.askpass()) });
       const helper = (this.helper = await this.login.helper);
@@ -170,7 +170,7 @@ export class Gateway implements Host {
       return helper;
     } catch (error) {
       const refusal = error as FailureError;
-      const needsUser = this.wasAsked || refusal instanceof LoginRefusal;
+      const needsUser = this.wasAsked || refusal instanceof PermanentLoginError;
       this.failure = { refusal, until: needsUser ? Infinity : Date.now() + this.pause };
       this.pause = Math.min(2 * this.pause, LONGEST_PAUSE_MS);
       this.login = this.connection = undefined;

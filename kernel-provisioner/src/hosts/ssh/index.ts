@@ -9,7 +9,10 @@ import { Gateway } from './gateway';
 export const SSH_VARIABLES =
   /^(PATH|HOME|USER|LOGNAME|SHELL|SSH_AUTH_SOCK|SSH_SK_PROVIDER|XDG_RUNTIME_DIR|KRB5\w+)$/;
 
-/** The user's configuration may name any variable, or run a command that needs one. Jupyter's hold its tokens. */
+/**
+ * The variables that ssh gets. Its configuration may need any, so only Jupyter's, which hold
+ * tokens, are left out.
+ */
 export function sshEnvironment(all: Environment): Environment {
   return Object.fromEntries(Object.entries(all).filter(([name]) => !/^(JUPYTER|JPY)/.test(name)));
 }
@@ -17,7 +20,7 @@ export function sshEnvironment(all: Environment): Environment {
 const ASKPASS =
   '#!/bin/sh\nexec "$TETHER_NODE" "$TETHER_BUNDLE" service ask -- "$TETHER_API" "$TETHER_LOGIN" "$1"\n';
 
-/** One for each destination. */
+/** The login nodes that this service reaches over ssh, with one `Gateway` for each. */
 export class Gateways {
   private readonly known = new Map<string, Gateway>();
 
@@ -55,9 +58,13 @@ export class Gateways {
     }
     return {
       // Before 8.4, OpenSSH goes by DISPLAY.
-      ...{ SSH_ASKPASS: file, SSH_ASKPASS_REQUIRE: 'force', DISPLAY: 'none' },
-      ...{ TETHER_NODE: OWN_COMMAND[0], TETHER_BUNDLE: OWN_COMMAND[1] },
-      ...{ TETHER_API: this.apiSocket, TETHER_LOGIN: destination }
+      SSH_ASKPASS: file,
+      SSH_ASKPASS_REQUIRE: 'force',
+      DISPLAY: 'none',
+      TETHER_NODE: OWN_COMMAND[0],
+      TETHER_BUNDLE: OWN_COMMAND[1],
+      TETHER_API: this.apiSocket,
+      TETHER_LOGIN: destination
     };
   }
 }

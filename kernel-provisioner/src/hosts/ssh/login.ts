@@ -18,23 +18,33 @@ function remoteCommand(bytes: number): string {
   return `exec bash -lc 'exec "${FIND_PYTHON}" -IS -c "${boot}" ${MARK}'`;
 }
 
-/** Trying again by itself could lock the account, or ring the user's phone all night. */
-export class LoginRefusal extends FailureError {}
+/**
+ * A failed login that is not tried again unasked. That could lock the account, or ring the user's
+ * phone all night.
+ */
+export class PermanentLoginError extends FailureError {}
 
-function refusalOf(destination: string, code: number | null, said: string): FailureError {
+function loginErrorOf(destination: string, code: number | null, said: string): FailureError {
   const check = `See whether \`ssh ${destination}\` works in a terminal.`;
   if (isMissingProgram('ssh', { code, stdout: '', stderr: said })) {
-    return new LoginRefusal('missing-package', `Jupyter's PATH has no "ssh". Install OpenSSH.`);
+    return new PermanentLoginError(
+      'missing-package',
+      `Jupyter's PATH has no "ssh". Install OpenSSH.`
+    );
   }
   if (/Host key verification failed|HOST IDENTIFICATION HAS CHANGED/.test(said)) {
-    return new LoginRefusal('auth', `ssh does not trust the key of ${destination}. ${check}`, said);
+    return new PermanentLoginError(
+      'auth',
+      `ssh does not trust the key of ${destination}. ${check}`,
+      said
+    );
   }
   if (/Permission denied \(|Too many authentication failures/.test(said)) {
-    return new LoginRefusal('auth', `${destination} refused the login. ${check}`, said);
+    return new PermanentLoginError('auth', `${destination} refused the login. ${check}`, said);
   }
   if (code !== null && code !== 255) {
     const message = `Tether could not start on ${destination}. It needs Bash and python3 there, 3.6 or later, and a ~/.bashrc and ~/.bash_profile that do not call exit or exec.`;
-    return new LoginRefusal('missing-package', message, said);
+    return new PermanentLoginError('missing-package', message, said);
   }
   return new FailureError(
     'scheduler-unreachable',
@@ -43,6 +53,7 @@ function refusalOf(destination: string, code: number | null, said: string): Fail
   );
 }
 
+/** One run of `ssh`, from its questions to a running `RemoteHelper` on the login node. */
 export class Login {
   /** Rejects with a `FailureError`. */
   readonly helper: Promise<RemoteHelper>;
@@ -77,7 +88,7 @@ export class Login {
     this.helper = new Promise((resolve, reject) => {
       let helper: RemoteHelper | undefined;
       const end = (code: number | null) =>
-        this.fail(refusalOf(destination, code, this.said.slice(-TAIL_CHARACTERS).trim()));
+        this.fail(loginErrorOf(destination, code, this.said.slice(-TAIL_CHARACTERS).trim()));
       const timer = setTimeout(() => end(null), LOGIN_MS).unref();
       this.fail = refusal => {
         clearTimeout(timer);

@@ -5,11 +5,14 @@ import { thisHost } from '../this-host';
 const CONNECT_SECONDS = 20;
 const CONFIG_MS = 10_000;
 
-/** A master that the user has is used, unless it is `shunned`. As the master, Tether's ssh would take the user's terminals with it. */
+/**
+ * The options for ssh. It uses the user's control master unless told to avoid it, but never
+ * becomes one, since its end would take the user's terminals with it.
+ */
 export async function sshOptions(
   destination: string,
   environment: Environment,
-  isMasterShunned: boolean
+  avoidsMaster: boolean
 ): Promise<string[]> {
   const config = await thisHost(environment)
     .run(['ssh', '-G', '--', destination], { timeoutMs: CONFIG_MS })
@@ -22,7 +25,7 @@ export async function sshOptions(
   if (!/^(proxyjump|proxycommand) (?!none$)|^connecttimeout \d/m.test(config)) {
     settings.push(`ConnectTimeout=${CONNECT_SECONDS}`);
   }
-  if (isMasterShunned) {
+  if (avoidsMaster) {
     settings.push('ControlPath=none');
   }
   return ['-T', '-a', '-x', '-e', 'none', ...settings.flatMap(setting => ['-o', setting])];

@@ -1,4 +1,7 @@
-/** The service's end of the frames that `login/helper.py` speaks: many channels over one pipe. */
+/**
+ * The service's end of the frames that `login/remote_helper.py` speaks: many channels over one
+ * pipe.
+ */
 import { Duplex, type Readable, type Writable } from 'node:stream';
 
 const [OPEN, READY, DATA, ERRORS, TAKEN, END, CLOSE, BEAT] = [0, 1, 2, 3, 4, 5, 6, 7];
@@ -8,13 +11,14 @@ const WINDOW = 64;
 const BEAT_MS = 5000;
 const SILENT_BEATS = 4;
 
-export type Order =
+/** What a new channel asks the helper to do on the login node. */
+export type HelperTask =
   | { task: 'run'; command: string[]; env: Record<string, string> }
   | { task: 'read'; file: string; offset: number; most: number }
   | { task: 'dial'; address: string; port: number }
   | { task: 'listen'; ports: number[]; loopback: boolean };
 
-/** Empty if the channel was cut. */
+/** How a channel's task ended. It is empty if the channel was cut. */
 export interface Outcome {
   code?: number | null;
   offset?: number;
@@ -23,7 +27,10 @@ export interface Outcome {
 
 type Send = (kind: number, payload?: Buffer) => void;
 
-/** It emits `ready` with the helper's word, `errors` with a command's, and `call` with a listener's new channel. */
+/**
+ * The bytes of one task. It emits `ready` with the helper's answer, `errors` with a command's, and
+ * `call` with a listener's new channel.
+ */
 export class Channel extends Duplex {
   private settle: (outcome: Outcome) => void = () => undefined;
   readonly outcome = new Promise<Outcome>(resolve => (this.settle = resolve));
@@ -95,6 +102,10 @@ export class Channel extends Duplex {
   }
 }
 
+/**
+ * The Python helper on a login node, which runs commands, reads files, dials and listens for the
+ * service.
+ */
 export class RemoteHelper {
   private readonly channels = new Map<number, Channel>();
   private readonly timer = setInterval(() => this.beat(), BEAT_MS).unref();
@@ -116,10 +127,10 @@ export class RemoteHelper {
     return this.silentBeats > SILENT_BEATS;
   }
 
-  open(order: Order): Channel {
+  open(task: HelperTask): Channel {
     const number = (this.lastNumber += 2);
-    this.send(OPEN, number, Buffer.from(JSON.stringify(order)));
-    const channel = this.enlist(number);
+    this.send(OPEN, number, Buffer.from(JSON.stringify(task)));
+    const channel = this.addChannel(number);
     return this.isClosed ? channel.destroy() : channel;
   }
 
@@ -132,7 +143,7 @@ export class RemoteHelper {
     }
   }
 
-  private enlist(number: number): Channel {
+  private addChannel(number: number): Channel {
     const channel = new Channel((kind, payload) => this.send(kind, number, payload));
     this.channels.set(number, channel);
     return channel.on('close', () => this.channels.delete(number));
@@ -170,7 +181,7 @@ export class RemoteHelper {
       this.listener.started();
     } else if (kind === OPEN) {
       const { listener } = JSON.parse(payload.toString()) as { listener: number };
-      const caller = this.enlist(number);
+      const caller = this.addChannel(number);
       if (!this.channels.get(listener)?.emit('call', caller)) {
         caller.destroy();
       }

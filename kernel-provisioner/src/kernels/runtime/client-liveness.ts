@@ -12,7 +12,10 @@ function isRunning(pid: number): boolean {
   }
 }
 
-/** Whether a kernel's holder is still there. It keeps a request open for as long as it is. */
+/**
+ * Knows whether a kernel's holder is still there. A holder keeps a request open for as long as it
+ * is.
+ */
 export class ClientLiveness {
   private requests = 0;
   private graceEnds = Date.now() + GRACE_MS;

@@ -56,7 +56,9 @@ test("Spark's executors are the workers, and no container is asked for", () => {
     host: 'n',
     cores: 1,
     container: null,
-    ...{ isLeaving: false, upAt: 0, goneAt: null },
+    isLeaving: false,
+    upAt: 0,
+    goneAt: null,
     removed
   });
   const executors = [

@@ -4,9 +4,9 @@ import {
   TURNED_IMPOSSIBLE_MS
 } from '../../allocations/state/job-evidence';
 import { CANCEL_RETRY_MS, CLOSING_MS, DISMISS_MS } from '../../allocations/state/jobs';
-import { START_MS, WORKERS_MS } from './process';
 import { PEERS_MS } from '../../allocations/state/workers';
 import { holdOf, RETURN_MS } from './detached';
+import { START_MS, WORKERS_MS } from './process';
 import { HOLDER, Story, TAG } from './testing';
 
 const HEAD = `${TAG}/0`;

@@ -3,7 +3,7 @@ import { Metrics } from '../../allocations/runtime/metrics';
 import { FALL_MS, RISE_MS, WAKE_MS } from '../../allocations/state/autoscale';
 import { ANSWER_MS } from '../../allocations/state/endings';
 import { FIRST_PAUSE_MS, LASTING_MS, MOST_FAILURES } from '../../allocations/state/replacement';
-import { KEPT_WORKERS, ordersOf, END_RETRY_MS } from '../../allocations/state/scale-down';
+import { END_RETRY_MS, KEPT_WORKERS, ordersOf } from '../../allocations/state/scale-down';
 import type { Profile } from '../../model/profile';
 import { Story, TAG } from './testing';
 

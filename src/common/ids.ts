@@ -1,0 +1,22 @@
+/** The plugin's id, which also names its settings. */
+export const PLUGIN_ID = 'jupyterlab-tether:plugin';
+
+/** The ids of Tether's commands. Users bind keys to them, so they must not change. */
+export const CommandIDs = {
+  showPanel: 'tether:show-panel',
+  launch: 'tether:launch',
+  init: 'tether:init',
+  import: 'tether:import',
+  logIn: 'tether:log-in',
+  scale: 'tether:scale',
+  openPages: 'tether:open-pages',
+  cancelWork: 'tether:cancel-work',
+  restart: 'tether:restart-kernel',
+  stop: 'tether:stop-kernel',
+  launchAgain: 'tether:launch-again',
+  checkProfile: 'tether:check-profile',
+  showEvidence: 'tether:show-evidence',
+  firstError: 'tether:show-first-error',
+  followLog: 'tether:toggle-follow-log',
+  downloadLog: 'tether:download-log'
+} as const;

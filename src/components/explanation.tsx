@@ -1,0 +1,67 @@
+import type { TranslationBundle } from '@jupyterlab/translation';
+import type { CommandRegistry } from '@lumino/commands';
+import * as React from 'react';
+import type { Cause, Diagnosis, KernelSummary, Trouble } from '../../protocol/views';
+import { CommandIDs } from '../common/ids';
+import { Link } from './elements';
+
+/** These can end a job that was asked for rightly, so a check of the profile would find nothing. */
+const NOT_THE_PROFILES_FAULT: Cause[] = [
+  'time-limit',
+  'preempted',
+  'node-failure',
+  'cancelled',
+  'released',
+  'out-of-memory'
+];
+
+/** Shows a diagnosis: what happened, what to do, and the line that proves it. */
+export function Explanation({
+  diagnosis: { summary, hint, evidence }
+}: {
+  diagnosis: Diagnosis;
+}): React.ReactElement {
+  return (
+    <>
+      <div>
+        <strong>{summary}</strong> {hint}
+      </div>
+      {evidence && evidence !== summary && (
+        <code className="jp-tether-evidence" title={evidence}>
+          {evidence}
+        </code>
+      )}
+    </>
+  );
+}
+
+interface Props {
+  kernel: KernelSummary;
+  trouble: Trouble | null;
+  commands: CommandRegistry;
+  trans: TranslationBundle;
+}
+
+/** The links under a failure: show it in the log, launch again, or check the profile. */
+export function NextSteps({ kernel, trouble, commands, trans }: Props): React.ReactElement {
+  const { id, profile, cause, isCheckup } = kernel;
+  return (
+    <div className="jp-tether-actions">
+      {trouble && (
+        <Link onClick={() => void commands.execute(CommandIDs.showEvidence, { id })}>
+          {trans.__('Show in the log')}
+        </Link>
+      )}
+      {cause && profile && !isCheckup && (
+        <Link onClick={() => void commands.execute(CommandIDs.launchAgain, { id })}>
+          {trans.__('Launch again')}
+        </Link>
+      )}
+      {cause && trouble && !NOT_THE_PROFILES_FAULT.includes(trouble.cause) && (
+        <Link onClick={() => void commands.execute(CommandIDs.checkProfile, { profile })}>
+          {trans.__('Check the profile')}
+        </Link>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,52 @@
+import type { ServiceManager } from '@jupyterlab/services';
+import type { ProfileRequest } from '../../protocol/requests';
+import type { TetherModel } from './tether-model';
+import type { TetherClient } from '../rest/client';
+
+/** Long enough to catch a refusal. */
+const SUBMIT_MS = 3000;
+const LOOK_MS = 100;
+
+/** Starts kernels that have no notebook yet, and makes this server list all such kernels. */
+export class KernelStarter {
+  private readonly offered = new Set<string>();
+
+  constructor(
+    private readonly client: TetherClient,
+    private readonly model: TetherModel,
+    private readonly kernels: ServiceManager.IManager['kernels']
+  ) {
+    model.changed.connect(() => {
+      for (const { id, isUnclaimed, detached } of model.kernels) {
+        if (!detached) {
+          this.offered.delete(id);
+        } else if (isUnclaimed && !this.offered.has(id)) {
+          this.offered.add(id);
+          this.adopt(id).catch(() => undefined);
+        }
+      }
+    });
+  }
+
+  /** Gives the id of a kernel that this server has. */
+  async start(request: ProfileRequest, folder: string): Promise<string> {
+    const { id } = await this.client.start(request, folder);
+    const view = () => this.model.kernels.find(kernel => kernel.id === id);
+    const deadline = Date.now() + SUBMIT_MS;
+    while (!view()?.jobs.length && !view()?.cause && !view()?.progress && Date.now() < deadline) {
+      await new Promise(resolve => setTimeout(resolve, LOOK_MS));
+      await this.model.refresh();
+    }
+    if (view()?.cause || !(await this.adopt(id))) {
+      await this.model.refresh();
+      throw new Error(view()?.message ?? 'Another Jupyter has taken the kernel.');
+    }
+    return id;
+  }
+
+  private async adopt(kernelId: string): Promise<boolean> {
+    const adopted = await this.client.adopt({ kernelId });
+    await this.kernels.refreshRunning();
+    return adopted.kernelId !== null;
+  }
+}

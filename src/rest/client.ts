@@ -1,0 +1,163 @@
+import { URLExt } from '@jupyterlab/coreutils';
+import { ServerConnection } from '@jupyterlab/services';
+import type {
+  AnswerRequest,
+  HostRequest,
+  ImportRequest,
+  ProfileRequest,
+  SaveRequest,
+  ScaleRequest,
+  ShrinkRequest
+} from '../../protocol/requests';
+import type {
+  Adopted,
+  Changes,
+  CheckupView,
+  LogFilter,
+  KernelView,
+  LogChunk,
+  LogSearch,
+  Outlook,
+  Plan,
+  RosterRange,
+  ScreenUpdate,
+  Written
+} from '../../protocol/views';
+
+/** The body that each route takes. */
+interface Bodies {
+  adopt: { path: string } | { kernelId: string };
+  plan: ProfileRequest;
+  outlook: ProfileRequest;
+  start: ProfileRequest & { folder: string };
+  save: SaveRequest;
+  init: HostRequest;
+  import: ImportRequest;
+  login: HostRequest;
+  answer: AnswerRequest;
+  [path: `kernels/${string}/shrink`]: ShrinkRequest;
+  [path: `kernels/${string}/scale`]: ScaleRequest;
+  [path: `kernels/${string}/cancel`]: Record<string, never>;
+}
+
+/** Calls Tether's REST routes on the Jupyter server. It holds no state. */
+export class TetherClient {
+  constructor(private readonly settings: ServerConnection.ISettings) {}
+
+  screen(since: string, range: RosterRange | undefined): Promise<ScreenUpdate> {
+    return this.request(`screen${URLExt.objectToQueryString({ since, ...range })}`);
+  }
+
+  /** Reads on from `offset`. With none, it gives the last lines. It `waits` for what is on the cluster. */
+  log(kernelId: string, source: string, offset?: number, waits = false): Promise<LogChunk> {
+    const query = offset === undefined ? '' : `?offset=${offset}${waits ? '&wait' : ''}`;
+    return this.request(`kernels/${kernelId}/logs/${source}${query}`);
+  }
+
+  /** Up to `limit` bytes, on from `offset` or back from `before`. */
+  logPage(
+    kernelId: string,
+    source: string,
+    page: { limit: number } & ({ offset: number } | { before: number })
+  ): Promise<LogChunk> {
+    return this.request(`kernels/${kernelId}/logs/${source}${URLExt.objectToQueryString(page)}`);
+  }
+
+  async wholeLog(kernelId: string, source: string): Promise<string[]> {
+    const parts: string[] = [];
+    for (let offset = 0; ;) {
+      const { text, next } = await this.log(kernelId, source, offset, offset === 0);
+      if (next === offset) {
+        return parts;
+      }
+      parts.push(text);
+      offset = next;
+    }
+  }
+
+  /** With no source, in all of the kernel's logs. */
+  search(kernelId: string, filter: LogFilter, source?: string): Promise<LogSearch> {
+    const query = new URLSearchParams({ ...filter, ...(source && { source }) });
+    return this.request(`kernels/${kernelId}/search?${query.toString()}`);
+  }
+
+  /** POST begins a profile's check, GET follows it, and DELETE gives it up. */
+  checkup(profile: string, method: 'POST' | 'GET' | 'DELETE'): Promise<CheckupView> {
+    return this.request(`checkups/${encodeURIComponent(profile)}`, { method });
+  }
+
+  /** The kernel that a notebook has left running, or one by its id. */
+  adopt(which: { path: string } | { kernelId: string }): Promise<Adopted> {
+    return this.post('adopt', which);
+  }
+
+  plan(request: ProfileRequest, wantsScript: boolean): Promise<Plan> {
+    return this.post('plan', { ...request, wantsScript });
+  }
+
+  outlook(of: ProfileRequest | string): Promise<Outlook> {
+    return typeof of === 'string'
+      ? this.request(`kernels/${of}/outlook`)
+      : this.post('outlook', of);
+  }
+
+  start(request: ProfileRequest, folder: string): Promise<KernelView> {
+    return this.post('start', { ...request, folder });
+  }
+
+  save(request: ProfileRequest, name: string): Promise<{ name: string; file: string }> {
+    return this.post('save', { ...request, name });
+  }
+
+  shrink(kernelId: string, changes: Changes): Promise<void> {
+    return this.post(`kernels/${kernelId}/shrink`, { changes });
+  }
+
+  scale(kernelId: string, count: number | 'auto'): Promise<void> {
+    return this.post(`kernels/${kernelId}/scale`, { count });
+  }
+
+  cancelWork(kernelId: string): Promise<void> {
+    return this.post(`kernels/${kernelId}/cancel`, {});
+  }
+
+  /** With a host, it looks there. */
+  init(host: string): Promise<Written> {
+    return this.post('init', { host });
+  }
+
+  /** `content` is in base64. */
+  import(fileName: string, content: string, name: string): Promise<Written> {
+    return this.post('import', { fileName, content, name });
+  }
+
+  logIn(host: string): Promise<void> {
+    return this.post('login', { host });
+  }
+
+  /** Null gives the login up. */
+  answer(host: string, id: string, answer: string | null): Promise<void> {
+    return this.post('answer', { host, id, answer });
+  }
+
+  pagesUrl(kernelId: string): string {
+    return `${URLExt.join(this.settings.baseUrl, 'tether/pages', kernelId)}/`;
+  }
+
+  async stop(kernelId: string): Promise<void> {
+    await this.request(`kernels/${kernelId}`, { method: 'DELETE' });
+  }
+
+  private post<T, Path extends keyof Bodies>(path: Path, body: Bodies[Path]): Promise<T> {
+    return this.request(path, { method: 'POST', body: JSON.stringify(body) });
+  }
+
+  private async request<T>(path: string, init: RequestInit = {}): Promise<T> {
+    const url = `${URLExt.join(this.settings.baseUrl, 'tether/api')}/${path}`;
+    const response = await ServerConnection.makeRequest(url, init, this.settings);
+    if (!response.ok) {
+      throw await ServerConnection.ResponseError.create(response);
+    }
+    return (await response.json()) as T;
+  }
+}

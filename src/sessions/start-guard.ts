@@ -1,0 +1,160 @@
+import type { ISessionContext, ISessionContextDialogs } from '@jupyterlab/apputils';
+import { PromiseDelegate } from '@lumino/coreutils';
+import type { Signal } from '@lumino/signaling';
+import type { SessionWidget } from '../models/open-sessions';
+import type { Consent } from './consent';
+import { isTethers } from '../common/kernelspecs';
+
+type KernelChoice = Parameters<ISessionContext['changeKernel']>[0];
+
+function override<K extends keyof ISessionContext>(
+  context: ISessionContext,
+  key: K,
+  change: (usual: ISessionContext[K]) => ISessionContext[K]
+): void {
+  const inherited = Object.getPrototypeOf(context) as ISessionContext;
+  Object.defineProperty(context, key, { get: () => change(Reflect.get(inherited, key, context)) });
+}
+
+/**
+ * Stands between one notebook or console and the start of its kernel, so that there is one start at a
+ * time, and every cell waits for it in its turn. JupyterLab has no hook for that, so the methods of the
+ * session context are wrapped.
+ */
+export class StartGuard {
+  private readonly context: ISessionContext;
+  private readonly start: () => Promise<boolean>;
+  /** Until JupyterLab has read a notebook, it does not know which kernel that wants. */
+  private readonly opened = new PromiseDelegate<void>();
+  /** Settles once the kernel that is being started or chosen is there, or is not to be. */
+  private pending: Promise<unknown> | undefined;
+
+  /** `clicked` is the kernel that a tile has named, which needs no question. */
+  constructor(
+    private readonly widget: SessionWidget,
+    private readonly consent: Consent,
+    private readonly dialogs: ISessionContextDialogs | null,
+    private clicked: string | undefined
+  ) {
+    const context = (this.context = widget.sessionContext);
+    const [initialize, change] = [
+      context.initialize.bind(context),
+      context.changeKernel.bind(context)
+    ];
+    this.start = context.startKernel.bind(context);
+    context.startKernel = () => this.startOnce();
+    context.changeKernel = given => {
+      const choice = consent.withName(given);
+      return this.follow(choice, change(choice));
+    };
+    context.initialize = () => {
+      this.opened.resolve();
+      return initialize();
+    };
+    if (context.type !== 'notebook' || context.isReady) {
+      this.opened.resolve();
+    }
+    // JupyterLab takes a kernel that is on its way for present, and then drops the cell.
+    override(context, 'hasNoKernel', usual => usual || Boolean(this.pending));
+    override(context, 'kernelDisplayStatus', usual =>
+      usual === 'unknown' && !context.session?.kernel && this.isTethers ? '' : usual
+    );
+    context.kernelChanged.connect((_, { newValue }) => newValue && this.remember(newValue.name));
+  }
+
+  /** Whether a start would concern one of Tether's kernels. */
+  get isTethers(): boolean {
+    return Boolean(this.pending) || isTethers(this.context.kernelPreference.name);
+  }
+
+  /** Runs once the cells that wait for the start have been sent. */
+  afterStart(action: () => void): void {
+    void this.pending?.then(() => setTimeout(action));
+  }
+
+  /** Or a notebook would go back unasked to its first kernel, or to the default once its id is gone. */
+  private remember(name: string): void {
+    const { kernelPreference: preference } = this.context;
+    this.clicked = undefined;
+    if (isTethers(name) || isTethers(preference.name)) {
+      this.context.kernelPreference = { ...preference, name, id: undefined };
+    }
+  }
+
+  private follow<T>(choice: KernelChoice, change: Promise<T>): Promise<T> {
+    if (isTethers(choice?.name) || this.isTethers) {
+      this.wait(change);
+    }
+    return change;
+  }
+
+  private wait(work: Promise<unknown>): void {
+    const pending = Promise.allSettled([this.pending, work]).then(() => {
+      this.pending = this.pending === pending ? undefined : this.pending;
+    });
+    this.pending = pending;
+  }
+
+  /** Gives whether JupyterLab should show its picker. "Run All" calls once for each cell. */
+  private async startOnce(): Promise<boolean> {
+    const { context } = this;
+    const { sessionManager, specsManager } = context;
+    await Promise.all([this.opened.promise, sessionManager.ready, specsManager.ready]);
+    const sessions = [...sessionManager.running()];
+    if (!context.isReady && sessions.some(({ path, kernel }) => path === context.path && kernel)) {
+      await context.initialize();
+    }
+    if (!this.pending && !context.session?.kernel && !context.isDisposed) {
+      const name = this.consent.wantedBy(context);
+      if (!isTethers(name)) {
+        return this.start();
+      }
+      this.wait(this.obtain(name));
+    }
+    while (this.pending) {
+      await this.pending;
+    }
+    return false;
+  }
+
+  private async obtain(name: string): Promise<void> {
+    const { context, clicked } = this;
+    this.clicked = undefined;
+    const decision = await this.consent.decide(this.widget, name, name === clicked);
+    if (context.isDisposed) {
+      return;
+    }
+    if (decision === 'choose') {
+      await this.choose();
+    } else if (decision !== 'cancel') {
+      await this.startAs({ name, ...decision });
+    }
+    // JupyterLab would go on showing "Initializing".
+    void context.initialize().then(() => this.showStatus());
+  }
+
+  /** `startKernel` would send an id without its name. JupyterLab shows a failure by itself. */
+  private async startAs(choice: KernelChoice): Promise<void> {
+    const context = this.context as unknown as { _changeKernel: ISessionContext['changeKernel'] };
+    await context._changeKernel(this.consent.withName(choice)).catch(() => undefined);
+  }
+
+  /** `changeKernel` waits for the context's first start, which may be this one. So the choice is started here. */
+  private async choose(): Promise<void> {
+    const picker = new Proxy(this.context, {
+      get: (context, key) =>
+        key === 'changeKernel'
+          ? (choice: KernelChoice) => this.startAs(choice)
+          : (Reflect.get(context, key) as unknown),
+      set: (context, key, value) => Reflect.set(context, key, value)
+    });
+    await this.dialogs?.selectKernel(picker);
+  }
+
+  private showStatus(): void {
+    const { statusChanged, session, isDisposed } = this.context;
+    if (!isDisposed && !session?.kernel) {
+      (statusChanged as Signal<ISessionContext, 'unknown'>).emit('unknown');
+    }
+  }
+}

@@ -1,0 +1,104 @@
+import { Dialog } from '@jupyterlab/apputils';
+import { ReactWidget } from '@jupyterlab/ui-components';
+import * as React from 'react';
+import type { ProfileRequest } from '../../../protocol/requests';
+import { LaunchForm, type FormProps } from './form';
+
+type Options = Omit<FormProps, 'failure' | 'onChange'> & {
+  start: (request: ProfileRequest) => Promise<string>;
+};
+
+/**
+ * The Cluster… dialog. It stays open until a kernel has been started, so that a refusal loses
+ * nothing that was typed.
+ */
+export class LaunchDialog extends Dialog<unknown> {
+  /** Set once it has been accepted. */
+  kernelId: string | undefined;
+  private readonly form: Form;
+  private isStarting = false;
+
+  constructor(private readonly options: Options) {
+    const { trans } = options;
+    const form = new Form(options);
+    super({
+      title: trans.__('Launch on a Cluster'),
+      body: form,
+      buttons: [Dialog.cancelButton(), Dialog.okButton({ label: trans.__('Launch') })]
+    });
+    this.form = form;
+    form.onValidity = isValid =>
+      this.node
+        .querySelector('.jp-Dialog-footer .jp-mod-accept')
+        ?.toggleAttribute('disabled', !isValid);
+  }
+
+  /** A dialog takes Enter for its default button, wherever the focus is, and re-enables that on any input. */
+  override handleEvent(event: Event): void {
+    const isOwnKey =
+      (event as KeyboardEvent).key === 'Enter' &&
+      (event.target as Element).closest('details, .jp-tether-link');
+    if (!isOwnKey && event.type !== 'input') {
+      super.handleEvent(event);
+    }
+  }
+
+  override resolve(index = 1): void {
+    if (this.isStarting) {
+      return;
+    }
+    if (index === 1) {
+      void this.start();
+    } else {
+      super.resolve(index);
+    }
+  }
+
+  override reject(): void {
+    if (!this.isStarting) {
+      super.reject();
+    }
+  }
+
+  private async start(): Promise<void> {
+    const { form, options } = this;
+    if (!form.request) {
+      return;
+    }
+    this.isStarting = true;
+    try {
+      // The form may not have caught up with the last key.
+      if (!(await options.client.plan(form.request, false)).problems.length) {
+        this.kernelId = await options.start(form.request);
+        super.resolve(1);
+      }
+    } catch (error) {
+      form.fail((error as Error).message);
+    } finally {
+      this.isStarting = false;
+    }
+  }
+}
+
+class Form extends ReactWidget {
+  request: ProfileRequest | undefined;
+  onValidity: (isValid: boolean) => void = () => undefined;
+  private failure: string | undefined;
+
+  constructor(private readonly options: Options) {
+    super();
+  }
+
+  fail(failure: string): void {
+    this.failure = failure;
+    this.update();
+  }
+
+  render(): React.ReactElement {
+    const onChange = (request: ProfileRequest, isValid: boolean) => {
+      this.request = request;
+      this.onValidity(isValid);
+    };
+    return <LaunchForm {...this.options} failure={this.failure} onChange={onChange} />;
+  }
+}

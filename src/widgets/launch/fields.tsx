@@ -1,0 +1,172 @@
+import type { TranslationBundle } from '@jupyterlab/translation';
+import * as React from 'react';
+import type { Changes, Plan } from '../../../protocol/views';
+import { duration, memory } from '../../common/labels';
+
+const PYTHONS = ['environment.conda', 'environment.venv', 'environment.python'];
+
+/** To what is shown, so that the figure can be typed in. */
+const roundedDown = (mebibytes: number) =>
+  mebibytes < 1024 ? mebibytes : Math.floor(mebibytes / 102.4) * 102.4;
+
+interface Props {
+  plan: Plan;
+  changes: Changes;
+  change: (changes: Changes) => void;
+  trans: TranslationBundle;
+}
+
+interface Field {
+  name: string;
+  label: React.ReactNode;
+  /** Under it, while it has no problem. */
+  note?: string | false | 0;
+  choices?: { value: string; text: string }[];
+  suggestions?: string[];
+}
+
+function Input({
+  field,
+  plan,
+  changes,
+  change,
+  trans
+}: Props & { field: Field }): React.ReactElement | null {
+  const { name, label, note, choices, suggestions } = field;
+  const id = React.useId();
+  if (!(name in plan.values)) {
+    return null;
+  }
+  const value = changes[name] ?? plan.values[name];
+  const problem = plan.problems.find(({ key }) => key === name)?.message;
+  const shared = {
+    id,
+    value,
+    className: 'jp-tether-input',
+    'aria-invalid': problem !== undefined,
+    'aria-describedby': `${id}-note`,
+    onChange: ({ target }: { target: { value: string } }) => change({ [name]: target.value })
+  };
+  const isListed = choices?.some(choice => choice.value === value);
+  return (
+    <div className="jp-tether-field" data-name={name}>
+      {typeof label === 'string' ? <label htmlFor={id}>{label}</label> : label}
+      {choices?.length ? (
+        <select {...shared}>
+          {[...choices, ...(isListed ? [] : [{ value, text: value }])].map(choice => (
+            <option key={choice.value} value={choice.value}>
+              {choice.text}
+            </option>
+          ))}
+        </select>
+      ) : (
+        <input
+          {...shared}
+          aria-label={typeof label === 'string' ? undefined : trans.__('Environment')}
+          placeholder={trans.__('default')}
+          list={`${id}-list`}
+          autoComplete="off"
+          spellCheck={false}
+        />
+      )}
+      <datalist id={`${id}-list`}>
+        {suggestions?.map(each => (
+          <option key={each} value={each} />
+        ))}
+      </datalist>
+      <div id={`${id}-note`} className={problem ? 'jp-tether-field-problem' : 'jp-tether-detail'}>
+        {problem ?? (note || '')}
+      </div>
+    </div>
+  );
+}
+
+/** The dialog's inputs, one for each profile key that a launch may change. */
+export function Fields(props: Props): React.ReactElement {
+  const { plan, changes, change, trans } = props;
+  const values = { ...plan.values, ...changes };
+  const [chosenPython, choosePython] = React.useState<string>();
+  const python = chosenPython ?? PYTHONS.find(key => values[key]) ?? PYTHONS[0];
+  const queue = plan.queues.find(({ name, isDefault }) =>
+    values.queue ? name === values.queue : isDefault
+  );
+  const upTo = (limit: string | number) => trans.__('up to %1', limit);
+  const queues = (unset: string) =>
+    plan.queues.length
+      ? [
+          { value: '', text: unset },
+          ...plan.queues.map(({ name, isPreemptible }) => ({
+            value: name,
+            text: isPreemptible ? trans.__('%1 (preemptible)', name) : name
+          }))
+        ]
+      : [];
+  const usual = plan.queues.find(({ isDefault }) => isDefault);
+  const isByNode = 'nodes' in values;
+  const kindOfPython = (
+    <select
+      className="jp-tether-kind"
+      aria-label={trans.__('Kind of environment')}
+      value={python}
+      onChange={({ target }) => {
+        choosePython(target.value);
+        change({ [python]: '', [target.value]: values[python] });
+      }}
+    >
+      <option value={PYTHONS[0]}>{trans.__('Conda environment')}</option>
+      <option value={PYTHONS[1]}>{trans.__('Virtual environment')}</option>
+      <option value={PYTHONS[2]}>{trans.__('Python interpreter')}</option>
+    </select>
+  );
+  const fields: Field[] = [
+    {
+      name: 'queue',
+      label: trans.__('Queue'),
+      choices: queues(usual ? trans.__('default (%1)', usual.name) : trans.__('default')),
+      note: queue?.load
+    },
+    { name: 'account', label: trans.__('Account'), suggestions: plan.accounts },
+    {
+      name: 'walltime',
+      label: trans.__('Time limit'),
+      note: queue?.walltime && upTo(duration(trans, queue.walltime * 1000))
+    },
+    { name: 'nodes', label: trans.__('Nodes'), note: queue?.nodes && upTo(queue.nodes) },
+    {
+      name: 'cores',
+      label: isByNode ? trans.__('Cores per node') : trans.__('Cores'),
+      note: queue?.cores && upTo(queue.cores)
+    },
+    {
+      name: 'memory',
+      label: isByNode ? trans.__('Memory per node') : trans.__('Memory'),
+      note: queue?.memory && upTo(memory(trans, roundedDown(queue.memory)))
+    },
+    { name: 'gpus', label: trans.__('GPUs') },
+    { name: 'workers.count', label: trans.__('Workers') },
+    { name: 'workers.cores', label: trans.__('Cores per worker') },
+    { name: 'workers.memory', label: trans.__('Memory per worker') },
+    {
+      name: 'workers.queue',
+      label: trans.__("Workers' queue"),
+      choices: queues(trans.__("the kernel's"))
+    },
+    { name: 'environment.modules', label: trans.__('Modules') },
+    { name: python, label: kindOfPython }
+  ];
+  const elsewhere = plan.problems.filter(
+    ({ key }) => !(key in values) || !fields.some(({ name }) => name === key)
+  );
+  return (
+    <>
+      <div className="jp-tether-fields">
+        {fields.map((field, index) => (
+          <Input key={index} {...props} field={field} />
+        ))}
+      </div>
+      {elsewhere.map(({ key, message }) => (
+        <div key={key} className="jp-tether-field-problem">{`${key}: ${message}`}</div>
+      ))}
+    </>
+  );
+}

@@ -1,0 +1,107 @@
+import type { TranslationBundle } from '@jupyterlab/translation';
+import { closeIcon, ReactWidget, ToolbarButtonComponent } from '@jupyterlab/ui-components';
+import type { CommandRegistry } from '@lumino/commands';
+import * as React from 'react';
+import { troubleKey, type TetherModel } from '../../models/tether-model';
+import type { KernelSummary } from '../../../protocol/views';
+import type { OpenSessions, SessionWidget } from '../../models/open-sessions';
+import { isFailure } from '../../common/labels';
+import { Explanation, NextSteps } from '../../components/explanation';
+
+/** What a notebook's banner and its cells' progress need. */
+export interface BannerOptions {
+  model: TetherModel;
+  sessions: OpenSessions;
+  commands: CommandRegistry;
+  trans: TranslationBundle;
+}
+
+/** The strip above a notebook or a console that says why its kernel failed. */
+export class Banner extends ReactWidget {
+  private kernel: KernelSummary | undefined;
+  /** The trouble that came while this was open, and the one that the user is done with. */
+  private news: string | undefined;
+  private dismissed: string | undefined;
+  /** The header is laid out by least heights, and knows nothing of wrapped text. */
+  private readonly sizer = new ResizeObserver(([{ target }]) => {
+    this.node.style.minHeight = `${(target as HTMLElement).offsetHeight}px`;
+    this.owner.contentHeader.fit();
+  });
+
+  constructor(
+    private readonly owner: SessionWidget,
+    private readonly options: BannerOptions
+  ) {
+    super();
+    this.hide();
+    owner.contentHeader.addWidget(this);
+    options.model.troubled.connect(this.onTroubled, this);
+    options.model.changed.connect(this.refresh, this);
+  }
+
+  /** Running a cell shows that the user has gone on. */
+  dismissIfOutlived(): void {
+    if (this.kernel && !this.kernel.cause) {
+      this.dismiss();
+    }
+  }
+
+  override dispose(): void {
+    this.sizer.disconnect();
+    super.dispose();
+  }
+
+  render(): React.ReactElement | null {
+    const { kernel } = this;
+    const { commands, trans } = this.options;
+    if (!kernel?.trouble) {
+      return null;
+    }
+    const { trouble } = kernel;
+    const tone = isFailure(trouble.cause) && trouble.subject !== 'worker' ? 'bad' : 'waiting';
+    return (
+      <div className="jp-tether-banner" role="alert" data-tone={tone} ref={this.measure}>
+        <div>
+          <Explanation diagnosis={trouble} />
+          <NextSteps kernel={kernel} trouble={trouble} commands={commands} trans={trans} />
+        </div>
+        <ToolbarButtonComponent
+          icon={closeIcon}
+          tooltip={trans.__('Dismiss')}
+          onClick={this.dismiss}
+        />
+      </div>
+    );
+  }
+
+  private readonly measure = (element: HTMLElement | null): void => {
+    this.sizer.disconnect();
+    if (element) {
+      this.sizer.observe(element);
+    }
+  };
+
+  private readonly dismiss = (): void => {
+    this.dismissed = troubleKey(this.kernel);
+    this.refresh();
+  };
+
+  private readonly onTroubled = (_: unknown, kernel: KernelSummary): void => {
+    if (kernel === this.options.sessions.kernelOf(this.owner)) {
+      this.news = troubleKey(kernel);
+    }
+  };
+
+  private readonly refresh = (): void => {
+    const kernel = this.options.sessions.kernelOf(this.owner);
+    const key = troubleKey(kernel);
+    const { isReady, hasNoKernel } = this.owner.sessionContext;
+    // A notebook that is opened after its job has ended should still say why.
+    const isDue = key === this.news || (isReady && hasNoKernel && Boolean(kernel?.cause));
+    this.kernel = key && isDue && key !== this.dismissed ? kernel : undefined;
+    if (this.kernel || !this.isHidden) {
+      this.setHidden(!this.kernel);
+      this.update();
+    }
+  };
+}

@@ -1,0 +1,46 @@
+import { Notification } from '@jupyterlab/apputils';
+import type { TranslationBundle } from '@jupyterlab/translation';
+import type { CommandRegistry } from '@lumino/commands';
+import type { TetherModel } from '../../models/tether-model';
+import type { KernelSummary } from '../../../protocol/views';
+import { CommandIDs } from '../../common/ids';
+import { isFailure } from '../../common/labels';
+
+/**
+ * Shows a notification when something fails. A kernel has one at a time, so they do not pile up.
+ */
+export class TroubleNotifications {
+  isOn = true;
+  private readonly shown = new Map<string, string>();
+
+  constructor(
+    model: TetherModel,
+    private readonly commands: CommandRegistry,
+    private readonly trans: TranslationBundle
+  ) {
+    model.troubled.connect((_, kernel) => this.tell(kernel));
+  }
+
+  private tell({ id, displayName, trouble }: KernelSummary): void {
+    const { trans, shown } = this;
+    const earlier = shown.get(id);
+    shown.delete(id);
+    if (earlier) {
+      Notification.dismiss(earlier);
+    }
+    if (!trouble || !this.isOn) {
+      return;
+    }
+    const [milder, graver] =
+      trouble.subject === 'worker'
+        ? (['info', 'warning'] as const)
+        : (['warning', 'error'] as const);
+    const callback = () => void this.commands.execute(CommandIDs.showEvidence, { id });
+    const notification = Notification.emit(
+      trans.__('%1: %2', displayName, trouble.summary),
+      isFailure(trouble.cause) ? graver : milder,
+      { autoClose: false, actions: [{ label: trans.__('Show'), callback }] }
+    );
+    shown.set(id, notification);
+  }
+}

@@ -1,0 +1,27 @@
+import type { TranslationBundle } from '@jupyterlab/translation';
+import * as React from 'react';
+import type * as types from '../../../protocol/views';
+import { duration, memory } from '../../common/labels';
+
+/** What an ended kernel used of what it held. */
+export function Bill({
+  bill,
+  trans
+}: {
+  bill: types.Bill;
+  trans: TranslationBundle;
+}): React.ReactElement {
+  const { seconds, usedCoreSeconds, heldCoreSeconds, usedMemory, heldMemory, advice } = bill;
+  return (
+    <div className="jp-tether-bill">
+      {trans.__(
+        'In %1 it used %2% of its cores, and at most %3 of %4.',
+        duration(trans, seconds * 1000),
+        Math.round((100 * usedCoreSeconds) / heldCoreSeconds),
+        memory(trans, usedMemory),
+        memory(trans, heldMemory)
+      )}{' '}
+      {advice.join(' ')}
+    </div>
+  );
+}

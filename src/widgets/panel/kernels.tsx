@@ -1,0 +1,211 @@
+import { showErrorMessage } from '@jupyterlab/apputils';
+import { PathExt } from '@jupyterlab/coreutils';
+import type { TranslationBundle } from '@jupyterlab/translation';
+import type { CommandRegistry } from '@lumino/commands';
+import * as React from 'react';
+import type { TetherModel } from '../../models/tether-model';
+import type { TetherClient } from '../../rest/client';
+import type { Changes, KernelSummary, Screen } from '../../../protocol/views';
+import { CommandIDs } from '../../common/ids';
+import { Outlook } from '../../components/outlook';
+import { Explanation, NextSteps } from '../../components/explanation';
+import { duration, progressLabel, stateLabel, toneOf, workerCount } from '../../common/labels';
+import { Bill } from './bill';
+import { Empty } from './empty';
+import { Hint, Link, StatusDot } from '../../components/elements';
+
+interface Props {
+  model: TetherModel;
+  client: TetherClient;
+  trans: TranslationBundle;
+  /** The notebook that uses a kernel now, which may have been renamed since the launch. */
+  pathOf: (kernelId: string) => string | undefined;
+  commands: CommandRegistry;
+}
+
+function facts(trans: TranslationBundle, kernel: KernelSummary, now: number): string[] {
+  const [job] = kernel.jobs;
+  return [
+    kernel.profile,
+    job && trans.__('job %1', job.id),
+    kernel.state === 'running' && kernel.workersWanted > 0 && workerCount(trans, kernel),
+    kernel.state === 'queued' &&
+      !kernel.progress &&
+      trans.__('waiting for %1', duration(trans, now - kernel.createdAt)),
+    kernel.endsAt !== null && trans.__('%1 left', duration(trans, kernel.endsAt - now)),
+    kernel.isUnclaimed && trans.__('in the kernel picker'),
+    kernel.detached &&
+      (kernel.releaseAt === null
+        ? trans.__('detached')
+        : trans.__('detached, released in %1', duration(trans, kernel.releaseAt - now)))
+  ].filter((fact): fact is string => Boolean(fact));
+}
+
+function Kernel({
+  kernel,
+  model,
+  client,
+  trans,
+  pathOf,
+  commands
+}: Props & { kernel: KernelSummary }): React.ReactElement {
+  const selected = kernel === model.selected;
+  const tone = toneOf(kernel);
+  const { trouble, message } = kernel;
+  const now = model.overview?.now ?? 0;
+  const path =
+    pathOf(kernel.id) ??
+    (kernel.detached || kernel.cause ? (kernel.notebook ?? undefined) : undefined);
+  const isSaid = kernel.stoppedByUser || (trouble && message?.startsWith(trouble.summary));
+  const notes = [!isSaid && message, kernel.wait?.text, kernel.remark];
+  const take = (changes: Changes) =>
+    void client.shrink(kernel.id, changes).then(
+      () => model.refresh(),
+      (error: Error) => showErrorMessage(trans.__('The job was not changed'), error)
+    );
+  return (
+    <li
+      className="jp-tether-kernel"
+      role="option"
+      aria-selected={selected}
+      tabIndex={selected ? 0 : -1}
+      title={path}
+      onFocus={() => model.select(kernel.id)}
+    >
+      <div className="jp-tether-kernel-heading">
+        <span className="jp-tether-kernel-name">{kernel.displayName}</span>
+        <span className="jp-tether-state">
+          <StatusDot tone={tone} />
+          {kernel.progress ? trans.__('Preparing') : stateLabel(trans, kernel.state)}
+        </span>
+      </div>
+      {path && <div className="jp-tether-kernel-notebook">{PathExt.basename(path)}</div>}
+      <div className="jp-tether-facts">
+        {facts(trans, kernel, now).map((fact, index) => (
+          <span key={index}>{fact}</span>
+        ))}
+      </div>
+      {kernel.progress && (
+        <label className="jp-tether-progress">
+          {progressLabel(trans, kernel.progress)}
+          <progress value={kernel.progress.share ?? undefined} />
+        </label>
+      )}
+      {notes.map(
+        (note, index) =>
+          note && (
+            <div key={index} className="jp-tether-note" data-tone={tone}>
+              {note}
+            </div>
+          )
+      )}
+      {trouble && (
+        <div className="jp-tether-note" data-tone={tone}>
+          {selected ? <Explanation diagnosis={trouble} /> : trouble.summary}
+          <div className="jp-tether-detail">
+            {trans.__('%1 ago', duration(trans, now - trouble.at))}
+          </div>
+        </div>
+      )}
+      {selected && kernel.state === 'queued' && kernel.jobs.length > 0 && (
+        <Outlook
+          key={JSON.stringify(kernel.changes)}
+          of={kernel.id}
+          client={client}
+          trans={trans}
+          take={take}
+        />
+      )}
+      {selected && (
+        <NextSteps kernel={kernel} trouble={trouble} commands={commands} trans={trans} />
+      )}
+      {selected && kernel.bill && <Bill bill={kernel.bill} trans={trans} />}
+    </li>
+  );
+}
+
+function moveFocus(event: React.KeyboardEvent<HTMLElement>): void {
+  const current = (event.target as HTMLElement).closest('li');
+  const targets: Record<string, Element | null | undefined> = {
+    ArrowDown: current?.nextElementSibling,
+    ArrowUp: current?.previousElementSibling,
+    Home: event.currentTarget.firstElementChild,
+    End: event.currentTarget.lastElementChild
+  };
+  const target = targets[event.key];
+  if (target instanceof HTMLElement) {
+    event.preventDefault();
+    target.focus();
+  }
+}
+
+/** Folded while there are kernels, which matter more. */
+function Problems({
+  overview,
+  trans
+}: {
+  overview: Screen;
+  trans: TranslationBundle;
+}): React.ReactElement | null {
+  const wrong = overview.profiles.filter(({ problems }) => problems.length);
+  if (!wrong.length) {
+    return null;
+  }
+  return (
+    <details className="jp-tether-problems" open={!overview.kernels.length}>
+      <summary>
+        {trans._n('%1 profile cannot be used', '%1 profiles cannot be used', wrong.length)}
+      </summary>
+      {wrong
+        .flatMap(({ problems }) => problems)
+        .map(({ file, line, key, message }, index) => (
+          <div key={index} className="jp-tether-problem">
+            <strong>{trans.__('%1, line %2', PathExt.basename(file), line)}</strong>
+            <div>
+              {key && <code>{key}: </code>}
+              {message}
+            </div>
+            <div className="jp-tether-path">{file}</div>
+          </div>
+        ))}
+    </details>
+  );
+}
+
+/** The panel's list of kernels, with any profiles and logins that need the user. */
+export function Kernels(props: Props): React.ReactElement {
+  const { model, trans, commands } = props;
+  const { overview, error, kernels } = model;
+  return (
+    <>
+      {error && (
+        <div className="jp-tether-problem" role="alert">
+          {error}
+        </div>
+      )}
+      {!overview && !error && <Hint>{trans.__('Loading…')}</Hint>}
+      {model.logins.map(
+        ({ host, refusal }) =>
+          refusal && (
+            <div key={host} className="jp-tether-problem">
+              <div>{refusal}</div>
+              <Link onClick={() => void commands.execute(CommandIDs.logIn, { host })}>
+                {trans.__('Log in')}
+              </Link>
+            </div>
+          )
+      )}
+      {overview && <Problems overview={overview} trans={trans} />}
+      {kernels.length > 0 && (
+        <ul role="listbox" aria-label={trans.__('Tether kernels')} onKeyDown={moveFocus}>
+          {kernels.map(kernel => (
+            <Kernel key={kernel.id} {...props} kernel={kernel} />
+          ))}
+        </ul>
+      )}
+      {overview && !kernels.length && (
+        <Empty overview={overview} trans={trans} commands={commands} />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,95 @@
+import * as React from 'react';
+import type { LogModel } from '../../models/log-model';
+
+const AT_END_PIXELS = 8;
+/** Earlier lines are fetched before those held run out. */
+const NEAR_PIXELS = 400;
+
+interface Anchor {
+  row: Element;
+  top: number;
+}
+
+/** From the start of what is scrolled. */
+function topOf(row: Element, scroller: Element): number {
+  return (
+    row.getBoundingClientRect().top - scroller.getBoundingClientRect().top + scroller.scrollTop
+  );
+}
+
+function firstBelow(edge: number, { children }: Element): Element | undefined {
+  let [low, high] = [0, children.length - 1];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    const isAbove = children[middle].getBoundingClientRect().bottom <= edge;
+    [low, high] = isAbove ? [middle + 1, high] : [low, middle];
+  }
+  return children[low];
+}
+
+function firstInSight(scroller: Element): Anchor | undefined {
+  const edge = scroller.getBoundingClientRect().top;
+  const block = firstBelow(edge, scroller.querySelector('pre')!);
+  const row = block && firstBelow(edge, block);
+  return row && { row, top: topOf(row, scroller) };
+}
+
+/** Follows a log's end, or else keeps the lines in sight still while others come and go. */
+export function useLogScroll(log: LogModel): {
+  scroller: React.RefObject<HTMLDivElement>;
+  content: React.RefCallback<Element>;
+  onScroll: () => void;
+} {
+  const scroller = React.useRef<HTMLDivElement>(null);
+  const scrolledTo = React.useRef(0);
+  const anchor = React.useRef<Anchor>();
+  const drawn = React.useRef(log.tail);
+
+  function settle(): void {
+    const node = scroller.current!;
+    const isNew = drawn.current !== log.tail || !anchor.current;
+    const marked = isNew && node.querySelector<HTMLElement>('[aria-current]');
+    let unheard = 0;
+    if (marked) {
+      node.scrollTop =
+        topOf(marked, node) - Math.max(0, node.clientHeight - marked.offsetHeight) / 2;
+    } else if (log.following || isNew) {
+      node.scrollTop = log.following ? node.scrollHeight : 0;
+    } else if (anchor.current?.row.isConnected) {
+      // A scroll whose event is still to come must keep its direction.
+      unheard = node.scrollTop - scrolledTo.current;
+      const shift = Math.round(topOf(anchor.current.row, node) - anchor.current.top);
+      if (shift) {
+        node.scrollTop += shift;
+      }
+    }
+    drawn.current = log.tail;
+    scrolledTo.current = node.scrollTop - unheard;
+    anchor.current = firstInSight(node);
+  }
+  React.useLayoutEffect(settle);
+
+  // A block's height is a guess until it comes near the view.
+  const content = React.useMemo(() => {
+    const observer = new ResizeObserver(() => drawn.current === log.tail && settle());
+    return (lines: Element | null) => (lines ? observer.observe(lines) : observer.disconnect());
+  }, [log]);
+
+  // Scrolling up to read stops the lines from moving. Coming back to the end resumes.
+  function onScroll(): void {
+    const node = scroller.current!;
+    const below = node.scrollHeight - node.scrollTop - node.clientHeight;
+    const direction = Math.sign(node.scrollTop - scrolledTo.current);
+    scrolledTo.current = node.scrollTop;
+    anchor.current = firstInSight(node);
+    if (log.following && direction < 0 && below >= AT_END_PIXELS) {
+      log.follow(false);
+    }
+    if (!log.following && direction < 0 && node.scrollTop < NEAR_PIXELS && log.tail.start) {
+      void log.showEarlier();
+    } else if (!log.following && direction > 0 && below < AT_END_PIXELS) {
+      void log.showLater();
+    }
+  }
+  return { scroller, content, onScroll };
+}
