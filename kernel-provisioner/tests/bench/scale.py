@@ -106,7 +106,7 @@ def add_workers(stage, client, total):
     folder, before = stage.user.folder_of(client.id), stage.user.kernel(client.id)["workers"]
     stage.server.call("POST", f"/tether/api/kernels/{client.id}/scale", {"count": total})
     stage.user.kernel_when(client.id, lambda view: len(view["jobs"]) == total + 1)
-    name = json.loads((folder / "record.json").read_text())["submissions"][-1]["name"]
+    name = json.loads((folder / "allocation.json").read_text())["submissions"][-1]["name"]
     stage.spawn(sys.executable, "-m", "bench.crowd", folder, name, str(total - len(before)))
     start = time.monotonic()
     stage.user.kernel_when(

@@ -108,7 +108,7 @@ def test_a_kernel_of_a_host_that_is_gone_can_be_written_off(own_server):
     agent = agent_of(kernel)
     own_server.end(signal.SIGKILL)
     user.kill_service()
-    record, lease = (user.folder_of(kernel.id) / name for name in ("record.json", "lease-1"))
+    record, lease = (user.folder_of(kernel.id) / name for name in ("allocation.json", "lease-1"))
     record.write_text(record.read_text().replace(f'"{socket.gethostname()}"', '"elsewhere"'))
     lease.write_text("elsewhere")
     done = user.run("jupyter-tether", "stop", kernel.id, check=False)
