@@ -5,7 +5,7 @@ import sys
 
 from jupyter_client.blocking.client import BlockingKernelClient
 
-from .agent.kernel import PORTS
+from .agent.common.kernel_ports import PORTS
 
 
 def main() -> None:

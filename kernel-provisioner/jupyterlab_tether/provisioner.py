@@ -17,7 +17,7 @@ from jupyter_client.connect import KernelConnectionInfo
 from jupyter_client.provisioning.provisioner_base import KernelProvisionerBase
 from traitlets import Unicode
 
-from .agent.kernel import PORTS
+from .agent.common.kernel_ports import PORTS
 from .client import Frozen, Refusal, Service, kernel_path
 from .hold import Hold
 from .node import TetherError, describe_jupyter

@@ -35,11 +35,12 @@ home = tempfile.mkdtemp(prefix="tether-", dir="/tmp" if os.access("/tmp", os.W_O
 settings = dict(parcel["settings"], home=home)
 settings.update(zip(["job", "index", "peers", "cores", "memory", "scratch"], sys.argv[2:]))
 files = {"tether_agent/" + name: text for name, text in parcel["files"].items()}
-files["__main__.py"] = "from tether_agent.program import main\nmain()\n"
+files["__main__.py"] = "from tether_agent.main import main\nmain()\n"
 files["agent.json"] = json.dumps(settings)
-os.mkdir(os.path.join(home, "tether_agent"))
 for name, text in files.items():
-    with open(os.path.join(home, name), "w", encoding="utf-8") as target:
+    path = os.path.join(home, name)
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "w", encoding="utf-8") as target:
         target.write(text)
 
 # The job's name stays in the command line, where the local scheduler looks for it.

@@ -22,7 +22,7 @@ def is_installed(file: str) -> bool:
     return file.startswith(library) or "/site-packages/" in file or "/dist-packages/" in file
 
 
-def forget_modules(names: Sequence[str], folder: str) -> None:
+def forget_modules(names: Sequence[str], folder: str, keep: Sequence[str] = ()) -> None:
     """Runs on a worker, so that its next task imports what a new worker's would.
 
     The notebook's other modules go too, since they may hold parts of those that are named.
@@ -32,7 +32,7 @@ def forget_modules(names: Sequence[str], folder: str) -> None:
         # Asking a lazy module for an attribute in the usual way would load it.
         file = str(inspect.getattr_static(module, "__file__", ""))
         is_near = name.partition(".")[0] in packages or file.startswith(folder + os.sep)
-        is_own = name.startswith(("__", "tether_agent", "pyspark", "py4j"))
+        is_own = name.startswith(("__", "tether_agent", *keep))
         is_stale = name in names or (is_near and not is_installed(file))
         if is_stale and file.endswith(".py") and not is_own:
             del sys.modules[name]

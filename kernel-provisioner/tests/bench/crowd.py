@@ -12,9 +12,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from jupyterlab_tether.agent.link import Link
-from jupyterlab_tether.agent.logs import Logs
-from jupyterlab_tether.agent.session import Session
+from jupyterlab_tether.agent.daemon.logs import Logs
+from jupyterlab_tether.agent.transport.link import Link
+from jupyterlab_tether.agent.transport.session import Session
 
 LINES_PER_SECOND = 10
 WORDS = ["read", "parse", "merge", "spill", "send", "fetch", "sort"]

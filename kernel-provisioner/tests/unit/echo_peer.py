@@ -9,8 +9,8 @@ import json
 import sys
 import tempfile
 
-from jupyterlab_tether.agent.frames import Parser, encode
-from jupyterlab_tether.agent.session import Session
+from jupyterlab_tether.agent.transport.frames import Parser, encode
+from jupyterlab_tether.agent.transport.session import Session
 
 
 async def echo(stream):

@@ -4,9 +4,16 @@ import random
 from pathlib import Path
 
 import pytest
-from jupyterlab_tether.agent import frames, spool
-from jupyterlab_tether.agent.frames import DATA, MESSAGE, Frame, Parser, ProtocolError, encode
-from jupyterlab_tether.agent.session import WINDOW_BYTES, Session
+from jupyterlab_tether.agent.transport import frames, spool
+from jupyterlab_tether.agent.transport.frames import (
+    DATA,
+    MESSAGE,
+    Frame,
+    Parser,
+    ProtocolError,
+    encode,
+)
+from jupyterlab_tether.agent.transport.session import WINDOW_BYTES, Session
 
 VECTORS = json.loads((Path(__file__).parents[3] / "docs/protocol-vectors.json").read_text())
 FRAMES = [

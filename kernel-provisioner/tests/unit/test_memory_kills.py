@@ -1,5 +1,5 @@
 import pytest
-from jupyterlab_tether.agent.memory_kills import MemoryKills
+from jupyterlab_tether.agent.process.memory_kills import MemoryKills
 
 
 def write(root, name, text):

@@ -5,12 +5,12 @@ import heapq
 from unittest.mock import Mock
 
 import pytest
-from jupyterlab_tether.agent import wire
-from jupyterlab_tether.agent.allowance import Allowance
-from jupyterlab_tether.agent.channel import Channel
-from jupyterlab_tether.agent.frames import ACK, DATA, Frame
-from jupyterlab_tether.agent.logs import BURST_WRITES, Logs
-from jupyterlab_tether.agent.session import Session
+from jupyterlab_tether.agent.daemon.channel import Channel
+from jupyterlab_tether.agent.daemon.logs import BURST_WRITES, Logs
+from jupyterlab_tether.agent.transport import zmtp
+from jupyterlab_tether.agent.transport.congestion import Allowance
+from jupyterlab_tether.agent.transport.frames import ACK, DATA, Frame
+from jupyterlab_tether.agent.transport.session import Session
 
 
 def new_session(folder):
@@ -74,7 +74,7 @@ def test_a_large_output_passes_as_it_comes_and_nothing_is_put_inside_it(tmp_path
     async def scenario():
         session = new_session(tmp_path)
         channel = Channel("k-2", session.open("iopub"), Mock(), is_iopub=True)
-        large, own = (wire.compose("", "stream", {}, {"text": "x" * n}) for n in (2**20, 1))
+        large, own = (zmtp.compose("", "stream", {}, {"text": "x" * n}) for n in (2**20, 1))
         channel.data_received(bytes(64) + large[: 2**19])
         channel.interject(own)
         assert data_in(drain(session), channel.stream) == bytes(64) + large[: 2**19]

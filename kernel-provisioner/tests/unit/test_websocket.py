@@ -5,7 +5,7 @@ import random
 from unittest.mock import Mock, call
 
 import pytest
-from jupyterlab_tether.agent.websocket import Unwrapper, WebSocket, wrap
+from jupyterlab_tether.agent.transport.websocket import Unwrapper, WebSocket, wrap
 from tornado import netutil, web
 from tornado.httpserver import HTTPServer
 from tornado.websocket import WebSocketHandler

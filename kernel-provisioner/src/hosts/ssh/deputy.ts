@@ -1,4 +1,4 @@
-/** The service's end of the frames that `login/deputy.py` speaks: many channels over one pipe. */
+/** The service's end of the frames that `login/remote_helper.py` speaks: many channels over one pipe. */
 import { Duplex, type Readable, type Writable } from 'node:stream';
 
 const [OPEN, READY, DATA, ERRORS, TAKEN, END, CLOSE, BEAT] = [0, 1, 2, 3, 4, 5, 6, 7];

@@ -43,7 +43,7 @@ export class Login {
   private fail: (refusal: Refusal) => void = () => undefined;
 
   constructor(destination: string, options: string[], environment: Environment) {
-    const source = Buffer.from(loginPrograms['deputy.py']);
+    const source = Buffer.from(loginPrograms['remote_helper.py']);
     const ssh = spawn('ssh', [...options, '--', destination, remoteCommand(source.length)], {
       ...{ env: environment, cwd: '/' },
       // With no terminal, ssh puts its questions to SSH_ASKPASS.

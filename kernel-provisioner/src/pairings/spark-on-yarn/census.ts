@@ -4,7 +4,7 @@ import type { Verdict } from '../../diagnosis/verdict';
 import { explainContainer, quoteDiagnostics } from '../../schedulers/yarn/reasons';
 import type { Pairing } from '../pairing';
 
-/** What agent/spark_yarn.py reports. */
+/** What agent/engines/spark/yarn.py reports. */
 const driverReport = z.object({
   wanted: z.int(),
   isSelfScaling: z.boolean(),

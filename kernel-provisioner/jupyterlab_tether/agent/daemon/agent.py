@@ -1,0 +1,345 @@
+"""Starts what the service tells it to, carries streams, and reports."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import functools
+import json
+import os
+import shutil
+import signal
+import socket
+import traceback
+from collections.abc import Awaitable, Coroutine
+from typing import Any, Callable
+
+from ..common.node import engine_address, make_scratch, memory_of
+from ..common.program import Failure, Settings, write_private
+from ..engines.controller import ORDERS_FILE
+from ..process import orphans, process_tree
+from ..process.child import Child
+from ..process.memory_kills import MemoryKills
+from ..process.reaper import Janitor
+from ..transport.link import Link
+from ..transport.session import Session, Stream
+from . import pages
+from .busy_watch import BusyWatch
+from .channels import Channels
+from .logs import Logs
+from .orphan_timeout import Patience, Standing
+from .temp_folders import HomeFolder, ScratchFolder, refresh_times
+from .usage import Meter
+
+USAGE_SECONDS = 2
+REFRESH_SECONDS = 3600
+LOOK_SECONDS = 0.05
+GRACE_SECONDS = 2
+LAST_WORDS_SECONDS = 1
+
+
+async def _wait_until(holds: Callable[[], bool], most_seconds: float) -> None:
+    for _ in range(round(most_seconds / LOOK_SECONDS)):
+        if holds():
+            return
+        await asyncio.sleep(LOOK_SECONDS)
+
+
+async def _repeat(seconds: float, work: Callable[[], Awaitable[object]]) -> None:
+    """A fault costs one turn, and is printed once."""
+    faults = set()
+    while True:
+        await asyncio.sleep(seconds)
+        try:
+            await work()
+        except Exception as error:
+            if repr(error) not in faults:
+                faults.add(repr(error))
+                print(
+                    "WARN Tether's agent goes on after:",
+                    *traceback.format_exception_only(type(error), error),
+                    end="",
+                    flush=True,
+                )
+
+
+class Agent:
+    def __init__(self, settings: Settings, scratch: str, janitor: Janitor) -> None:
+        self._settings = settings
+        self._node = {"home": settings["home"], "scratch": scratch}
+        self._janitor = janitor
+        self._home = HomeFolder(settings["home"])
+        self._scratch = ScratchFolder(scratch)
+        self._meter = Meter()
+        self._hold = settings["hold"]
+        self._started: set[int] = set()
+        self._orphans: set[int] = set()
+        self._is_working = False
+        self._session = Session(None, scratch, self._obey, self._accept)
+        self._logs = Logs(self._session)
+        self._channels = Channels(
+            settings["home"],
+            functools.partial(self._logs.write, "kernel"),
+            lambda text: self._session.send(type="remark", text=text),
+        )
+        self._memory_kills = MemoryKills()
+        self._lifeline: str | None = None
+        self._children: dict[str, Child] = {}
+        self._prepared: dict[str, Child] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._busy = False
+        self._load: dict[str, int] | None = None
+        self._sent_load: dict[str, int] | None = None
+        self._busy_watch: BusyWatch | None = None
+        self._link = Link(settings, self._describe, self._renew)
+        self._leaving = asyncio.Event()
+
+    async def run(self) -> None:
+        # LSF ends a job at its time limit with SIGUSR2.
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR2):
+            asyncio.get_running_loop().add_signal_handler(number, self._leave)
+        asyncio.get_running_loop().add_signal_handler(signal.SIGURG, self._warn_kernel)
+        if signal.getsignal(signal.SIGUSR1) == signal.SIG_DFL:
+            asyncio.get_running_loop().add_signal_handler(signal.SIGUSR1, lambda: None)
+        reasons = [self._spawn(self._link.keep()), self._spawn(self._run_out_of_patience())]
+        for reason in reasons:
+            reason.add_done_callback(lambda _: self._leave())
+        self._spawn(_repeat(USAGE_SECONDS, self._report_usage))
+        self._spawn(_repeat(USAGE_SECONDS, self._keep_folders))
+        self._spawn(_repeat(REFRESH_SECONDS, self._refresh_folders))
+        await self._leaving.wait()
+        if not self._session.connected:
+            self._renew(None)
+            self._logs.print_undelivered("kernel")
+        await self._stop_children()
+        await _wait_until(
+            lambda: self._logs.are_delivered or not self._session.connected, LAST_WORDS_SECONDS
+        )
+        for reason in filter(asyncio.Task.done, reasons):
+            reason.result()
+
+    async def _run_out_of_patience(self) -> None:
+        patience = Patience(self._settings)
+        while True:
+            await asyncio.sleep(1)
+            session = self._session
+            linked = (session.connected, session.name is not None)
+            is_busy = self._busy or self._is_working
+            await patience.spend_second(
+                Standing(*linked, is_busy, self._lifeline, self._link.complaint, self._hold)
+            )
+
+    def _warn_kernel(self) -> None:
+        """The job's script says so when the signal comes that the profile has asked for."""
+        name, kernel = os.environ.get("TETHER_WARNING_SIGNAL"), self._children.get("kernel")
+        if name and kernel and not self._leaving.is_set():
+            number = int(name) if name.isdigit() else signal.Signals[f"SIG{name}"]
+            outcome = "has been passed on" if kernel.warn(number) else "has no handler there"
+            print(f"The signal {name} has come for the kernel, and {outcome}.", flush=True)
+
+    def _leave(self) -> None:
+        self._leaving.set()
+        self._session.send(type="leaving")
+        self._logs.hurry()
+
+    async def _stop_children(self) -> None:
+        for child in self._children.values():
+            child.send_signal("SIGTERM")
+        # Even with no child to wait for, the word that it is leaving must get out.
+        await asyncio.sleep(LOOK_SECONDS)
+        await _wait_until(lambda: all(c.exit for c in self._children.values()), GRACE_SECONDS)
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.ensure_future(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    def _describe(self, service_address: str) -> dict[str, Any]:
+        settings = self._settings
+        if "address" not in self._node:
+            self._node["address"] = engine_address(settings["interface"], service_address)
+        return {
+            "host": os.environ.get("TETHER_HOST") or socket.gethostname(),
+            "address": self._node["address"],
+            "job": settings["job"],
+            "peers": int(settings["peers"]),
+            "cores": int(settings["cores"]),
+            "memory": memory_of(settings["memory"]),
+        }
+
+    def _renew(self, name: str | None) -> Session:
+        """The service has no session for this agent, so it is told how things stand."""
+        old = self._session
+        self._session = Session(name, self._node["scratch"], self._obey, self._accept)
+        self._logs.move_to(self._session)
+        old.dispose()
+        for child in self._children.values():
+            self._announce(child)
+        self._sent_load = None
+        self._session.send(type="busy", busy=self._busy)
+        return self._session
+
+    def _obey(self, message: dict[str, Any]) -> None:
+        child = self._children.get(message.get("name", ""))
+        if message["type"] == "exit":
+            self._leave()
+        elif message["type"] == "orders":
+            self._hold = message["orders"]["hold"]
+            with contextlib.suppress(OSError):
+                write_private(f"{self._node['home']}/{ORDERS_FILE}", json.dumps(message["orders"]))
+        elif message["type"] == "signal" and child:
+            child.send_signal(message["signal"])
+        elif message["type"] == "prepare" and message["name"] not in self._prepared:
+            with contextlib.suppress(OSError):
+                self._prepared[message["name"]] = self._make_child(message)
+        elif message["type"] == "start" and not (child and child.run == message["run"]):
+            if child:
+                child.send_signal("SIGKILL")
+            self._start(message)
+
+    def _make_child(self, order: dict[str, Any]) -> Child:
+        self._home.keep()
+        # A restarted kernel may use the engine before the next periodic check.
+        self._scratch.restore()
+        child = Child(order, self._node["home"], self._janitor)
+        self._started.add(child.pid)
+        return child
+
+    def _start(self, order: dict[str, Any]) -> None:
+        if self._leaving.is_set():
+            return
+        self._logs.write(order["log"], b"")
+        if order["name"] == "kernel":
+            self._channels.key = order["settings"]["key"]
+        # Beside the kernel, its being busy is all that counts.
+        is_head = "kernel" in self._children or order["name"] == "kernel"
+        self._link.is_urgent = is_head
+        self._lifeline = None if is_head else order.get("lifeline")
+        name, run = order["name"], order["run"]
+        try:
+            child = self._prepared.pop(name, None) or self._make_child(order)
+            child.start(run, {**order["settings"], **self._node})
+        except OSError as error:
+            exit = {"code": 1, "tail": f"{type(error).__name__}: {error}"}
+            self._session.send(type="process", name=name, run=run, report=None, exit=exit)
+            return
+        self._children[name] = child
+        log = functools.partial(self._log, order["log"])
+        self._spawn(child.follow(log, self._changed, self._set_load))
+
+    def _log(self, source: str, output: bytes) -> None:
+        self._report_memory_kills()
+        self._logs.write(source, output)
+
+    def _report_memory_kills(self) -> None:
+        """Call before anything that may tell of a death, so that the service knows its reason."""
+        if self._memory_kills.has_risen():
+            self._session.send(type="memory-kill")
+
+    def _announce(self, child: Child) -> None:
+        self._session.send(
+            type="process", name=child.name, run=child.run, report=child.report, exit=child.exit
+        )
+
+    def _changed(self, child: Child) -> None:
+        if child.exit:
+            self._started.discard(child.pid)
+            # An engine that has died has no tasks left.
+            self._load = None if child.has_load else self._load
+        if self._children[child.name] is not child or self._leaving.is_set():
+            return
+        self._report_memory_kills()
+        with contextlib.suppress(OSError):
+            self._home.keep()
+        if child.report and child.report.get("remark") and not child.exit:
+            self._session.send(type="remark", text=child.report["remark"])
+        if child.report and "iopub" in child.report:
+            if self._busy_watch:
+                self._busy_watch.close()
+                self._busy_watch = None
+            self._set_busy(False)
+            if not child.exit:
+                iopub, topic = child.report["iopub"], child.report["topic"]
+                self._busy_watch = BusyWatch(iopub, topic, self._set_busy)
+        self._announce(child)
+
+    def _set_busy(self, is_busy: bool) -> None:
+        if is_busy != self._busy:
+            self._busy = is_busy
+            self._session.send(type="busy", busy=is_busy)
+
+    def _set_load(self, load: dict[str, int] | None) -> None:
+        """Through an outage, only the latest is kept."""
+        self._load = load
+        if self._busy_watch:
+            # The service counts a cell's tasks from the load that it knew when the cell began.
+            self._busy_watch.catch_up()
+        if load and load != self._sent_load and self._session.connected:
+            self._sent_load = load
+            self._session.send(type="load", load=load)
+
+    async def _report_usage(self) -> None:
+        self._report_memory_kills()
+        self._set_load(self._load)
+        living = {name: child.pid for name, child in self._children.items() if not child.exit}
+        table = await asyncio.to_thread(process_tree.process_table)
+        self._follow_orphans(table)
+        usage = self._meter.read(living, table)
+        self._is_working = "kernel" in living and (
+            self._meter.is_working(
+                self._children["kernel"], usage["kernel"]["cpu"], self._orphans, table
+            )
+            or any((self._load or {}).get(count) for count in ("left", "streams"))
+        )
+        if living and self._session.connected:
+            for child in self._children.values():
+                usage.update(child.others_usage)
+            self._session.send(type="usage", processes=usage, working=self._is_working)
+
+    def _follow_orphans(self, table: list[process_tree.Member]) -> None:
+        """The janitor ends them if the agent is killed outright."""
+        before, self._orphans = self._orphans, orphans.orphans_in(table, self._started)
+        for pid in self._orphans - before:
+            self._janitor.watch(pid)
+        for pid in before - self._orphans:
+            self._janitor.forget(pid)
+        orphans.reap_orphans(self._started)
+
+    async def _keep_folders(self) -> None:
+        self._home.keep()
+        await asyncio.to_thread(self._scratch.keep)
+
+    async def _refresh_folders(self) -> None:
+        for folder in self._settings["folders"]:
+            await asyncio.to_thread(refresh_times, folder)
+
+    def _accept(self, name: str, stream: Stream) -> None:
+        with contextlib.suppress(OSError):
+            self._home.keep()
+        if name == "web":
+            self._spawn(pages.carry(self._node["home"], stream))
+            return
+        file = os.path.basename(name.removeprefix("socket:"))
+        self._spawn(self._channels.carry(file, stream))
+
+
+def run(settings: Settings) -> None:
+    try:
+        scratch = make_scratch(settings["scratch"] or os.environ.get("TETHER_SCRATCH", ""))
+    except Failure:
+        shutil.rmtree(settings["home"])
+        raise
+    unpacked = os.environ.pop("TETHER_UNPACKED", None)
+    settings["folders"] = [scratch, settings["home"], *([unpacked] if unpacked else [])]
+    janitor = Janitor(settings["folders"])
+    orphans.adopt_orphans()
+
+    async def serve() -> None:
+        await Agent(settings, scratch, janitor).run()
+
+    try:
+        asyncio.run(serve())
+    finally:
+        orphans.end_children()
+        janitor.sweep()

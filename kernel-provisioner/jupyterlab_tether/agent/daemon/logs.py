@@ -1,0 +1,97 @@
+"""The programs' logs, on their way to the service."""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+import sys
+import time
+from collections import deque
+from collections.abc import Iterator
+
+from ..transport.session import Session, Stream
+
+LAST_BYTES = 2**20
+# A thousand workers must not wake the service for each line. After a burst, lines are gathered.
+BURST_WRITES = 5
+GATHER_SECONDS = 1
+GATHER_BYTES = 16 * 1024
+DROPPED = b"\n[Tether dropped a part here, since too much was waiting for the link.]\n"
+
+
+class Logs:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._streams: dict[str, Stream] = {}
+        self._dropping: set[str] = set()
+        self._caught_up_at = 0.0
+        self._gathering: asyncio.TimerHandle | None = None
+        self._is_hurried = False
+
+    def write(self, source: str, data: bytes) -> None:
+        """A program is never held up by the link."""
+        if source not in self._streams:
+            self._streams[source] = self._session.open(f"log:{source}")
+            self._streams[source].is_background = True
+        stream = self._streams[source]
+        if stream.spool.size < stream.spool.limit // 2:
+            self._dropping.discard(source)
+        if source not in self._dropping:
+            stream.write(data, stream.spool.size + len(data) < GATHER_BYTES and self._gathers())
+            if stream.spool.full:
+                self._dropping.add(source)
+                stream.write(DROPPED)
+
+    def hurry(self) -> None:
+        """The job may be killed at any moment now, so nothing is gathered any more."""
+        self._is_hurried = True
+        self._session.on_output()
+
+    @property
+    def are_delivered(self) -> bool:
+        return not any(
+            stream.spool.size or self._session.unacknowledged_data(stream.number)
+            for stream in self._streams.values()
+        )
+
+    def move_to(self, session: Session) -> None:
+        """What the old session has not delivered goes first in the new one."""
+        old, self._streams, self._session = self._streams, {}, session
+        for source, stream in old.items():
+            stream.cut(functools.partial(self._write_all, source))
+
+    def print_undelivered(self, source: str) -> None:
+        """The job's own output is the last place where it can be left."""
+        if source in self._streams:
+            self._streams[source].cut(_print_end)
+
+    def _gathers(self) -> bool:
+        if self._is_hurried:
+            return False
+        if not self._gathering:
+            now = time.monotonic()
+            self._caught_up_at = max(self._caught_up_at, now) + GATHER_SECONDS
+            if self._caught_up_at - now > BURST_WRITES * GATHER_SECONDS:
+                self._gathering = asyncio.get_running_loop().call_later(GATHER_SECONDS, self._send)
+        return self._gathering is not None
+
+    def _send(self) -> None:
+        self._gathering = None
+        self._session.on_output()
+
+    def _write_all(self, source: str, pieces: Iterator[bytes]) -> None:
+        for piece in pieces:
+            self.write(source, piece)
+
+
+def _print_end(pieces: Iterator[bytes]) -> None:
+    last: deque[bytes] = deque()
+    size = 0
+    for piece in pieces:
+        last.append(piece)
+        size += len(piece)
+        while size - len(last[0]) >= LAST_BYTES:
+            size -= len(last.popleft())
+    if last:
+        sys.stdout.buffer.write(b"".join(last)[-LAST_BYTES:] + b"\n")
+        sys.stdout.buffer.flush()

@@ -1,0 +1,84 @@
+"""When an agent that reaches no service ends its job."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import math
+import os
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from ..common.program import Failure, Settings
+
+NEVER_REACHED_SECONDS = 180
+LEAST_SECONDS = 30
+PROBE_SECONDS = 15
+
+
+class Standing(NamedTuple):
+    is_linked: bool
+    was_linked: bool
+    is_busy: bool
+    # The engine's address, on a worker's node.
+    lifeline: str | None
+    complaint: str
+    # How the kernel's holder is waited for, as the service last said.
+    hold: dict[str, int] | None = None
+
+
+class Patience:
+    """It counts its own turns and not the clock, which goes on while a job is suspended."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._timeout: int = settings["detachedTimeout"]
+        self._walltime: int | None = settings["walltime"]
+        self._first_limit = math.inf if settings.get("serviceMaySleep") else NEVER_REACHED_SECONDS
+        self._age = 0
+        self._idle = 0
+
+    async def spend_second(self, standing: Standing) -> None:
+        """Raises once the job is to end."""
+        self._age += 1
+        self._idle = 0 if standing.is_linked or standing.is_busy else self._idle + 1
+        if standing.is_linked:
+            return
+        timeout = self._timeout_for(standing.hold or {})
+        if not standing.was_linked:
+            if self._age >= max(LEAST_SECONDS, min(self._first_limit, timeout)):
+                raise Failure(
+                    "network",
+                    f"The job could not reach Tether on Jupyter's host. It tried "
+                    f"{standing.complaint}. Keep Jupyter running. Behind a firewall, set "
+                    '"network.address" and "network.ports".',
+                )
+        elif self._walltime and self._age >= self._walltime:
+            advice = 'Raise "walltime" to get longer.'
+            raise Failure("time-limit", f"The kernel reached its time limit. {advice}")
+        elif self._idle >= timeout:
+            if not standing.lifeline or not await _answers(standing.lifeline):
+                raise Failure(
+                    "released",
+                    "The job ended itself, since it was idle and could not reach Tether for "
+                    f'{_spoken(self._idle)}. Raise "detached_timeout" to keep it longer.',
+                )
+            self._idle -= PROBE_SECONDS
+
+    def _timeout_for(self, hold: dict[str, int]) -> float:
+        with contextlib.suppress(LookupError, OSError):
+            os.kill(hold["pid"], 0)
+            return math.inf
+        return max(self._timeout, hold.get("seconds", 0))
+
+
+def _spoken(seconds: int) -> str:
+    return f"{seconds} s" if seconds % 60 else f"{seconds // 60} min"
+
+
+async def _answers(address: str) -> bool:
+    place = urlsplit(address)
+    with contextlib.suppress(OSError, asyncio.TimeoutError):
+        connecting = asyncio.open_connection(place.hostname, place.port)
+        (await asyncio.wait_for(connecting, PROBE_SECONDS))[1].close()
+        return True
+    return False

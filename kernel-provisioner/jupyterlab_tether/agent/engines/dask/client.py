@@ -1,0 +1,123 @@
+"""The kernel's Dask client, and every further one that the notebook makes."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import os
+import sys
+from typing import Any
+
+from ...common.attachment import Attachment
+from ...common.program import Settings
+from ...reloads import ReloadWatch, forget_modules, is_installed
+from .config import configure
+
+# isort: split
+# Where they are missing, the import of dask_config has said how to get them.
+import dask
+import distributed
+
+LINK = "distributed.dashboard.link"
+
+
+def _sizes(dask_scheduler: Any) -> tuple[int, int, int]:
+    workers = dask_scheduler.workers.values()
+    return len(workers), sum(w.nthreads for w in workers), sum(w.memory_limit for w in workers)
+
+
+def _explain_sizes(client: Any, unused: Settings) -> str:
+    has = ""
+    if not client.asynchronous:
+        count, threads, memory = client.run_on_scheduler(_sizes)
+        has = f" (workers: {count}, threads: {threads}, memory: {dask.utils.format_bytes(memory)})"
+    given = ", ".join(f"{name}={value!r}" for name, value in unused.items())
+    return (
+        f"Tether: this client uses the job's cluster{has}, and not {given}. To change that, scale "
+        'it in the Tether panel, set "workers" in the profile, or use Client(LocalCluster(...)).'
+    )
+
+
+def _connect_clients(address: str, security: Any) -> None:
+    """With no address, Dask would start a cluster on this node while the job's workers idle."""
+    initialize = distributed.Client.__init__
+    signature = inspect.signature(initialize)
+
+    @functools.wraps(initialize)
+    def connect(client: Any, *arguments: Any, **options: Any) -> None:
+        given = signature.bind(client, *arguments, **options).arguments
+        unused = given.pop("kwargs", {})
+        named = given.get("address") or dask.config.get("scheduler-address", None)
+        if given.get("scheduler_file") or named not in (None, address):
+            initialize(client, *arguments, **options)
+            return
+        initialize(**{**given, "address": address, "security": security})
+        if unused:
+            print(_explain_sizes(client, unused))
+
+    distributed.Client.__init__ = connect
+
+
+def _link_dashboard(address: str, link: str) -> None:
+    """Dask has one setting for every cluster's link, and this one is right only for the job's."""
+
+    def with_link(show: Any) -> Any:
+        @functools.wraps(show)
+        def show_with_link(client: Any) -> Any:
+            is_jobs = getattr(client.scheduler, "address", None) == address
+            with dask.config.set({LINK: link} if is_jobs else {}):
+                return show(client)
+
+        return show_with_link
+
+    client_class = distributed.Client
+    client_class.dashboard_link = property(with_link(client_class.dashboard_link.fget))
+    client_class._repr_html_ = with_link(client_class._repr_html_)
+
+
+def _is_users(value: object) -> bool:
+    """Whether it is a function, a class or an instance from a cell or the user's own module."""
+    owner = value if inspect.isroutine(value) or inspect.isclass(value) else type(value)
+    name = str(getattr(owner, "__module__", ""))
+    file = getattr(sys.modules.get(name), "__file__", None)
+    return name == "__main__" or bool(file and not is_installed(file))
+
+
+def _follow_reloads(address: str) -> None:
+    folder = os.getcwd()
+    normalizer = dask.base.normalize_token
+    normalize = type(normalizer).__call__
+    count = 0
+
+    def normalize_with_count(self: Any, value: object, *more: Any, **options: Any) -> Any:
+        token = normalize(self, value, *more, **options)
+        return (token, count) if self is normalizer and _is_users(value) else token
+
+    def reloaded(names: list[str]) -> None:
+        nonlocal count
+        count += 1
+        # A task's key comes from its function's name, so an old result would pass for a new one.
+        type(normalizer).__call__ = normalize_with_count
+        # The notebook may have closed its own client.
+        with distributed.Client(address, set_as_default=False) as client:
+            client.run_on_scheduler(forget_modules, names, folder)
+            client.run(forget_modules, names, folder)
+
+    ReloadWatch(reloaded)
+
+
+def attach(settings: Settings) -> Attachment:
+    address = settings["scheduler"]
+    link = settings["config"].pop(LINK)
+    security = configure(settings)
+    # A script that the notebook runs finds the cluster by these.
+    os.environ.update(
+        DASK_SCHEDULER_ADDRESS=address,
+        DASK_DISTRIBUTED__COMM__TLS__CA_FILE=security.tls_ca_file,
+        DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT=security.tls_client_cert,
+        DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY=security.tls_client_key,
+    )
+    _connect_clients(address, security)
+    _link_dashboard(address, link)
+    _follow_reloads(address)
+    return Attachment({"client": distributed.Client()})

@@ -1,0 +1,27 @@
+"""The entries for a Dask worker, and for the kernel."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+
+from ...common.program import Settings, report
+from .config import server_options
+
+# isort: split
+# Where it is missing, the import above has said how to get it.
+import distributed
+
+
+def worker(settings: Settings) -> None:
+    # What a task prints must reach the log at once, since its process may be killed at any time.
+    os.environ["PYTHONUNBUFFERED"] = "1"
+    size = {"nthreads": settings["cores"], "memory_limit": settings["memory"] * 2**20}
+    options = {"name": settings["id"], "dashboard": False, **size, **server_options(settings)}
+
+    async def serve() -> None:
+        async with distributed.Nanny(settings["scheduler"], **options) as nanny:
+            report(settings, address=nanny.address)
+            await nanny.finished()
+
+    asyncio.run(serve())

@@ -1,0 +1,131 @@
+"""The driver outside YARN. It starts anew when the kernel asks for other settings."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import threading
+import time
+from typing import Any
+
+from ...common.program import SETTINGS_SUFFIX, Settings, write_private
+from . import pages
+from .controller import SparkOverseer
+from .gateway import publish_gateway, read_gateway, read_request
+from .properties import prepare
+
+POLL_SECONDS = 0.2
+STOP_SECONDS = 30
+TAIL_BYTES = 65536
+THROWN = re.compile(r"(Exception in thread|Caused by|Error:|[\w.$]+(Exception|Error)\b)")
+
+
+class _Application:
+    """A process of its own, since memory, jars and packages are fixed when a JVM starts."""
+
+    def __init__(self, settings: Settings, request: Settings) -> None:
+        self.request = request
+        self.tail = b""
+        home = self._home = settings["home"]
+        text = json.dumps({**settings, "request": request})
+        file = write_private(f"{home}/application{SETTINGS_SUFFIX}", text)
+        self.process = subprocess.Popen(
+            [sys.executable, home, "spark-application", file],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            pass_fds=[settings["report_fd"]],
+            preexec_fn=os.setpgrp,
+        )
+        self._copier = threading.Thread(target=self._copy_output, daemon=True)
+        self._copier.start()
+
+    @property
+    def has_started(self) -> bool:
+        return bool(read_gateway(self._home).get("request") == self.request)
+
+    def stop(self) -> None:
+        """The output ends once the JVM has gone too."""
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            with contextlib.suppress(OSError):
+                os.killpg(self.process.pid, number)
+            self._copier.join(STOP_SECONDS)
+        self.process.wait()
+
+    def _copy_output(self) -> None:
+        assert self.process.stdout
+        while output := os.read(self.process.stdout.fileno(), TAIL_BYTES):
+            self.tail = (self.tail + output)[-TAIL_BYTES:]
+            sys.stdout.buffer.write(output)
+            sys.stdout.buffer.flush()
+
+
+def _reason_in(output: bytes) -> str:
+    """Java's first error and its last cause. Python's own stack says only that Java has gone."""
+    lines = output.decode(errors="replace").splitlines()
+    errors = [line for line in lines if THROWN.match(line)]
+    causes = [line for line in errors if line.startswith("Caused by")]
+    return "\n".join(errors[:1] + causes[-1:] or lines[-3:])[:2000]
+
+
+def driver(settings: Settings) -> None:
+    home = settings["home"]
+    working: dict[str, str] = {}
+    request: Settings = {"id": read_request(home).get("id"), "conf": working, "pid": os.getpid()}
+    while True:
+        application = _Application(settings, request)
+        while application.process.poll() is None:
+            if (asked := read_request(home)) and asked["id"] != request["id"]:
+                break
+            time.sleep(POLL_SECONDS)
+        code = application.process.poll()
+        application.stop()
+        working = request["conf"] if application.has_started else working
+        if code is None:
+            print("Starting the Spark application anew, with the notebook's settings.", flush=True)
+            request = asked
+        elif request["conf"] != working:
+            request = {**request, "conf": working, "error": _reason_in(application.tail)}
+        else:
+            sys.exit(code if code > 0 else 128 - code)
+
+
+def hold(settings: Settings) -> None:
+    """Holds the SparkContext, so that executors outlive any one kernel."""
+    conf = settings["request"]["conf"]
+    _, properties = prepare(settings, "driver", conf)
+    users = os.environ.get("PYSPARK_SUBMIT_ARGS", "pyspark-shell")
+    os.environ["PYSPARK_SUBMIT_ARGS"] = f"--properties-file {shlex.quote(properties)} {users}"
+    from pyspark import SparkContext
+
+    holder: Any = SparkContext()
+    context = holder._jsc.sc()
+    publish_gateway(settings["home"], holder._gateway, context, settings["request"])
+    pages.serve(settings, holder._jvm, context)
+    overseer = SparkOverseer(settings, holder._jvm, context)
+    first: dict[str, set[str]] = {}
+    facts: dict[str, list[str]] = {"executors": [], "drained": []}
+    while not context.isStopped():
+        with overseer.attempt():
+            facts = _see_to_workers(overseer, first)
+        overseer.finish_round(**facts)
+    sys.exit("Error: the Spark application has stopped.")
+
+
+def _see_to_workers(overseer: SparkOverseer, first: dict[str, set[str]]) -> dict[str, list[str]]:
+    """`first` keeps the executors that each worker had when it was told to go."""
+    executors = overseer.executors(True)
+    worker_of = {e["id"]: e["attributes"].get("TETHER_WORKER", "") for e in executors}
+    going = [executor for executor in executors if worker_of[executor["id"]] in overseer.retire]
+    idle = overseer.see_off(going, len(going) < len(executors))
+    needed = {executor["id"] for executor in going if executor not in idle}
+    for name in overseer.retire:
+        # The master gives a worker a new executor as soon as the last has left.
+        first.setdefault(name, {each for each, worker in worker_of.items() if worker == name})
+    drained = [name for name in overseer.retire if not first[name] & needed]
+    return {"executors": sorted(set(worker_of.values())), "drained": drained}

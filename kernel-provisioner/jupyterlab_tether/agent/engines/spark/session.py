@@ -1,0 +1,192 @@
+"""Makes a notebook's own ways to start Spark lead to the job's application."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from ...common.attachment import Attachment, is_in_notebook_folder
+from ...common.program import Settings
+from .application import Application, clear
+from .installation import use_spark
+from .settings import Conf, SparkSettingsError
+from .tasks import TaskSetup
+
+
+def _as_text(options: Settings) -> Conf:
+    given = ((key, value) for key, value in options.items() if value is not None)
+    return {k: str(v).lower() if isinstance(v, bool) else str(v) for k, v in given}
+
+
+class _Hooks:
+    """Every new context wraps the one that the driver holds, and `stop` only lets go of it."""
+
+    def __init__(self, application: Application, tasks: TaskSetup) -> None:
+        import pyspark.sql
+
+        self._application = application
+        self._tasks = tasks
+        self._conf_class: Any = pyspark.SparkConf
+        self.context_class: Any = pyspark.SparkContext
+        self.session_class: Any = pyspark.sql.SparkSession
+        self._depth = 0
+        self._wrap(self._conf_class, "__init__", self._make_conf)
+        self._wrap(self.context_class, "__init__", self._make_context)
+        self._wrap(self.context_class, "stop", self._stop_context)
+        self._wrap(self.session_class, "stop", self._stop_session)
+        self._wrap(self.session_class.Builder, "getOrCreate", self._get_session)
+        self.context_class.getOrCreate = staticmethod(self._get_context)
+        self.context_class.setSystemProperty = staticmethod(self._set_property)
+        self.context_class._initialize_context = lambda context, _: context._jvm.JavaSparkContext(
+            application.held()
+        )
+
+    @staticmethod
+    def _wrap(owner: Any, name: str, hook: Any) -> None:
+        original = getattr(owner, name)
+        setattr(owner, name, functools.wraps(original)(lambda *a, **k: hook(original, *a, **k)))
+
+    def _make_conf(self, original: Any, conf: Any, *arguments: Any, **options: Any) -> None:
+        """As before Spark has started, it holds only what the notebook sets, and needs no JVM."""
+        if options.get("_jvm") or options.get("_jconf") or len(arguments) > 1:
+            original(conf, *arguments, **options)
+        else:
+            conf._jconf, conf._conf = None, {}
+
+    def _set_property(self, key: str, value: str) -> None:
+        if key.startswith("spark."):
+            self._application.properties[key] = value
+        else:
+            self.context_class._jvm.java.lang.System.setProperty(key, value)
+
+    def _make_context(self, original: Any, context: Any, *arguments: Any, **options: Any) -> None:
+        given = inspect.signature(original).bind(context, *arguments, **options).arguments
+        conf = given.pop("conf", None)
+        asked = dict(conf.getAll()) if conf else {}
+        named = {"spark.master": given.pop("master", None), "spark.app.name": given.get("appName")}
+        with self._names_following():
+            left = self._application.configure({**asked, **_as_text(named)})
+            if active := self.context_class._active_spark_context:
+                # The notebook does not know of the ready-made one, and must not fail for it.
+                context.__dict__ = active.__dict__
+                context.environment.update(given.get("environment") or {})
+                for path in given.get("pyFiles") or []:
+                    context.addPyFile(path)
+            else:
+                original(**given)
+                # A change to the JVM's own would read back as if it had taken effect.
+                context._conf = self._conf_class(_jconf=self._application.held().getConf())
+                context.environment.update(self._tasks.variables)
+                self._tasks.mark_jobs()
+            self._take(context, left)
+
+    def _take(self, context: Any, conf: Conf) -> None:
+        """These are in effect, or are a session's to read."""
+        context._conf.setAll(list(conf.items()))
+        context.appName = conf.get("spark.app.name", context.appName)
+        if conf and self._depth == 1:
+            self.session_class(context, options=conf)
+
+    def _get_context(self, conf: Any = None) -> Any:
+        with self.context_class._lock:
+            if conf is not None or not self.context_class._active_spark_context:
+                self.context_class(conf=conf)
+            return self.context_class._active_spark_context
+
+    def _get_session(self, original: Any, builder: Any) -> Any:
+        if "spark.remote" in builder._options:
+            return original(builder)
+        with self._names_following():
+            asked = builder._options
+            builder._options = self._application.configure(_as_text(asked))
+            try:
+                session = original(builder)
+                self._take(session._sc, builder._options)
+            finally:
+                builder._options = asked
+            return session
+
+    def _stop_context(self, original: Any, context: Any) -> None:
+        if getattr(context, "_jsc", None):
+            session = self.session_class(context)
+            clear(context, session)
+            self._leave_a_session(session)
+            context._jsc = None
+        if context.__dict__ is getattr(self.context_class._active_spark_context, "__dict__", None):
+            original(context)
+
+    def _stop_session(self, original: Any, session: Any) -> None:
+        if session._sc._jsc:
+            original(session)
+            self._leave_a_session(session)
+
+    @staticmethod
+    def _leave_a_session(session: Any) -> None:
+        """With no default, the next session would make its own options those of every later one."""
+        session._jsparkSession.setDefaultSession(session._jsparkSession.newSession())
+
+    @contextlib.contextmanager
+    def _names_following(self) -> Iterator[None]:
+        """Afterwards, `spark` and `sc` work, unless the notebook has put them to another use."""
+        self._depth += 1
+        try:
+            yield
+            self._renew_names()
+        except SparkSettingsError:
+            self._renew_names()
+            raise
+        finally:
+            self._depth -= 1
+
+    def _renew_names(self) -> None:
+        from IPython.core.getipython import get_ipython
+
+        names = shell.user_ns if self._depth == 1 and (shell := get_ipython()) else {}
+        spark, sc = names.get("spark"), names.get("sc")
+        if isinstance(spark, self.session_class) and spark._sc._jsc is None:
+            names["spark"] = self.session_class.builder.getOrCreate()
+        if isinstance(sc, self.context_class) and sc._jsc is None:
+            names["sc"] = self._get_context()
+
+
+def attach(settings: Settings) -> Attachment:
+    use_spark()
+    os.environ["PYSPARK_PYTHON"] = settings.get("python", sys.executable)
+    application = Application(settings)
+    # A container's own folder is gone from every other container's sight.
+    is_shared = is_in_notebook_folder(settings) or settings.get("room")
+    tasks = TaskSetup(os.getcwd() if is_shared else None)
+    hooks = _Hooks(application, tasks)
+    hooks.context_class.uiWebUrl = settings["pagesUrl"]
+    application.begin()
+    context = hooks.context_class.getOrCreate()
+    previous = hooks.session_class(context)
+    clear(context, previous)
+    hooks.session_class._instantiatedSession = None
+    session = previous.newSession()
+
+    def cancel_jobs() -> None:
+        if active := hooks.context_class._active_spark_context:
+            active.cancelAllJobs()
+
+    def interrupt(number: int, frame: Any) -> None:
+        # The main thread's connection to the JVM is waiting on the very job to be cancelled.
+        canceller = threading.Thread(target=cancel_jobs, daemon=True)
+        canceller.start()
+        canceller.join(5)
+        raise KeyboardInterrupt
+
+    def before_each_cell() -> None:
+        tasks.mark_jobs()
+        # ipykernel puts its own handler back before each request.
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, interrupt)
+
+    return Attachment({"spark": session, "sc": context}, before_each_cell)

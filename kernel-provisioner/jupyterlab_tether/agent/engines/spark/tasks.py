@@ -1,0 +1,112 @@
+"""Prepares Spark's Python workers for each task: the notebook's folder, and the kernel's code."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import json
+import operator
+import os
+import signal
+import sys
+import time
+from typing import Any
+
+from ... import reloads
+from ...reloads import ReloadWatch, forget_modules
+
+# Spark keeps Python workers for each set of variables, so a new kernel gets new ones.
+KERNEL_VARIABLE = "TETHER_KERNEL_STARTED"
+RELOADS_PROPERTY = "tether.reloads"
+# After a cleaner, the agent has made the executor's folder again. No import works in the old one.
+REENTER = """
+import os
+try:
+    os.getcwd()
+except FileNotFoundError:
+    os.chdir(os.readlink("/proc/self/cwd").removesuffix(" (deleted)"))
+"""
+
+
+def _end_earlier_workers() -> None:
+    """Spark would keep the daemon of each earlier kernel, and its memory, to the executor's end."""
+    with contextlib.suppress(OSError, LookupError):
+        with open(f"/proc/{os.getppid()}/stat") as file:
+            executor = file.read().rpartition(")")[2].split()[1]
+        for listing in glob.glob(f"/proc/{executor}/task/*/children"):
+            with contextlib.suppress(OSError), open(listing) as children:
+                for pid in children.read().split():
+                    with open(f"/proc/{pid}/environ", errors="replace") as file:
+                        _, found, rest = file.read().partition(f"{KERNEL_VARIABLE}=")
+                    if found and int(rest.partition("\0")[0]) < int(os.environ[KERNEL_VARIABLE]):
+                        os.kill(int(pid), signal.SIGTERM)
+
+
+def _prepare(folder: str | None, reloaded: list[Any]) -> None:
+    """Runs on the worker. It travels inside the task, since an executor may have none of Tether."""
+    from pyspark import SparkFiles, TaskContext
+
+    # Each task brings its own copy of this module.
+    state = vars(sys).setdefault("_tether_worker", {})
+    if not state:
+        state.update(origin=os.getcwd(), reloads=0)
+        _end_earlier_workers()
+    if folder and os.path.isdir(folder):
+        # Spark names the files that it has sent from the folder where the worker began.
+        origin = state["origin"]
+        SparkFiles._root_directory = os.path.join(origin, SparkFiles._root_directory)
+        paths = [os.path.normpath(os.path.join(origin, path)) for path in sys.path]
+        sys.path[:] = dict.fromkeys([*paths, folder])
+        os.chdir(folder)
+    # A plan that was made before a reload learns of it from its job.
+    task = TaskContext.get()
+    later = task and task.getLocalProperty(RELOADS_PROPERTY)
+    count, names = max(reloaded, json.loads(later) if later else reloaded)
+    if count > state["reloads"]:
+        state["reloads"] = count
+        forget_modules(names, folder or state["origin"], keep=("pyspark", "py4j"))
+
+
+class _Call:
+    """Unpickles as the call's result."""
+
+    def __init__(self, function: Any, *arguments: object) -> None:
+        self._call = (function, arguments)
+
+    def __reduce__(self) -> tuple[Any, tuple[object, ...]]:
+        return self._call
+
+
+class TaskSetup:
+    """Puts `_prepare` before each function that the kernel sends to Spark."""
+
+    def __init__(self, folder: str | None) -> None:
+        import pyspark.sql.udf
+
+        self.variables = {KERNEL_VARIABLE: str(time.time_ns())}
+        self._pyspark: Any = pyspark
+        self._reloaded: list[Any] = [0, []]
+        for module in (reloads, sys.modules[__name__]):
+            pyspark.cloudpickle.register_pickle_by_value(module)
+        rdd: Any = sys.modules[pyspark.RDD.__module__]
+        pack = rdd._prepare_for_python_RDD
+
+        def pack_prepared(context: Any, command: object) -> Any:
+            # The order matters: unpickling the command imports its modules.
+            steps = (_Call(exec, REENTER, {}), _Call(_prepare, folder, self._reloaded), command)
+            return pack(context, _Call(operator.getitem, steps, -1))
+
+        for user in (rdd, sys.modules["pyspark.sql.udf"]):
+            if hasattr(user, pack.__name__):
+                setattr(user, pack.__name__, pack_prepared)
+        ReloadWatch(self._take_reload)
+
+    def mark_jobs(self) -> None:
+        """For the jobs that this thread starts. An interrupt makes Spark forget it."""
+        context = self._pyspark.SparkContext._active_spark_context
+        if context and self._reloaded[0]:
+            context.setLocalProperty(RELOADS_PROPERTY, json.dumps(self._reloaded))
+
+    def _take_reload(self, names: list[str]) -> None:
+        self._reloaded = [self._reloaded[0] + 1, names]
+        self.mark_jobs()

@@ -1,0 +1,31 @@
+from __future__ import annotations
+
+import json
+import os
+import socket
+
+from ..common.attachment import is_in_notebook_folder
+from ..common.kernel_ports import PORTS
+from ..common.program import Settings, write_private
+
+
+def write_connection(settings: Settings) -> str:
+    home = settings["home"]
+    if settings["notebook"]:
+        os.environ["JPY_SESSION_NAME"] = settings["notebook"]
+    connection = {"transport": "ipc", "ip": f"{home}/k", "key": settings["key"], **PORTS}
+    connection["signature_scheme"] = "hmac-sha256"
+    return write_private(f"{home}/connection.json", json.dumps(connection))
+
+
+def iopub_of(settings: Settings) -> str:
+    return f"ipc://{settings['home']}/k-{PORTS['iopub_port']}"
+
+
+def folder_notice(settings: Settings) -> str | None:
+    if is_in_notebook_folder(settings):
+        return None
+    return (
+        f"Tether: this kernel works in {os.getcwd()} on {socket.gethostname()}, and not in the "
+        f"notebook's folder, {settings['folder']}. Relative paths and imports start there."
+    )

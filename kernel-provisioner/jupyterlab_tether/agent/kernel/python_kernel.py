@@ -1,0 +1,48 @@
+"""An ordinary ipykernel on unix sockets, with the engine's variables defined."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any
+
+from ..common.attachment import Attachment
+from ..common.program import Settings, report
+from ..common.roles import load
+from .connection import folder_notice, iopub_of, write_connection
+from .debugger import guard_debugger
+from .threads import report_threads
+
+
+def _show_in_first_cell(shell: Any, text: str) -> None:
+    def show(cell: Any) -> None:
+        # Extensions run code of their own, whose output no one sees.
+        if cell.store_history and cell.raw_cell.strip():
+            shell.events.unregister("pre_run_cell", show)
+            shell.display_pub.publish({"text/plain": text})
+
+    shell.events.register("pre_run_cell", show)
+
+
+def run(settings: Settings) -> None:
+    from ipykernel.kernelapp import IPKernelApp
+
+    file = write_connection(settings)
+    attachment = Attachment({})
+    if program := settings["attachment"]:
+        attachment = load(program["role"])({**settings, **program["settings"]})
+    sys.path.remove(settings["home"])
+
+    sys.argv = ["ipykernel_launcher", "-f", file]
+    # With a parent to watch, it prints no advice meant for a terminal.
+    app = IPKernelApp.instance(parent_handle=os.getppid())
+    app.initialize(sys.argv[1:])
+    app.shell.push(attachment.variables)
+    if attachment.before_each_cell:
+        app.shell.events.register("pre_execute", attachment.before_each_cell)
+    if notice := folder_notice(settings):
+        _show_in_first_cell(app.shell, notice)
+    guard_debugger(settings["home"])
+    report_threads(settings)
+    report(settings, iopub=iopub_of(settings), topic=f"kernel.{app.kernel.ident}.status")
+    app.start()

@@ -1,0 +1,46 @@
+"""Notices work that goes on while no cell runs, which must keep a kernel from being released."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import time
+import traceback
+
+from ..common.program import PACKAGE_FOLDER, Settings, report
+from ..process.wakeups import Wakeups
+from ..reloads import is_installed
+
+LOOK_SECONDS = 2
+
+
+def _threads_in_users_code() -> list[int]:
+    """Libraries keep threads of their own, which wake for ever."""
+    frames = sys._current_frames()
+    own = os.path.dirname(PACKAGE_FOLDER)
+
+    def is_users(file: str) -> bool:
+        return os.path.isabs(file) and not file.startswith(own) and not is_installed(file)
+
+    return [
+        thread.native_id
+        for thread in threading.enumerate()
+        if thread is not threading.main_thread() and thread.native_id and thread.ident in frames
+        if any(
+            is_users(f.f_code.co_filename) for f, _ in traceback.walk_stack(frames[thread.ident])
+        )
+    ]
+
+
+def report_threads(settings: Settings) -> None:
+    """Call inside the kernel. It tells the agent when threads of the user's start and stop work."""
+
+    def watch() -> None:
+        wakeups, told = Wakeups(), False
+        while True:
+            time.sleep(LOOK_SECONDS)
+            if (is_working := wakeups.has_any_run(_threads_in_users_code())) != told:
+                report(settings, threads=(told := is_working))
+
+    threading.Thread(target=watch, name="tether-work", daemon=True).start()

@@ -1,0 +1,35 @@
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import sys
+
+from .common.program import Failure, Settings
+from .common.roles import load
+
+
+def _prepare(roles: list[str]) -> None:
+    """The agent closes the input once it has written the settings."""
+    for role in roles:
+        load(role)
+    if "ipykernel" in roles:
+        importlib.import_module("ipykernel.kernelapp")
+    sys.stdin.read()
+
+
+def main() -> None:
+    role, settings_file = sys.argv[1:3]
+    settings: Settings = {}
+    try:
+        if not os.path.exists(settings_file):
+            _prepare([role, *sys.argv[3:]])
+        with open(settings_file, encoding="utf-8") as file:
+            settings = json.load(file)
+        os.unlink(settings_file)
+        if "report_fd" in settings:
+            os.set_inheritable(settings["report_fd"], False)
+        load(role)(settings)
+    except Failure as failure:
+        print(failure, file=sys.stderr)
+        sys.exit(settings.get("statuses", {}).get(failure.cause, 1))

@@ -1,0 +1,135 @@
+"""One program that the service has asked for."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import AsyncIterator
+from typing import IO, Any, Callable
+
+from ..common.program import SETTINGS_SUFFIX, Settings, write_private
+from .reaper import Janitor
+
+TAIL_BYTES = 32768
+# Logs are capped, so a flood would only cost the kernel and the login node their processors.
+LOG_BYTES_PER_SECOND = 8 * 2**20
+
+
+async def _reader(pipe: IO[bytes], limit: int) -> asyncio.StreamReader:
+    reader = asyncio.StreamReader(limit=limit)
+    protocol = asyncio.StreamReaderProtocol(reader)
+    await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, pipe)
+    return reader
+
+
+async def chunks(reader: asyncio.StreamReader) -> AsyncIterator[bytes]:
+    while chunk := await reader.read(2**18):
+        yield chunk
+
+
+class Child:
+    """Its process makes the order's `imports`, and then waits for `start`."""
+
+    def __init__(self, order: dict[str, Any], home: str, janitor: Janitor) -> None:
+        self.name: str = order["name"]
+        self.run = 0
+        self.report: dict[str, Any] | None = None
+        self.exit: dict[str, Any] | None = None
+        self.others_usage: dict[str, dict[str, float]] = {}
+        self.has_working_threads = False
+        self.has_load = False
+        self._janitor = janitor
+        self._tail = b""
+        self._reports, self._report_fd = os.pipe()
+        self._file = f"{home}/{self.name}{SETTINGS_SUFFIX}"
+        arguments = [order["role"], self._file, *filter(None, [order.get("attachment")])]
+        self._process = subprocess.Popen(
+            # The debugger misses breakpoints in frozen modules, and says so at every start.
+            [sys.executable, "-Xfrozen_modules=off", home, *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            pass_fds=[self._report_fd],
+            start_new_session=True,
+        )
+        os.close(self._report_fd)
+        self.pid = self._process.pid
+        janitor.watch(self.pid)
+
+    def start(self, run: int, settings: Settings) -> None:
+        assert self._process.stdin
+        self.run = run
+        with self._process.stdin:
+            write_private(self._file, json.dumps({**settings, "report_fd": self._report_fd}))
+
+    def send_signal(self, name: str) -> None:
+        if name == "SIGKILL":
+            self._janitor.end(self.pid)
+        elif self._process.returncode is None:
+            with contextlib.suppress(OSError):
+                os.killpg(self.pid, signal.Signals[name])
+
+    def warn(self, number: int) -> bool:
+        """Sends a signal only if the program has a handler for it, since it would die otherwise."""
+        pid = (self.report or {}).get("python_pid") or self.pid
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/status", "rb") as file:
+            caught = next(int(line.split()[1], 16) for line in file if line.startswith(b"SigCgt"))
+            if self._process.returncode is None and caught >> (number - 1) & 1:
+                os.kill(pid, number)
+                return True
+        return False
+
+    async def follow(
+        self,
+        log: Callable[[bytes], None],
+        changed: Callable[[Child], None],
+        loaded: Callable[[dict[str, int]], None],
+    ) -> None:
+        readers = [
+            asyncio.ensure_future(self._follow_output(log)),
+            asyncio.ensure_future(self._follow_reports(changed, loaded)),
+        ]
+        loop = asyncio.get_running_loop()
+        exited = asyncio.Event()
+
+        def wait() -> None:
+            self._process.wait()
+            with contextlib.suppress(RuntimeError):
+                loop.call_soon_threadsafe(exited.set)
+
+        threading.Thread(target=wait, daemon=True).start()
+        await exited.wait()
+        self._janitor.end(self.pid)
+        # A daemon that the user started may hold the pipes open for ever.
+        await asyncio.wait(readers, timeout=1)
+        self.exit = {"code": self._process.returncode, "tail": self._tail.decode(errors="replace")}
+        changed(self)
+
+    async def _follow_output(self, log: Callable[[bytes], None]) -> None:
+        assert self._process.stdout
+        async for chunk in chunks(await _reader(self._process.stdout, 2**15)):
+            self._tail = (self._tail + chunk)[-TAIL_BYTES:]
+            log(chunk)
+            await asyncio.sleep(len(chunk) / LOG_BYTES_PER_SECOND)
+
+    async def _follow_reports(
+        self, changed: Callable[[Child], None], loaded: Callable[[dict[str, int]], None]
+    ) -> None:
+        async for line in await _reader(os.fdopen(self._reports, "rb"), 2**22):
+            facts = json.loads(line)
+            if "usage" in facts:
+                self.others_usage = facts["usage"]
+            elif "threads" in facts:
+                self.has_working_threads = facts["threads"]
+            elif "load" in facts:
+                self.has_load = True
+                loaded(facts["load"])
+            else:
+                self.report = facts
+                changed(self)

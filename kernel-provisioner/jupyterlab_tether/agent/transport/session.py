@@ -1,0 +1,238 @@
+"""The agent's end of a link session. It does no input or output, so any duplex can carry it."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import time
+from collections import deque
+from collections.abc import Iterator
+from typing import Any, Callable
+
+from .congestion import Allowance
+from .frames import ACK, CLOSE, CREDIT, DATA, MESSAGE, OPEN, Frame, ProtocolError
+from .spool import Spool
+
+WINDOW_BYTES = 4 * 2**20
+MAX_DATA_BYTES = 64 * 1024
+BATCH_BYTES = 256 * 1024
+ACK_AFTER_BYTES = 256 * 1024
+ACK_AFTER_FRAMES = 256
+
+
+class Stream:
+    """One byte stream. A writer is never held up, so it must look at whether the spool is full."""
+
+    def __init__(self, session: Session, number: int) -> None:
+        self.number = number
+        self.spool = Spool(session.scratch)
+        self.window = WINDOW_BYTES
+        self.closing = False
+        # A log or a page, which must not delay the kernel's messages.
+        self.is_background = False
+        # Called when the peer closes it or is gone, with the bytes that may not have arrived.
+        self.on_cut: Callable[[Iterator[bytes]], None] | None = None
+        self._session = session
+        self._inbox: asyncio.Queue[bytes] = asyncio.Queue()
+        self._uncredited = 0
+
+    def write(self, data: bytes, can_wait: bool = False) -> None:
+        """What `can_wait` goes with whatever is sent next."""
+        if not self.closing:
+            self.spool.put(data)
+            self._session.offer(self, can_wait)
+
+    def hurry(self) -> None:
+        if self.spool.size:
+            self._session.offer(self)
+
+    async def read(self) -> bytes:
+        """Gives b"" once the peer has closed the stream."""
+        data = await self._inbox.get()
+        self._uncredited += len(data)
+        if self._uncredited >= WINDOW_BYTES // 4:
+            self._session.send_control(CREDIT, self.number, self._uncredited.to_bytes(4, "big"))
+            self._uncredited = 0
+        return data
+
+    def close(self) -> None:
+        """What has been written is sent first."""
+        if not self.closing:
+            self.closing = True
+            self._session.offer(self)
+
+    def cut(self, on_cut: Callable[[Iterator[bytes]], None]) -> None:
+        """For a stream whose session is over."""
+        self.on_cut = on_cut
+        self.receive(CLOSE, b"")
+
+    def next_payload(self, most: int) -> bytes:
+        payload = self.spool.take(min(self.window, most))
+        self.window -= len(payload)
+        return payload
+
+    def receive(self, kind: int, payload: bytes) -> None:
+        if kind == DATA and payload:
+            self._inbox.put_nowait(payload)
+        elif kind == CREDIT:
+            self.window += int.from_bytes(payload, "big")
+            self._session.offer(self)
+        elif kind == CLOSE:
+            self.closing = True
+            on_cut, self.on_cut = self.on_cut, None
+            if on_cut:
+                on_cut(self._undelivered())
+            self.spool.clear()
+            self._inbox.put_nowait(b"")
+
+    def _undelivered(self) -> Iterator[bytes]:
+        yield from self._session.unacknowledged_data(self.number)
+        while self.spool.size:
+            yield self.spool.take(2**20)
+
+
+class Session:
+    """Messages and streams that outlast any one connection."""
+
+    def __init__(
+        self,
+        name: str | None,
+        scratch: str,
+        on_message: Callable[[dict[str, Any]], None],
+        on_stream: Callable[[str, Stream], None],
+    ) -> None:
+        self.name = name
+        self.scratch = scratch
+        self.received = 0
+        self.connected = False
+        # Since when the peer has had a frame to acknowledge.
+        self.owed_since: float | None = None
+        self.on_output: Callable[[], None] = lambda: None
+        self._allowance = Allowance()
+        self._on_message = on_message
+        self._on_stream = on_stream
+        self._streams: dict[int, Stream] = {}
+        self._next_stream = 1
+        self._control: deque[tuple[int, int, bytes]] = deque()
+        self._turns: dict[int, Stream] = {}
+        self._background_turns: dict[int, Stream] = {}
+        self._unacknowledged: deque[Frame] = deque()
+        self._carried = 0
+        self._numbered = 0
+        self._ack_due = False
+        self._bytes_since_ack = self._frames_since_ack = 0
+
+    def send(self, **message: object) -> None:
+        self.send_control(MESSAGE, 0, json.dumps(message).encode())
+
+    def open(self, name: str) -> Stream:
+        stream = self._streams[self._next_stream] = Stream(self, self._next_stream)
+        self._next_stream += 2
+        self.send_control(OPEN, stream.number, name.encode())
+        return stream
+
+    def dispose(self) -> None:
+        while self._streams:
+            self._streams.popitem()[1].receive(CLOSE, b"")
+
+    def unacknowledged_data(self, stream: int) -> list[bytes]:
+        return [f.payload for f in self._unacknowledged if (f.type, f.stream) == (DATA, stream)]
+
+    def send_control(self, kind: int, stream: int, payload: bytes) -> None:
+        self._control.append((kind, stream, payload))
+        self.on_output()
+
+    def offer(self, stream: Stream, can_wait: bool = False) -> None:
+        turns = self._background_turns if stream.is_background else self._turns
+        turns.setdefault(stream.number, stream)
+        if not can_wait:
+            self.on_output()
+
+    def send_ack(self) -> None:
+        self._ack_due = True
+        self.on_output()
+
+    def resume(self, peer_received: int) -> None:
+        """A new connection goes on from the frame after `peer_received`."""
+        self._acknowledge(peer_received)
+        self._carried = 0
+        self._allowance = Allowance()
+        self.on_output()
+
+    def receive(self, frame: Frame) -> None:
+        kind, number, payload = frame.type, frame.stream, frame.payload
+        if kind == ACK:
+            self._acknowledge(frame.number)
+            if self._allowance.acknowledge(frame.number, time.monotonic()):
+                self.on_output()
+            return
+        if kind < MESSAGE or frame.number != self.received + 1:
+            raise ProtocolError(f"Frame {frame.number} came after {self.received}")
+        self.received += 1
+        self._frames_since_ack += 1
+        self._bytes_since_ack += len(payload)
+        if self._frames_since_ack >= ACK_AFTER_FRAMES or self._bytes_since_ack >= ACK_AFTER_BYTES:
+            self.send_ack()
+        if kind == MESSAGE:
+            self._on_message(json.loads(payload))
+        elif kind == OPEN:
+            self._streams[number] = Stream(self, number)
+            self._on_stream(payload.decode(), self._streams[number])
+        elif number in self._streams:
+            stream = self._streams.pop(number) if kind == CLOSE else self._streams[number]
+            stream.receive(kind, payload)
+
+    def next_batch(self) -> list[Frame]:
+        """Call when the wire has room. Frames are numbered only now, so control can overtake."""
+        batch = []
+        if self._ack_due:
+            self._ack_due = False
+            self._bytes_since_ack = self._frames_since_ack = 0
+            batch.append(Frame(ACK, 0, self.received, b""))
+        size = 0
+        while size < BATCH_BYTES:
+            if self._carried == len(self._unacknowledged):
+                unnumbered = self._next_unnumbered()
+                if unnumbered is None:
+                    break
+                kind, stream, payload = unnumbered
+                self._numbered += 1
+                self._unacknowledged.append(Frame(kind, stream, self._numbered, payload))
+            batch.append(self._unacknowledged[self._carried])
+            self._carried += 1
+            size += len(batch[-1].payload)
+            self.owed_since = self.owed_since or time.monotonic()
+        return batch
+
+    def _next_unnumbered(self) -> tuple[int, int, bytes] | None:
+        if self._control:
+            return self._control.popleft()
+        # Its allowance keeps the background small, and going first keeps it from being starved.
+        room = min(self._allowance.room, MAX_DATA_BYTES)
+        if background := self._next_of(self._background_turns, room):
+            self._allowance.spend(self._numbered + 1, len(background[2]), time.monotonic())
+            return background
+        return self._next_of(self._turns, MAX_DATA_BYTES)
+
+    def _next_of(self, turns: dict[int, Stream], most: int) -> tuple[int, int, bytes] | None:
+        while turns and most:
+            number = next(iter(turns))
+            stream = turns.pop(number)
+            if stream.spool.size and stream.window:
+                turns[number] = stream
+                return DATA, number, stream.next_payload(most)
+            if stream.closing and not stream.spool.size and number in self._streams:
+                del self._streams[number]
+                stream.receive(CLOSE, b"")
+                return CLOSE, number, b""
+        return None
+
+    def _acknowledge(self, number: int) -> None:
+        count = number - (self._numbered - len(self._unacknowledged))
+        if count < 0 or number > self._numbered:
+            raise ProtocolError(f"Acknowledgement {number} is out of range")
+        for _ in range(count):
+            self._unacknowledged.popleft()
+        self._carried = max(0, self._carried - count)
+        if not self._unacknowledged:
+            self.owed_since = None

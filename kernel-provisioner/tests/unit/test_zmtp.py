@@ -1,0 +1,62 @@
+import random
+
+import zmq
+from jupyter_client.session import Session
+from jupyterlab_tether.agent.transport import zmtp
+
+PARENT = {"msg_id": "cell", "msg_type": "execute_request"}
+SENT = [zmtp.compose("key", "stream", PARENT, {"text": "x" * size}) for size in (0, 300, 70_000)]
+
+
+def test_messages_are_cut_out_whole_however_they_are_chunked():
+    dice = random.Random(1)
+    data = bytes(64) + b"".join(SENT)
+    for _ in range(50):
+        cuts = sorted(dice.sample(range(1200), 30))
+        splitter = zmtp.Splitter()
+        pieces = [p for a, b in zip([0, *cuts], [*cuts, None]) for p in splitter.feed(data[a:b])]
+        assert (b"".join(pieces), pieces[-3:]) == (data, SENT)
+
+
+def test_a_large_message_passes_in_pieces_and_its_end_is_known():
+    dice = random.Random(1)
+    data = b"".join(SENT * 2)
+    for _ in range(50):
+        cuts = sorted([*dice.sample(range(len(data)), 40), *dice.sample(range(1200), 30)])
+        splitter, messages, sizes = zmtp.Splitter(0, most=1000), [b""], []
+        for a, b in zip([0, *cuts], [*cuts, None]):
+            for piece in splitter.feed(data[a:b]):
+                sizes.append(len(piece))
+                messages[-1] += piece
+                messages += [] if splitter.is_midway else [b""]
+        assert messages == [*SENT, *SENT, b""] and max(sizes) < len(SENT[2])
+
+
+def test_salvage_starts_at_the_next_whole_message():
+    data = b"".join(SENT)
+    for start in range(1, len(SENT[0]) + 1):
+        pieces = [data[start : len(SENT[0]) + 4], data[len(SENT[0]) + 4 :]]
+        salvager = zmtp.Salvager()
+        assert [raw for piece in pieces for raw in salvager.feed(piece)] == SENT[1:]
+
+
+def test_zmq_and_jupyter_accept_what_is_composed(tmp_path):
+    """A STREAM socket shows a real client's bytes, and sends it ours."""
+    context = zmq.Context.instance()
+    with context.socket(zmq.STREAM) as raw, context.socket(zmq.DEALER) as client:
+        client.identity = b"a notebook"
+        raw.linger = client.linger = 0
+        raw.bind(f"ipc://{tmp_path}/s")
+        client.connect(f"ipc://{tmp_path}/s")
+        peer, heard = raw.recv_multipart()
+        greeting = (b"\xff" + bytes(8) + b"\x7f\x03\x00NULL").ljust(64, b"\0")
+        ready = b"\x04\x1c\x05READY\x0bSocket-Type\0\0\0\x06ROUTER"
+        raw.send_multipart([peer, greeting])
+        while not zmtp.identity_in(heard):
+            heard += raw.recv_multipart()[1]
+        raw.send_multipart([peer, ready + SENT[1]])
+        session = Session(key=b"key")
+        message = session.deserialize(session.feed_identities(client.recv_multipart())[1])
+    assert zmtp.identity_in(heard) == b"a notebook"
+    assert (message["parent_header"], message["content"]) == (PARENT, {"text": "x" * 300})
+    assert zmtp.Message.parse(SENT[1]).content == message["content"]
