@@ -7,9 +7,11 @@ import { build } from 'esbuild';
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import process from 'node:process';
+import { fileURLToPath } from 'node:url';
 import * as z from 'zod';
 
-const root = path.join(import.meta.dirname, '..');
+const root = path.join(path.dirname(fileURLToPath(import.meta.url)), '..');
 const target = 'kernel-provisioner/jupyterlab_tether/agent/common/protocol.py';
 
 /** Imports a TypeScript module, which Node 20 cannot do by itself. */
@@ -44,6 +46,7 @@ const types = run(
     '--input-file-type=jsonschema',
     '--output-model-type=typing.TypedDict',
     '--target-python-version=3.10',
+    '--formatters=builtin',
     '--skip-root-model',
     '--no-use-union-operator',
     '--no-use-closed-typed-dict',
@@ -51,4 +54,24 @@ const types = run(
   ],
   JSON.stringify({ $defs })
 );
-console.log(types);
+
+// The generator knows no Python before 3.10, and a node may have 3.9 without typing_extensions.
+// Annotations are not evaluated, so only a type checker needs the newer names.
+const portable = types
+  .replaceAll(': TypeAlias =', ' =')
+  .replace(
+    /^from typing_extensions import .*$/m,
+    'from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    $&'
+  )
+  .replace(/^class /m, `PROTOCOL_VERSION = ${link.PROTOCOL_VERSION}\nclass `);
+const ruff = (words, input) =>
+  run('ruff', [...words, '--quiet', '--stdin-filename', target], input);
+const source = ruff(['format'], ruff(['check', '--fix-only', '--select=I,F401'], portable));
+
+const file = path.join(root, target);
+if (!process.argv.includes('--check')) {
+  fs.writeFileSync(file, source);
+} else if (!fs.existsSync(file) || fs.readFileSync(file, 'utf8') !== source) {
+  process.stderr.write(`${target} is stale. Run: node scripts/generate-protocol.mjs\n`);
+  process.exitCode = 1;
+}

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import http.client
 import json
 import os
 import socket
 import subprocess
 from typing import Any
 from urllib.parse import quote
+
+from tornado import httputil
+from tornado.http1connection import HTTP1Connection
+from tornado.iostream import IOStream, StreamClosedError
 
 from .node import TetherError, command
 
@@ -55,9 +60,37 @@ def _check_owner(socket_path: str) -> None:
         raise PermissionError(socket_path)
 
 
-def _request(method: str, path: str, body: object) -> bytes:
-    payload = b"" if body is None else json.dumps(body).encode()
-    return f"{method} {path} HTTP/1.0\r\nContent-Length: {len(payload)}\r\n\r\n".encode() + payload
+def _encode(body: object) -> bytes:
+    return b"" if body is None else json.dumps(body).encode()
+
+
+class _Response(httputil.HTTPMessageDelegate):
+    """Collects the response that Tornado parses."""
+
+    def __init__(self) -> None:
+        self.status = 0
+        self.content = bytearray()
+
+    def headers_received(self, start_line: Any, headers: httputil.HTTPHeaders) -> None:
+        self.status = start_line.code
+
+    def data_received(self, chunk: bytes) -> None:
+        self.content += chunk
+
+
+async def _fetch(stream: IOStream, method: str, path: str, payload: bytes) -> _Response:
+    """Makes one request on a stream that the caller owns.
+
+    Tornado's `AsyncHTTPClient` keeps the connection of a cancelled request open. The service
+    would then carry out a request that the user has been told has failed.
+    """
+    headers = {"Host": "localhost", "Connection": "close", "Content-Length": str(len(payload))}
+    start_line = httputil.RequestStartLine(method, path, "HTTP/1.1")
+    connection = HTTP1Connection(stream, is_client=True)
+    connection.write_headers(start_line, httputil.HTTPHeaders(headers), payload)
+    connection.finish()
+    await connection.read_response(response := _Response())
+    return response
 
 
 def kernel_path(kernel_id: str, tail: str = "") -> str:
@@ -69,21 +102,22 @@ class Service:
         self._socket = ""
         self._is_frozen = False
 
-    def connect(self, method: str, path: str, body: object) -> socket.socket:
-        """Makes a request, and gives its connection. It blocks, and needs no event loop."""
+    def send_blocking(self, method: str, path: str, body: object) -> http.client.HTTPConnection:
+        """Sends a request with no event loop, and returns the connection for its response."""
         try:
-            return self._send(_request(method, path, body))
+            return self._send(method, path, body)
         except OSError:
             self._socket = _ensure_service()
-            return self._send(_request(method, path, body))
+            return self._send(method, path, body)
 
-    def _send(self, request: bytes) -> socket.socket:
+    def _send(self, method: str, path: str, body: object) -> http.client.HTTPConnection:
         _check_owner(self._socket)
+        connection = http.client.HTTPConnection("localhost")
         with contextlib.ExitStack() as on_failure:
-            connection = on_failure.enter_context(socket.socket(socket.AF_UNIX))
-            connection.settimeout(None)
-            connection.connect(self._socket)
-            connection.sendall(request)
+            connection.sock = on_failure.enter_context(socket.socket(socket.AF_UNIX))
+            connection.sock.settimeout(None)
+            connection.sock.connect(self._socket)
+            connection.request(method, path, _encode(body))
             on_failure.pop_all()
         return connection
 
@@ -137,14 +171,17 @@ class Service:
         return await asyncio.open_unix_connection(self._socket)
 
     async def _exchange(self, method: str, path: str, body: object) -> Any:
-        reader, writer = await self._open()
-        with contextlib.closing(writer):
-            writer.write(_request(method, path, body))
-            status_and_headers, _, content = (await reader.read()).partition(b"\r\n\r\n")
-        try:
-            status, answer = int(status_and_headers[9:12]), json.loads(content)
-        except ValueError as error:
-            raise ConnectionResetError("it hung up") from error
-        if status != 200:
-            raise Refusal(status, answer["message"])
+        _check_owner(self._socket)
+        payload = _encode(body)
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.setblocking(False)
+            await asyncio.get_running_loop().sock_connect(connection, self._socket)
+            try:
+                with contextlib.closing(IOStream(connection)) as stream:
+                    response = await _fetch(stream, method, path, payload)
+                answer = json.loads(response.content)
+            except (StreamClosedError, ValueError) as error:
+                raise ConnectionResetError("it hung up") from error
+        if response.status != 200:
+            raise Refusal(response.status, answer["message"])
         return answer

@@ -12,13 +12,12 @@ from tornado import web
 
 from .adoption import Adoption
 from .client import Refusal, Service, kernel_path
+from .internals.jupyter_server import UntrackedActivity
 from .node import TetherError, describe_jupyter
 
 
-class ServiceHandler(APIHandler):
+class ServiceHandler(UntrackedActivity, APIHandler):
     auth_resource = "kernels"
-    # The panel polls. That must not keep an idle server from being culled.
-    _track_activity = False
 
     def initialize(self, service: Service, **kwargs: Any) -> None:
         self.service = service

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import http.client
 import socket
 import threading
 
@@ -21,24 +22,27 @@ class Hold:
     def __init__(self, service: Service, kernel_id: str, holder: object) -> None:
         self._service = service
         self._request = ("POST", kernel_path(kernel_id, "/hold"), holder)
-        self._connection: socket.socket | None = None
+        self._socket: socket.socket | None = None
         self._over = threading.Event()
         threading.Thread(target=self._keep, name="tether-hold", daemon=True).start()
 
     def let_go(self) -> None:
         self._over.set()
-        if self._connection:
+        if self._socket:
             with contextlib.suppress(OSError):
-                self._connection.shutdown(socket.SHUT_RDWR)
+                self._socket.shutdown(socket.SHUT_RDWR)
 
     def _keep(self) -> None:
         pause = RETRY_SECONDS
         while not self._over.is_set():
             try:
-                self._connection = self._service.connect(*self._request)
-                with self._connection:
+                connection = self._service.send_blocking(*self._request)
+                self._socket = connection.sock
+                # A service that has exited is started again with no longer pause.
+                hang_up = contextlib.suppress(http.client.RemoteDisconnected)
+                with contextlib.closing(connection), hang_up:
                     # 404 is for a kernel that has ended, which a script may never clean up.
-                    if self._over.is_set() or self._connection.recv(4096)[9:12] == b"404":
+                    if self._over.is_set() or connection.getresponse().status == 404:
                         return
                 pause = RETRY_SECONDS
             except Exception:

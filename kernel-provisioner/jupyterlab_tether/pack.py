@@ -10,7 +10,6 @@ import os
 import re
 import subprocess
 import sys
-import tarfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -75,10 +74,9 @@ def base_files(python: Path, base: Path, library: Path) -> Iterator[tuple[Path, 
 
 def pack_venv(prefix: Path, python: Path, output: str) -> None:
     """A Python from pyenv, uv or conda goes along, since no node has it."""
-    from venv_pack import core
+    from .internals import venv_pack
 
-    core.check_no_editable_packages = lambda context: None
-    environment = core.Env(str(prefix))
+    environment = venv_pack.read_environment(str(prefix))
     *folders, platform_folder = json.loads(subprocess.check_output([python, "-I", "-c", DESCRIBE]))
     base, library = (Path(folder).resolve() for folder in folders)
     interpreter = python.resolve()
@@ -91,18 +89,13 @@ def pack_venv(prefix: Path, python: Path, output: str) -> None:
     pythons = [name for name in files if re.fullmatch(r"bin/(python[\d.]*t?|𝜋thon)", name)]
     if travels:
         for source, target in base_files(interpreter, base, library):
-            files[f"{BASE}/{target}"] = core.File(str(source), f"{BASE}/{target}")
+            files[f"{BASE}/{target}"] = venv_pack.file_entry(str(source), f"{BASE}/{target}")
 
-    with open(output, "wb") as file, core.archive(file, "tar.gz", COMPRESSION) as archive:
-        packer = core.Packer(environment._context, archive, None)
-        with core.progressbar([files[name] for name in files if name not in pythons]) as others:
-            for other in others:
-                packer.add(other)
+    with venv_pack.open_archive(environment, output, COMPRESSION) as archive:
+        archive.add_files([files[name] for name in files if name not in pythons])
         link = f"../{BASE}/{interpreter.relative_to(base)}" if travels else str(interpreter)
         for name in pythons:
-            entry = archive.archive.tarinfo(name)
-            entry.type, entry.linkname = tarfile.SYMTYPE, link
-            archive.archive.addfile(entry)
+            archive.add_symlink(name, link)
         # With no `home`, Python finds its library from where the interpreter really is.
         settings = (prefix / "pyvenv.cfg").read_bytes()
         if travels:

@@ -20,6 +20,7 @@ from traitlets import Unicode
 from .agent.common.kernel_ports import PORTS
 from .client import Frozen, Refusal, Service, kernel_path
 from .hold import Hold
+from .internals.jupyter_client import forget_pending_start
 from .node import TetherError, describe_jupyter
 from .server_queue import QueueDisguise
 
@@ -228,7 +229,7 @@ class TetherProvisioner(KernelProvisionerBase):
     async def _abandon(self) -> None:
         """A failed launch gets no cleanup. Left pending, it keeps a server from exiting."""
         await self.cleanup()
-        getattr(self._manager.parent, "_pending_kernels", {}).pop(self.kernel_id, None)
+        forget_pending_start(self._manager.parent, self.kernel_id)
 
     def _release_given_up(self) -> None:
         """A server drops a kernel that keeps crashing, and calls no cleanup."""

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from concurrent.futures import Future
 from datetime import datetime, timedelta, timezone
 from typing import Any
+
+from .internals.jupyter_server import can_skip_kernel_info, skip_kernel_info
 
 SETTLE = timedelta(seconds=1)
 
@@ -25,11 +26,7 @@ class QueueDisguise:
         """Whether this is a server's manager, with the handshake that this class can skip."""
         if not manager.has_trait("execution_state"):
             return False
-        from jupyter_server.services.kernels.connection.channels import (
-            ZMQChannelsWebsocketConnection as Connection,
-        )
-
-        if hasattr(Connection, "_kernel_info_future"):
+        if can_skip_kernel_info():
             return True
         manager.log.warning(
             "Tether does not know this jupyter_server, so a launch waits until its job starts. "
@@ -38,9 +35,7 @@ class QueueDisguise:
         return False
 
     def put_on(self) -> None:
-        answered: Future[dict[str, Any]] = Future()
-        answered.set_result({})
-        self._manager._kernel_info_future = answered
+        skip_kernel_info(self._manager)
         if not self._worn:
             self._worn = True
             self._manager.observe(self._stay_busy, "execution_state")

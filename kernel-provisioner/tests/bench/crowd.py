@@ -39,7 +39,13 @@ class Worker:
         if order["type"] == "start":
             self.name = order["name"]
             self.session.send(
-                type="process", name=self.name, run=order["run"], report={}, exit=None
+                {
+                    "type": "process",
+                    "name": self.name,
+                    "run": order["run"],
+                    "report": {},
+                    "exit": None,
+                }
             )
 
     def log_a_line(self):
@@ -48,7 +54,7 @@ class Worker:
         self.logs.write(self.name, line.encode())
         if n % (2 * LINES_PER_SECOND) == 0:
             usage = {"cpu": round(random.uniform(0, 4), 2), "memory": random.randrange(2048)}
-            self.session.send(type="usage", processes={self.name: usage})
+            self.session.send({"type": "usage", "processes": {self.name: usage}})
 
 
 async def main(folder, submission, count):

@@ -26,7 +26,7 @@ async def main():
             session = Session(
                 "s",
                 tempfile.gettempdir(),
-                lambda message: session.send(**message),  # noqa: B023
+                lambda message: session.send(message),  # noqa: B023
                 lambda _, stream: tasks.append(asyncio.ensure_future(echo(stream))),
             )
         if "resume" in order:

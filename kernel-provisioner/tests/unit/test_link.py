@@ -97,7 +97,7 @@ def test_nothing_is_lost_or_repeated_wherever_connections_are_cut(tmp_path, seed
         stream.write(sent)
         stream.close()
         for turn in range(6):
-            a.session.send(turn=turn)
+            a.session.send({"turn": turn})
             carry(a, b, dice.randrange(150_000))
         carry(a, b)
         received = b""
@@ -113,7 +113,7 @@ def test_a_stream_stops_at_its_window_and_a_message_overtakes_it(tmp_path):
     session = End(tmp_path).session
     session.open("bulk").write(bytes(2 * WINDOW_BYTES))
     frames = session.next_batch()
-    session.send(type="busy")
+    session.send({"type": "busy"})
     assert (batch := session.next_batch())[0].type == MESSAGE
     while batch:
         frames += batch

@@ -64,7 +64,7 @@ def test_a_steady_log_is_gathered_and_goes_with_the_next_message(tmp_path):
         for n in range(100):
             logs.write("worker-1", b"%d\n" % n)
         assert session.on_output.call_count <= 1 + BURST_WRITES
-        session.send(type="leaving")
+        session.send({"type": "leaving"})
         assert drain(session)[-1].payload == b"".join(b"%d\n" % n for n in range(100))
 
     asyncio.run(scenario())

@@ -1,9 +1,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from typing import Any, Callable, NamedTuple
-
-from .program import Settings
 
 
 class Attachment(NamedTuple):
@@ -11,6 +10,6 @@ class Attachment(NamedTuple):
     before_each_cell: Callable[[], None] | None = None
 
 
-def is_in_notebook_folder(settings: Settings) -> bool:
+def is_in_notebook_folder(settings: Mapping[str, Any]) -> bool:
     folder = settings["folder"]
     return os.path.isdir(folder) and os.path.samefile(folder, ".")

@@ -6,7 +6,10 @@ import importlib.util
 import json
 import os
 import sys
+from collections.abc import Mapping
 from typing import Any
+
+from .protocol import Load, ProcessUsage
 
 Settings = dict[str, Any]
 
@@ -15,6 +18,12 @@ SETTINGS_SUFFIX = ".settings"
 # The engine serves its web pages on the unix socket of this name, in the agent's folder.
 PAGES_SOCKET = "web"
 PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__))
+
+
+class EngineLoad(Load, total=False):
+    """An engine's task counts. Only the agent reads `streams`, the number of streaming queries."""
+
+    streams: int
 
 
 class Failure(Exception):
@@ -32,13 +41,13 @@ def require(module: str, package: str) -> None:
         raise Failure("missing-package", f"{python} has no {module}. {advice}")
 
 
-def report(settings: Settings, **facts: object) -> None:
+def report(settings: Mapping[str, Any], **facts: object) -> None:
     """Tells the service about this process. The first report means that it is ready."""
     with open(settings["report_fd"], "w", closefd=False) as pipe:
         print(json.dumps(facts), file=pipe)
 
 
-def report_usage(settings: Settings, usage: dict[str, dict[str, float]]) -> None:
+def report_usage(settings: Settings, usage: dict[str, ProcessUsage]) -> None:
     """For workers that no agent can measure."""
     report(settings, usage=usage)
 

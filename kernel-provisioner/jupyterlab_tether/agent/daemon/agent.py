@@ -15,7 +15,14 @@ from collections.abc import Awaitable, Coroutine
 from typing import Any, Callable
 
 from ..common.node import engine_address, make_scratch, memory_of
-from ..common.program import Failure, Settings, write_private
+from ..common.program import EngineLoad, Failure, Settings, write_private
+from ..common.protocol import (
+    NodeFacts,
+    PrepareMessage,
+    ProcessExit,
+    ServiceMessage,
+    StartMessage,
+)
 from ..engines.controller import ORDERS_FILE
 from ..process import orphans, process_tree
 from ..process.child import Child
@@ -80,7 +87,7 @@ class Agent:
         self._channels = Channels(
             settings["home"],
             functools.partial(self._logs.write, "kernel"),
-            lambda text: self._session.send(type="remark", text=text),
+            lambda text: self._session.send({"type": "remark", "text": text}),
         )
         self._memory_kills = MemoryKills()
         self._lifeline: str | None = None
@@ -88,8 +95,8 @@ class Agent:
         self._prepared: dict[str, Child] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._busy = False
-        self._load: dict[str, int] | None = None
-        self._sent_load: dict[str, int] | None = None
+        self._load: EngineLoad | None = None
+        self._sent_load: EngineLoad | None = None
         self._busy_watch: BusyWatch | None = None
         self._link = Link(settings, self._describe, self._renew)
         self._leaving = asyncio.Event()
@@ -139,7 +146,7 @@ class Agent:
 
     def _leave(self) -> None:
         self._leaving.set()
-        self._session.send(type="leaving")
+        self._session.send({"type": "leaving"})
         self._logs.hurry()
 
     async def _stop_children(self) -> None:
@@ -155,7 +162,7 @@ class Agent:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    def _describe(self, service_address: str) -> dict[str, Any]:
+    def _describe(self, service_address: str) -> NodeFacts:
         settings = self._settings
         if "address" not in self._node:
             self._node["address"] = engine_address(settings["interface"], service_address)
@@ -177,28 +184,32 @@ class Agent:
         for child in self._children.values():
             self._announce(child)
         self._sent_load = None
-        self._session.send(type="busy", busy=self._busy)
+        self._session.send({"type": "busy", "busy": self._busy})
         return self._session
 
-    def _obey(self, message: dict[str, Any]) -> None:
-        child = self._children.get(message.get("name", ""))
+    def _obey(self, message: ServiceMessage) -> None:
         if message["type"] == "exit":
             self._leave()
         elif message["type"] == "orders":
             self._hold = message["orders"]["hold"]
             with contextlib.suppress(OSError):
                 write_private(f"{self._node['home']}/{ORDERS_FILE}", json.dumps(message["orders"]))
-        elif message["type"] == "signal" and child:
-            child.send_signal(message["signal"])
-        elif message["type"] == "prepare" and message["name"] not in self._prepared:
-            with contextlib.suppress(OSError):
-                self._prepared[message["name"]] = self._make_child(message)
-        elif message["type"] == "start" and not (child and child.run == message["run"]):
+        elif message["type"] == "signal":
+            if child := self._children.get(message["name"]):
+                child.send_signal(message["signal"])
+        elif message["type"] == "prepare":
+            if message["name"] not in self._prepared:
+                with contextlib.suppress(OSError):
+                    self._prepared[message["name"]] = self._make_child(message)
+        elif message["type"] == "start":
+            child = self._children.get(message["name"])
+            if child and child.run == message["run"]:
+                return
             if child:
                 child.send_signal("SIGKILL")
             self._start(message)
 
-    def _make_child(self, order: dict[str, Any]) -> Child:
+    def _make_child(self, order: PrepareMessage | StartMessage) -> Child:
         self._home.keep()
         # A restarted kernel may use the engine before the next periodic check.
         self._scratch.restore()
@@ -206,7 +217,7 @@ class Agent:
         self._started.add(child.pid)
         return child
 
-    def _start(self, order: dict[str, Any]) -> None:
+    def _start(self, order: StartMessage) -> None:
         if self._leaving.is_set():
             return
         self._logs.write(order["log"], b"")
@@ -221,8 +232,10 @@ class Agent:
             child = self._prepared.pop(name, None) or self._make_child(order)
             child.start(run, {**order["settings"], **self._node})
         except OSError as error:
-            exit = {"code": 1, "tail": f"{type(error).__name__}: {error}"}
-            self._session.send(type="process", name=name, run=run, report=None, exit=exit)
+            exit: ProcessExit = {"code": 1, "tail": f"{type(error).__name__}: {error}"}
+            self._session.send(
+                {"type": "process", "name": name, "run": run, "report": None, "exit": exit}
+            )
             return
         self._children[name] = child
         log = functools.partial(self._log, order["log"])
@@ -235,11 +248,17 @@ class Agent:
     def _report_memory_kills(self) -> None:
         """Call before anything that may tell of a death, so that the service knows its reason."""
         if self._memory_kills.has_risen():
-            self._session.send(type="memory-kill")
+            self._session.send({"type": "memory-kill"})
 
     def _announce(self, child: Child) -> None:
         self._session.send(
-            type="process", name=child.name, run=child.run, report=child.report, exit=child.exit
+            {
+                "type": "process",
+                "name": child.name,
+                "run": child.run,
+                "report": child.report,
+                "exit": child.exit,
+            }
         )
 
     def _changed(self, child: Child) -> None:
@@ -253,7 +272,7 @@ class Agent:
         with contextlib.suppress(OSError):
             self._home.keep()
         if child.report and child.report.get("remark") and not child.exit:
-            self._session.send(type="remark", text=child.report["remark"])
+            self._session.send({"type": "remark", "text": child.report["remark"]})
         if child.report and "iopub" in child.report:
             if self._busy_watch:
                 self._busy_watch.close()
@@ -267,9 +286,9 @@ class Agent:
     def _set_busy(self, is_busy: bool) -> None:
         if is_busy != self._busy:
             self._busy = is_busy
-            self._session.send(type="busy", busy=is_busy)
+            self._session.send({"type": "busy", "busy": is_busy})
 
-    def _set_load(self, load: dict[str, int] | None) -> None:
+    def _set_load(self, load: EngineLoad | None) -> None:
         """Through an outage, only the latest is kept."""
         self._load = load
         if self._busy_watch:
@@ -277,7 +296,7 @@ class Agent:
             self._busy_watch.catch_up()
         if load and load != self._sent_load and self._session.connected:
             self._sent_load = load
-            self._session.send(type="load", load=load)
+            self._session.send({"type": "load", "load": load})
 
     async def _report_usage(self) -> None:
         self._report_memory_kills()
@@ -290,12 +309,12 @@ class Agent:
             self._meter.is_working(
                 self._children["kernel"], usage["kernel"]["cpu"], self._orphans, table
             )
-            or any((self._load or {}).get(count) for count in ("left", "streams"))
+            or bool(self._load and (self._load["left"] or self._load.get("streams")))
         )
         if living and self._session.connected:
             for child in self._children.values():
                 usage.update(child.others_usage)
-            self._session.send(type="usage", processes=usage, working=self._is_working)
+            self._session.send({"type": "usage", "processes": usage, "working": self._is_working})
 
     def _follow_orphans(self, table: list[process_tree.Member]) -> None:
         """The janitor ends them if the agent is killed outright."""

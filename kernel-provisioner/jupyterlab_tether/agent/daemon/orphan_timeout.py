@@ -6,7 +6,8 @@ import asyncio
 import contextlib
 import math
 import os
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from ..common.program import Failure, Settings
@@ -24,7 +25,7 @@ class Standing(NamedTuple):
     lifeline: str | None
     complaint: str
     # How the kernel's holder is waited for, as the service last said.
-    hold: dict[str, int] | None = None
+    hold: Mapping[str, Any] | None = None
 
 
 class Patience:
@@ -64,11 +65,11 @@ class Patience:
                 )
             self._idle -= PROBE_SECONDS
 
-    def _timeout_for(self, hold: dict[str, int]) -> float:
+    def _timeout_for(self, hold: Mapping[str, Any]) -> float:
         with contextlib.suppress(LookupError, OSError):
             os.kill(hold["pid"], 0)
             return math.inf
-        return max(self._timeout, hold.get("seconds", 0))
+        return max(self._timeout, float(hold.get("seconds", 0)))
 
 
 def _spoken(seconds: int) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 
+from ..common.protocol import ProcessUsage
 from ..process.child import Child
 from ..process.process_tree import Member, families
 from ..process.wakeups import Wakeups
@@ -28,10 +29,10 @@ class Meter:
         self._read_at = time.monotonic()
         self._wakeups = Wakeups()
 
-    def read(self, leaders: dict[str, int], table: list[Member]) -> dict[str, dict[str, float]]:
+    def read(self, leaders: dict[str, int], table: list[Member]) -> dict[str, ProcessUsage]:
         found = families(leaders.values(), table)
         now = time.monotonic()
-        usage = {}
+        usage: dict[str, ProcessUsage] = {}
         for name, leader in leaders.items():
             members = found[leader]
             spent = sum(max(0, m.cpu_seconds - self._cpu_seconds.get(m.pid, 0)) for m in members)

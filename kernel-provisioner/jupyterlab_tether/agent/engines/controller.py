@@ -6,10 +6,11 @@ import contextlib
 import json
 from collections.abc import Iterator
 
-from ..common.program import Settings, report
+from ..common.program import EngineLoad, Settings, report
+from ..common.protocol import Orders
 
 ORDERS_FILE = "orders.json"
-NO_LOAD = {"done": 0, "failed": 0, "running": 0, "left": 0, "ready": 0, "holders": 0}
+NO_LOAD: EngineLoad = {"done": 0, "failed": 0, "running": 0, "left": 0, "ready": 0, "holders": 0}
 
 
 class Overseer:
@@ -17,7 +18,7 @@ class Overseer:
         self.retire: list[str] = []
         self.wanted: int | None = None
         self._settings = settings
-        self._cancel_at = None
+        self._cancel_at: float | None = None
         self._faults: set[str] = set()
         self._told: dict[str, object] = {}
         self.read()
@@ -27,7 +28,7 @@ class Overseer:
         before = self._cancel_at
         path = f"{self._settings['home']}/{ORDERS_FILE}"
         with contextlib.suppress(OSError, ValueError), open(path, encoding="utf-8") as file:
-            orders = json.load(file)
+            orders: Orders = json.load(file)
             self.retire, self.wanted = orders["retire"], orders["wanted"]
             self._cancel_at = orders["cancelAt"] or before
         return self._cancel_at != before
@@ -42,7 +43,7 @@ class Overseer:
                 self._faults.add(fault)
                 print(f"WARN Tether cannot scale or watch this engine: {fault}", flush=True)
 
-    def tell(self, load: dict[str, int], **facts: object) -> bool:
+    def tell(self, load: EngineLoad, **facts: object) -> bool:
         """Reports what has changed. Gives whether anything is going on."""
         news: dict[str, Settings] = {"load": {"load": load}, "facts": facts}
         changed = [said for kind, said in news.items() if self._told.get(kind) != said]

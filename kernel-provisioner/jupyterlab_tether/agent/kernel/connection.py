@@ -6,10 +6,17 @@ import socket
 
 from ..common.attachment import is_in_notebook_folder
 from ..common.kernel_ports import PORTS
-from ..common.program import Settings, write_private
+from ..common.program import write_private
+from ..common.protocol import KernelSettings
 
 
-def write_connection(settings: Settings) -> str:
+class KernelProgramSettings(KernelSettings):
+    """The service's settings for a kernel, and the agent's folder, which the agent adds."""
+
+    home: str
+
+
+def write_connection(settings: KernelProgramSettings) -> str:
     home = settings["home"]
     if settings["notebook"]:
         os.environ["JPY_SESSION_NAME"] = settings["notebook"]
@@ -18,11 +25,11 @@ def write_connection(settings: Settings) -> str:
     return write_private(f"{home}/connection.json", json.dumps(connection))
 
 
-def iopub_of(settings: Settings) -> str:
+def iopub_of(settings: KernelProgramSettings) -> str:
     return f"ipc://{settings['home']}/k-{PORTS['iopub_port']}"
 
 
-def folder_notice(settings: Settings) -> str | None:
+def folder_notice(settings: KernelProgramSettings) -> str | None:
     if is_in_notebook_folder(settings):
         return None
     return (

@@ -16,8 +16,8 @@ from jupyter_client.blocking.client import BlockingKernelClient
 from jupyter_client.kernelspec import KernelSpecManager, NoSuchKernel
 
 from ..common.kernel_ports import PORTS
-from ..common.program import Failure, Settings, report
-from .connection import folder_notice, iopub_of, write_connection
+from ..common.program import Failure, report
+from .connection import KernelProgramSettings, folder_notice, iopub_of, write_connection
 
 
 def _find(name: str) -> Any:
@@ -55,7 +55,7 @@ def _is_listening(home: str, port: int) -> bool:
         return probe.connect_ex(f"{home}/k-{port}") == 0
 
 
-def run(settings: Settings) -> None:
+def run(settings: KernelProgramSettings) -> None:
     spec = _find(settings["spec"])
     file = write_connection(settings)
     kernel = _start(spec, file)

@@ -7,10 +7,11 @@ import sys
 from typing import Any
 
 from ..common.attachment import Attachment
-from ..common.program import Settings, report
+from ..common.program import report
 from ..common.roles import load
-from .connection import folder_notice, iopub_of, write_connection
+from .connection import KernelProgramSettings, folder_notice, iopub_of, write_connection
 from .debugger import guard_debugger
+from .internals import status_topic
 from .threads import report_threads
 
 
@@ -24,7 +25,7 @@ def _show_in_first_cell(shell: Any, text: str) -> None:
     shell.events.register("pre_run_cell", show)
 
 
-def run(settings: Settings) -> None:
+def run(settings: KernelProgramSettings) -> None:
     from ipykernel.kernelapp import IPKernelApp
 
     file = write_connection(settings)
@@ -44,5 +45,5 @@ def run(settings: Settings) -> None:
         _show_in_first_cell(app.shell, notice)
     guard_debugger(settings["home"])
     report_threads(settings)
-    report(settings, iopub=iopub_of(settings), topic=f"kernel.{app.kernel.ident}.status")
+    report(settings, iopub=iopub_of(settings), topic=status_topic(app.kernel))
     app.start()

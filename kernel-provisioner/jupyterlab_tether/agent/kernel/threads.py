@@ -8,9 +8,10 @@ import threading
 import time
 import traceback
 
-from ..common.program import PACKAGE_FOLDER, Settings, report
+from ..common.program import PACKAGE_FOLDER, report
 from ..process.wakeups import Wakeups
 from ..reloads import is_installed
+from .connection import KernelProgramSettings
 
 LOOK_SECONDS = 2
 
@@ -33,7 +34,7 @@ def _threads_in_users_code() -> list[int]:
     ]
 
 
-def report_threads(settings: Settings) -> None:
+def report_threads(settings: KernelProgramSettings) -> None:
     """Call inside the kernel. It tells the agent when threads of the user's start and stop work."""
 
     def watch() -> None:

@@ -13,7 +13,8 @@ import threading
 from collections.abc import AsyncIterator
 from typing import IO, Any, Callable
 
-from ..common.program import SETTINGS_SUFFIX, Settings, write_private
+from ..common.program import SETTINGS_SUFFIX, EngineLoad, Settings, write_private
+from ..common.protocol import PrepareMessage, ProcessExit, ProcessUsage, StartMessage
 from .reaper import Janitor
 
 TAIL_BYTES = 32768
@@ -36,19 +37,20 @@ async def chunks(reader: asyncio.StreamReader) -> AsyncIterator[bytes]:
 class Child:
     """Its process makes the order's `imports`, and then waits for `start`."""
 
-    def __init__(self, order: dict[str, Any], home: str, janitor: Janitor) -> None:
+    def __init__(self, order: PrepareMessage | StartMessage, home: str, janitor: Janitor) -> None:
         self.name: str = order["name"]
         self.run = 0
         self.report: dict[str, Any] | None = None
-        self.exit: dict[str, Any] | None = None
-        self.others_usage: dict[str, dict[str, float]] = {}
+        self.exit: ProcessExit | None = None
+        self.others_usage: dict[str, ProcessUsage] = {}
         self.has_working_threads = False
         self.has_load = False
         self._janitor = janitor
         self._tail = b""
         self._reports, self._report_fd = os.pipe()
         self._file = f"{home}/{self.name}{SETTINGS_SUFFIX}"
-        arguments = [order["role"], self._file, *filter(None, [order.get("attachment")])]
+        attachment = order.get("attachment") if order["type"] == "prepare" else None
+        arguments = [order["role"], self._file, *filter(None, [attachment])]
         self._process = subprocess.Popen(
             # The debugger misses breakpoints in frozen modules, and says so at every start.
             [sys.executable, "-Xfrozen_modules=off", home, *arguments],
@@ -89,7 +91,7 @@ class Child:
         self,
         log: Callable[[bytes], None],
         changed: Callable[[Child], None],
-        loaded: Callable[[dict[str, int]], None],
+        loaded: Callable[[EngineLoad], None],
     ) -> None:
         readers = [
             asyncio.ensure_future(self._follow_output(log)),
@@ -119,7 +121,7 @@ class Child:
             await asyncio.sleep(len(chunk) / LOG_BYTES_PER_SECOND)
 
     async def _follow_reports(
-        self, changed: Callable[[Child], None], loaded: Callable[[dict[str, int]], None]
+        self, changed: Callable[[Child], None], loaded: Callable[[EngineLoad], None]
     ) -> None:
         async for line in await _reader(os.fdopen(self._reports, "rb"), 2**22):
             facts = json.loads(line)

@@ -9,13 +9,13 @@ import time
 from typing import Any, Callable
 
 from ..common.program import Failure, Settings
+from ..common.protocol import PROTOCOL_VERSION, Hello, NodeFacts
 from .dialer import Dialler
 from .frames import HELLO, REFUSE, Frame, Parser, encode
 from .reverse_listener import Call
 from .session import Session
 from .websocket import WebSocket
 
-PROTOCOL_VERSION = 2
 HEARTBEAT_SECONDS = 5
 SILENT_BEATS = 4
 FIRST_PAUSE_SECONDS = 0.1
@@ -29,7 +29,7 @@ class Link:
     def __init__(
         self,
         settings: Settings,
-        describe_node: Callable[[str], dict[str, Any]],
+        describe_node: Callable[[str], NodeFacts],
         renew_session: Callable[[str], Session],
     ) -> None:
         self._settings = settings
@@ -101,8 +101,10 @@ class Link:
 
     def _hello(self, address: str) -> Frame:
         session = self._session
-        greeting = {
-            **{key: self._settings[key] for key in ("kernel", "secret", "submission")},
+        greeting: Hello = {
+            "kernel": self._settings["kernel"],
+            "secret": self._settings["secret"],
+            "submission": self._settings["submission"],
             "protocol": PROTOCOL_VERSION,
             "index": int(self._settings["index"]),
             "session": session.name if session else None,

@@ -7,8 +7,9 @@ import json
 import time
 from collections import deque
 from collections.abc import Iterator
-from typing import Any, Callable
+from typing import Callable
 
+from ..common.protocol import AgentMessage, ServiceMessage
 from .congestion import Allowance
 from .frames import ACK, CLOSE, CREDIT, DATA, MESSAGE, OPEN, Frame, ProtocolError
 from .spool import Spool
@@ -98,7 +99,7 @@ class Session:
         self,
         name: str | None,
         scratch: str,
-        on_message: Callable[[dict[str, Any]], None],
+        on_message: Callable[[ServiceMessage], None],
         on_stream: Callable[[str, Stream], None],
     ) -> None:
         self.name = name
@@ -122,7 +123,7 @@ class Session:
         self._ack_due = False
         self._bytes_since_ack = self._frames_since_ack = 0
 
-    def send(self, **message: object) -> None:
+    def send(self, message: AgentMessage) -> None:
         self.send_control(MESSAGE, 0, json.dumps(message).encode())
 
     def open(self, name: str) -> Stream:

@@ -11,6 +11,7 @@ from typing import Any
 from ...common.attachment import Attachment
 from ...common.program import Settings
 from ...reloads import ReloadWatch, forget_modules, is_installed
+from . import internals
 from .config import configure
 
 # isort: split
@@ -21,15 +22,10 @@ import distributed
 LINK = "distributed.dashboard.link"
 
 
-def _sizes(dask_scheduler: Any) -> tuple[int, int, int]:
-    workers = dask_scheduler.workers.values()
-    return len(workers), sum(w.nthreads for w in workers), sum(w.memory_limit for w in workers)
-
-
 def _explain_sizes(client: Any, unused: Settings) -> str:
     has = ""
     if not client.asynchronous:
-        count, threads, memory = client.run_on_scheduler(_sizes)
+        count, threads, memory = client.run_on_scheduler(internals.cluster_size)
         has = f" (workers: {count}, threads: {threads}, memory: {dask.utils.format_bytes(memory)})"
     given = ", ".join(f"{name}={value!r}" for name, value in unused.items())
     return (
@@ -72,7 +68,7 @@ def _link_dashboard(address: str, link: str) -> None:
 
     client_class = distributed.Client
     client_class.dashboard_link = property(with_link(client_class.dashboard_link.fget))
-    client_class._repr_html_ = with_link(client_class._repr_html_)
+    internals.wrap_html_repr(client_class, with_link)
 
 
 def _is_users(value: object) -> bool:
@@ -85,19 +81,16 @@ def _is_users(value: object) -> bool:
 
 def _follow_reloads(address: str) -> None:
     folder = os.getcwd()
-    normalizer = dask.base.normalize_token
-    normalize = type(normalizer).__call__
     count = 0
-
-    def normalize_with_count(self: Any, value: object, *more: Any, **options: Any) -> Any:
-        token = normalize(self, value, *more, **options)
-        return (token, count) if self is normalizer and _is_users(value) else token
+    count_in_keys = internals.token_patcher(
+        lambda value, token: (token, count) if _is_users(value) else token
+    )
 
     def reloaded(names: list[str]) -> None:
         nonlocal count
         count += 1
         # A task's key comes from its function's name, so an old result would pass for a new one.
-        type(normalizer).__call__ = normalize_with_count
+        count_in_keys()
         # The notebook may have closed its own client.
         with distributed.Client(address, set_as_default=False) as client:
             client.run_on_scheduler(forget_modules, names, folder)

@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import inspect
-import math
-import time
 from typing import Any
 
 from tornado.httpserver import HTTPServer
@@ -13,6 +10,7 @@ from tornado.netutil import bind_unix_socket
 
 from ...common.program import PAGES_SOCKET, Settings
 from ..controller import NO_LOAD, Overseer
+from . import internals
 from .config import server_options
 
 # isort: split
@@ -20,12 +18,7 @@ from .config import server_options
 import distributed
 
 POLL_SECONDS = 0.5
-# A task that runs for longer is begun again on another worker.
-FINISH_SECONDS = 60
-# A worker spills to disk beyond this share of its memory.
-FULL_SHARE = 0.6
 RETRY_SECONDS = 5
-READY = ("queued", "no-worker", "processing")
 
 
 class Counter(distributed.SchedulerPlugin):  # type: ignore[misc]
@@ -39,38 +32,13 @@ class Counter(distributed.SchedulerPlugin):  # type: ignore[misc]
             self.failed += finish == "erred"
 
 
-def _load(scheduler: Any, counter: Counter) -> dict[str, int]:
-    groups = scheduler.task_groups.values()
-    ready = sum(group.states[state] for group in groups for state in READY)
-    workers = scheduler.workers.values()
-    filled = (each.nbytes / each.memory_limit for each in workers if each.memory_limit)
-    return {
-        "done": counter.done,
-        "failed": counter.failed,
-        "running": sum(min(len(each.processing), each.nthreads) for each in workers),
-        "left": ready + sum(group.states["waiting"] for group in groups),
-        "ready": ready,
-        "holders": math.ceil(sum(filled) / FULL_SHARE),
-    }
-
-
-def _cancel(scheduler: Any) -> None:
-    # Its arguments have changed from version to version.
-    known = inspect.signature(scheduler.stimulus_cancel).parameters
-    extras = {"force": False, "comm": None, "reason": "cancelled in JupyterLab", "msg": None}
-    extras = {name: value for name, value in extras.items() if name in known}
-    for name, client in list(scheduler.clients.items()):
-        keys = [task.key for task in client.wants_what if task.state not in ("memory", "erred")]
-        scheduler.stimulus_cancel(keys=keys, client=name, **extras)
-
-
 async def _retire(scheduler: Any, overseer: Overseer, name: str) -> None:
     """Dask would move a worker's data, but throw away the tasks that it is running."""
-    worker = scheduler.workers.get(scheduler.aliases.get(name))
+    worker = internals.worker_named(scheduler, name)
     if not worker:
         return
     with overseer.attempt():
-        await _let_finish(scheduler, worker)
+        await internals.drain(scheduler, worker)
     # Dask gives up while the others have no room for the data. With no others, that is for good.
     while worker.address in scheduler.workers and name in overseer.retire:
         with overseer.attempt():
@@ -81,18 +49,6 @@ async def _retire(scheduler: Any, overseer: Overseer, name: str) -> None:
             await asyncio.sleep(RETRY_SECONDS)
 
 
-async def _let_finish(scheduler: Any, worker: Any) -> None:
-    change = {"status": "closing_gracefully", "stimulus_id": "tether-retire"}
-    scheduler.handle_worker_status_change(worker=worker.address, **change)
-    scheduler.worker_send(worker.address, {"op": "worker-status-change", **change})
-    deadline = time.monotonic() + FINISH_SECONDS
-    # Heartbeats say what a worker is running, and the first after this may be stale.
-    quiet_looks = 0
-    while quiet_looks < 2 and time.monotonic() < deadline and worker.address in scheduler.workers:
-        await asyncio.sleep(POLL_SECONDS)
-        quiet_looks = 0 if worker.executing else quiet_looks + 1
-
-
 async def _oversee(settings: Settings, scheduler: Any) -> None:
     overseer = Overseer(settings)
     scheduler.add_plugin(counter := Counter())
@@ -101,8 +57,8 @@ async def _oversee(settings: Settings, scheduler: Any) -> None:
         load = NO_LOAD
         with overseer.attempt():
             if overseer.read():
-                _cancel(scheduler)
-            load = _load(scheduler, counter)
+                internals.cancel_unfinished(scheduler)
+            load = internals.read_load(scheduler, counter.done, counter.failed)
         retiring = {
             name: retiring.get(name) or asyncio.ensure_future(_retire(scheduler, overseer, name))
             for name in overseer.retire
@@ -116,8 +72,7 @@ def run(settings: Settings) -> None:
     async def serve() -> None:
         scheduler = distributed.Scheduler(dashboard=True, **server_options(settings))
         # Any user of the node could read that port. The event loop has not yet served it.
-        scheduler.http_server.stop()
-        private = HTTPServer(scheduler.http_application)
+        private = HTTPServer(internals.take_dashboard(scheduler))
         private.add_socket(bind_unix_socket(f"{settings['home']}/{PAGES_SOCKET}"))
         async with scheduler:
             work = [_oversee(settings, scheduler), scheduler.finished()]

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
-import gc
 import os
 import time
 from typing import Any
 
 from ...common.program import Settings
+from . import internals
 from . import settings as spark_settings
 from .gateway import read_gateway, read_request, write_request
 from .settings import OF_ONE_RUN, OF_THE_JOB, Conf, Room, SparkSettingsError, refusal
@@ -19,13 +18,9 @@ EXECUTORS_SECONDS = 60
 OF_THEIR_NUMBER = ("spark.executor.cores", "spark.cores.max", "spark.dynamicAllocation.enabled")
 
 
-def _refuse_call(*_: object, **__: object) -> None:
-    raise RuntimeError("Spark has been started anew since this was made. Run its cell again.")
-
-
 def _global_views(session: Any) -> Any:
     """Asking for them in the usual way would start the catalog, and make a warehouse folder."""
-    shared = session._jsparkSession.sharedState()
+    shared = internals.java_session(session).sharedState()
     field = shared.getClass().getDeclaredField("globalTempViewManager")
     field.setAccessible(True)
     return field.get(shared)
@@ -36,19 +31,19 @@ def clear(context: Any, session: Any) -> None:
     for query in session.streams.active:
         query.stop()
     context.cancelAllJobs()
-    session._jsparkSession.sharedState().cacheManager().clearCache()
+    internals.java_session(session).sharedState().cacheManager().clearCache()
     if (views := _global_views(session)) is not None:
         views.clear()
-    for rdd in context._jsc.getPersistentRDDs().values():
+    for rdd in internals.java_context(context).getPersistentRDDs().values():
         rdd.unpersist()
 
 
 def _work_in(context: Any, session: Any) -> list[str]:
     """What a new application would not have."""
-    java = session._jsparkSession
+    java = internals.java_session(session)
     shared_views = _global_views(session)
     found = {
-        "cached data": context._jsc.getPersistentRDDs()
+        "cached data": internals.java_context(context).getPersistentRDDs()
         or not java.sharedState().cacheManager().isEmpty(),
         "temporary views": java.sessionState().catalog().getTempViewNames().nonEmpty()
         or (shared_views is not None and shared_views.listViewNames("*").nonEmpty()),
@@ -63,7 +58,6 @@ class Application:
     def __init__(self, settings: Settings) -> None:
         import pyspark.sql
 
-        self._context_class: Any = pyspark.SparkContext
         self._session_class: Any = pyspark.sql.SparkSession
         self._home = settings["home"]
         # With none, as on YARN, the application cannot be started anew.
@@ -90,7 +84,7 @@ class Application:
             self._disconnect()
             os.environ.update(gateway["access"])
             try:
-                self._context_class._ensure_initialized()
+                internals.connect_to_jvm()
             finally:
                 for name in gateway["access"]:
                     del os.environ[name]
@@ -98,7 +92,7 @@ class Application:
 
     def held(self) -> Any:
         """The JVM's own SparkContext."""
-        return self._context_class._jvm.org.apache.spark.SparkContext.getOrCreate()
+        return internals.jvm().org.apache.spark.SparkContext.getOrCreate()
 
     def configure(self, asked: Conf) -> Conf:
         """Brings the settings about, or raises. Gives those that the session is to take."""
@@ -127,7 +121,7 @@ class Application:
 
     def _is_read_at_start(self, key: str) -> bool:
         if key.startswith("spark.sql."):
-            sql = self._context_class._jvm.org.apache.spark.sql.internal.SQLConf
+            sql = internals.jvm().org.apache.spark.sql.internal.SQLConf
             return bool(sql.isStaticConfigKey(key))
         return key.startswith("spark.") and key != "spark.app.name"
 
@@ -157,9 +151,9 @@ class Application:
         earlier = self._gateway["request"]["conf"]
         smaller = self._room.fit(self._gateway["conf"], changed, wanted)
         carried: Conf = {}
-        if context := self._context_class._active_spark_context:
-            session = self._session_class._instantiatedSession
-            if not session or session._sc._jsc is None:
+        if context := internals.active_context():
+            session = internals.default_session()
+            if not session or internals.is_stopped(session):
                 session = self._session_class(context)
             if work := _work_in(context, session):
                 reason = (
@@ -180,9 +174,9 @@ class Application:
 
     def _session_settings(self, session: Any) -> Conf:
         """What the notebook has set with `spark.conf.set`."""
-        java = session._jsparkSession.conf()
+        java = internals.java_session(session).conf()
         pairs = java.getAll().iterator()
-        conf = {(pair := pairs.next())._1(): pair._2() for _ in range(java.getAll().size())}
+        conf = internals.as_dict(pairs.next() for _ in range(java.getAll().size()))
         return {
             key: value
             for key, value in conf.items()
@@ -204,25 +198,5 @@ class Application:
             time.sleep(POLL_SECONDS)
 
     def _disconnect(self) -> None:
-        from py4j.java_gateway import JavaObject
-        from pyspark.sql.udf import UserDefinedFunction
-
-        context_class, gateway = self._context_class, self._context_class._gateway
-        if not gateway:
-            return
-        if context := context_class._active_spark_context:
-            context._jsc = None
-            context.stop()
-        self._session_class._instantiatedSession = self._session_class._activeSession = None
-        context_class._gateway = context_class._jvm = None
+        internals.disconnect_from_jvm()
         self._gateway.pop("access", None)
-        for each in gc.get_objects():
-            if issubclass(type(each), JavaObject):
-                # In the next JVM, the same id would name some other object.
-                each._target_id = "gone"
-            elif issubclass(type(each), UserDefinedFunction):
-                each._judf_placeholder = None
-        client = gateway._gateway_client
-        client.is_connected, client.send_command = False, _refuse_call
-        with contextlib.suppress(Exception):
-            client.close()

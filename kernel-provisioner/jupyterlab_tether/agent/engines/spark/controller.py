@@ -7,7 +7,7 @@ import json
 import time
 from typing import Any
 
-from ...common.program import Settings
+from ...common.program import EngineLoad, Settings
 from ..controller import NO_LOAD, Overseer
 
 BUSY_SECONDS = 0.5
@@ -28,7 +28,7 @@ class SparkOverseer(Overseer):
         self._mapper = jvm.org.apache.spark.status.api.v1.JacksonMessageWriter().mapper()
         self._hands_over = context.getConf().getBoolean("spark.storage.decommission.enabled", False)
         self._active: set[int] = set()
-        self._ended = {"done": 0, "failed": 0}
+        self._ended = NO_LOAD.copy()
 
     def executors(self, active_only: bool) -> list[dict[str, Any]]:
         """In one call, and in the form of Spark's REST API."""
@@ -76,10 +76,10 @@ class SparkOverseer(Overseer):
             return 0
         return int(session.get().sharedState().activeStreamingQueries().size())
 
-    def _load(self) -> dict[str, int]:
+    def _load(self) -> EngineLoad:
         tracker = self._context.statusTracker()
         active = set(tracker.getActiveJobIds())
-        load = dict(NO_LOAD)
+        load = NO_LOAD.copy()
         for number in active | self._active:
             # Spark forgets old jobs, and may have forgotten this one.
             with contextlib.suppress(Exception):
@@ -96,4 +96,6 @@ class SparkOverseer(Overseer):
         for number in tracker.getActiveStageIds() if active else []:
             if (stage := tracker.getStageInfo(number)).isDefined():
                 load["ready"] += max(0, stage.get().numTasks() - stage.get().numCompletedTasks())
-        return {key: value + self._ended.get(key, 0) for key, value in load.items()}
+        load["done"] += self._ended["done"]
+        load["failed"] += self._ended["failed"]
+        return load

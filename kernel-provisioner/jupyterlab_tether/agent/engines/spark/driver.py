@@ -15,7 +15,7 @@ import time
 from typing import Any
 
 from ...common.program import SETTINGS_SUFFIX, Settings, write_private
-from . import pages
+from . import internals, pages
 from .controller import SparkOverseer
 from .gateway import publish_gateway, read_gateway, read_request
 from .properties import prepare
@@ -104,10 +104,10 @@ def hold(settings: Settings) -> None:
     from pyspark import SparkContext
 
     holder: Any = SparkContext()
-    context = holder._jsc.sc()
-    publish_gateway(settings["home"], holder._gateway, context, settings["request"])
-    pages.serve(settings, holder._jvm, context)
-    overseer = SparkOverseer(settings, holder._jvm, context)
+    context = internals.java_context(holder).sc()
+    publish_gateway(settings["home"], internals.gateway(), context, settings["request"])
+    pages.serve(settings, internals.jvm(), context)
+    overseer = SparkOverseer(settings, internals.jvm(), context)
     first: dict[str, set[str]] = {}
     facts: dict[str, list[str]] = {"executors": [], "drained": []}
     while not context.isStopped():

@@ -7,6 +7,7 @@ import uuid
 from typing import Any
 
 from ...common.program import Settings, write_private
+from . import internals
 
 GATEWAY_FILE = "spark-gateway.json"
 REQUEST_FILE = "spark-request.json"
@@ -29,7 +30,7 @@ def publish_gateway(home: str, gateway: Any, context: Any, request: Settings) ->
     }
     # Spark adds to some settings as it starts. System properties have them as they were given.
     given = gateway.jvm.System.getProperty
-    conf = {pair._1(): pair._2() for pair in context.getConf().getAll()}
+    conf = internals.as_dict(context.getConf().getAll())
     submitted = {key: given(key) or value for key, value in conf.items() if "JavaOptions" in key}
     facts = {"access": access, "conf": conf, "submitted": submitted, "request": request}
     write_private(f"{home}/{GATEWAY_FILE}", json.dumps(facts))

@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import contextlib
+import http.client
+import io
 import os
 import socket
+import socketserver
 import threading
 import traceback
+from http.server import BaseHTTPRequestHandler
+from types import SimpleNamespace
 from typing import Any
 
 from ...common.program import PAGES_SOCKET, Settings
+from . import internals
 
 THREADS = 4
-PATIENCE_SECONDS = 120
+TIMEOUT_SECONDS = 120
 
 
-class Pages:
+class JettyConnector:
     def __init__(self, jvm: Any, ui: Any) -> None:
         self._jvm = jvm
         jetty = jvm.org.sparkproject.jetty.server
@@ -29,61 +35,99 @@ class Pages:
         server.addConnector(self._connector)
         self._connector.start()
         # On YARN, the pages are made for the ResourceManager's proxy, and expect to be asked by it.
-        conf = ui.conf().getAll()
-        hosts = [pair._2() for pair in conf if pair._1().endswith("AmIpFilter.param.PROXY_HOSTS")]
+        conf = internals.as_dict(ui.conf().getAll())
+        hosts = [conf[key] for key in conf if key.endswith("AmIpFilter.param.PROXY_HOSTS")]
         self._proxy = socket.gethostbyname(hosts[0].split(",")[0]) if hosts else None
-        self._base = jvm.System.getProperty("spark.ui.proxyBase") or os.environ.get(
-            "APPLICATION_WEB_PROXY_BASE"
-        )
+        self.proxy_base: str | None = jvm.System.getProperty(
+            "spark.ui.proxyBase"
+        ) or os.environ.get("APPLICATION_WEB_PROXY_BASE")
 
-    def serve(self, listener: socket.socket) -> None:
-        while True:
-            with contextlib.suppress(OSError), listener.accept()[0] as connection:
-                connection.settimeout(PATIENCE_SECONDS)
-                try:
-                    connection.sendall(self._answer(connection))
-                except Exception as error:
-                    connection.sendall(f"HTTP/1.0 502 Bad Gateway\r\n\r\n{error}".encode())
-
-    def _answer(self, connection: socket.socket) -> bytes:
-        with connection.makefile("rb") as request:
-            method, target, _ = request.readline().decode("latin-1").split()
-            lines = iter(lambda: request.readline().decode("latin-1").strip(), "")
-            headers = {name.lower(): value for name, _, value in (x.partition(": ") for x in lines)}
-            body = request.read(int(headers.get("content-length", 0)))
+    def fetch(
+        self, method: str, target: str, headers: dict[str, str], body: bytes
+    ) -> http.client.HTTPResponse:
+        """Hands Jetty one request, which it takes only as bytes. Header names are in lower case."""
         if self._proxy:
-            headers["x-forwarded-for"] = self._proxy
-        # In HTTP/1.0 and with no compression, the answer is plain enough to change its links.
-        headers.pop("accept-encoding", None)
+            headers = {**headers, "x-forwarded-for": self._proxy}
         head = [f"{method} {target} HTTP/1.0", *map(": ".join, headers.items()), "", ""]
         sent = self._jvm.java.nio.ByteBuffer.wrap("\r\n".join(head).encode("latin-1") + body)
         seconds = self._jvm.java.util.concurrent.TimeUnit.SECONDS
-        received = self._connector.getResponse(sent, PATIENCE_SECONDS, seconds)
+        received = self._connector.getResponse(sent, TIMEOUT_SECONDS, seconds)
         answer = bytes(self._jvm.org.sparkproject.jetty.util.BufferUtil.toArray(received))
-        start, gap, content = answer.partition(b"\r\n\r\n")
-        if self._base:
-            base, prefix = self._base.encode(), headers["x-forwarded-context"].encode()
-            start = start.replace(base, prefix)
-            if b"text/html" in start:
-                start = start.replace(b"\nContent-Length:", b"\nX-Length:")
-                content = content.replace(base, prefix)
-        return start + gap + content
+        # HTTPResponse reads from a socket, of which it needs only this method.
+        source: Any = SimpleNamespace(makefile=lambda _: io.BytesIO(answer))
+        response = http.client.HTTPResponse(source, method=method)
+        response.begin()
+        return response
+
+
+class _Handler(BaseHTTPRequestHandler):
+    """Passes one request on to Jetty, and makes the links in the response lead through Jupyter."""
+
+    server: _Server
+    timeout = TIMEOUT_SECONDS
+
+    def do_GET(self) -> None:
+        try:
+            status, headers, content = self._fetch()
+        except Exception as error:
+            status, headers, content = 502, [], str(error).encode()
+        self.send_response_only(status)
+        for name, value in headers:
+            if name.lower() not in ("connection", "content-length"):
+                self.send_header(name, value)
+        if content:
+            self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content)
+
+    do_POST = do_GET
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Requests do not belong in the engine log."""
+
+    def _fetch(self) -> tuple[int, list[tuple[str, str]], bytes]:
+        sent = {name.lower(): value for name, value in self.headers.items()}
+        # Links cannot be changed in a compressed page.
+        sent.pop("accept-encoding", None)
+        body = self.rfile.read(int(sent.get("content-length", 0)))
+        response = self.server.jetty.fetch(self.command, self.path, sent, body)
+        headers, content = response.getheaders(), response.read()
+        if base := self.server.jetty.proxy_base:
+            prefix = sent["x-forwarded-context"]
+            headers = [(name, value.replace(base, prefix)) for name, value in headers]
+            if "text/html" in response.getheader("Content-Type", ""):
+                content = content.replace(base.encode(), prefix.encode())
+        return response.status, headers, content
+
+
+class _Server(socketserver.UnixStreamServer):
+    request_queue_size = 64
+
+    def __init__(self, path: str, jetty: JettyConnector) -> None:
+        super().__init__(path, _Handler)
+        self.jetty = jetty
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """A browser may hang up at any time, which is not worth a line in the engine log."""
+
+    def handle_requests(self) -> None:
+        while True:
+            self.handle_request()
 
 
 def serve(settings: Settings, jvm: Any, context: Any) -> None:
-    """A kernel is of use without its pages, so their failure is only logged."""
+    """Starts to serve the UI. A kernel is of use without it, so a failure is only logged."""
     try:
         if context.ui().isEmpty():
             return
-        served = Pages(jvm, context.ui().get())
+        jetty = JettyConnector(jvm, context.ui().get())
         path = f"{settings['home']}/{PAGES_SOCKET}"
         with contextlib.suppress(FileNotFoundError):
             os.unlink(path)
-        listener = socket.socket(socket.AF_UNIX)
-        listener.bind(path)
-        listener.listen(64)
+        server = _Server(path, jetty)
     except Exception:
         print("WARN The Spark UI cannot be served:", traceback.format_exc(limit=1), flush=True)
         return
+    # Each thread costs a connection to the JVM and a thread there, so they are few and are kept.
     for _ in range(THREADS):
-        threading.Thread(target=served.serve, args=[listener], daemon=True).start()
+        threading.Thread(target=server.handle_requests, daemon=True).start()

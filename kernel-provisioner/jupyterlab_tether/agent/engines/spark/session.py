@@ -14,6 +14,7 @@ from typing import Any
 
 from ...common.attachment import Attachment, is_in_notebook_folder
 from ...common.program import Settings
+from . import internals
 from .application import Application, clear
 from .installation import use_spark
 from .settings import Conf, SparkSettingsError
@@ -33,38 +34,28 @@ class _Hooks:
 
         self._application = application
         self._tasks = tasks
-        self._conf_class: Any = pyspark.SparkConf
         self.context_class: Any = pyspark.SparkContext
         self.session_class: Any = pyspark.sql.SparkSession
         self._depth = 0
-        self._wrap(self._conf_class, "__init__", self._make_conf)
+        self._wrap(pyspark.SparkConf, "__init__", internals.init_conf_without_jvm)
         self._wrap(self.context_class, "__init__", self._make_context)
         self._wrap(self.context_class, "stop", self._stop_context)
         self._wrap(self.session_class, "stop", self._stop_session)
         self._wrap(self.session_class.Builder, "getOrCreate", self._get_session)
         self.context_class.getOrCreate = staticmethod(self._get_context)
         self.context_class.setSystemProperty = staticmethod(self._set_property)
-        self.context_class._initialize_context = lambda context, _: context._jvm.JavaSparkContext(
-            application.held()
-        )
+        internals.reuse_scala_context(application.held)
 
     @staticmethod
     def _wrap(owner: Any, name: str, hook: Any) -> None:
         original = getattr(owner, name)
         setattr(owner, name, functools.wraps(original)(lambda *a, **k: hook(original, *a, **k)))
 
-    def _make_conf(self, original: Any, conf: Any, *arguments: Any, **options: Any) -> None:
-        """As before Spark has started, it holds only what the notebook sets, and needs no JVM."""
-        if options.get("_jvm") or options.get("_jconf") or len(arguments) > 1:
-            original(conf, *arguments, **options)
-        else:
-            conf._jconf, conf._conf = None, {}
-
     def _set_property(self, key: str, value: str) -> None:
         if key.startswith("spark."):
             self._application.properties[key] = value
         else:
-            self.context_class._jvm.java.lang.System.setProperty(key, value)
+            internals.jvm().java.lang.System.setProperty(key, value)
 
     def _make_context(self, original: Any, context: Any, *arguments: Any, **options: Any) -> None:
         given = inspect.signature(original).bind(context, *arguments, **options).arguments
@@ -73,7 +64,7 @@ class _Hooks:
         named = {"spark.master": given.pop("master", None), "spark.app.name": given.get("appName")}
         with self._names_following():
             left = self._application.configure({**asked, **_as_text(named)})
-            if active := self.context_class._active_spark_context:
+            if active := internals.active_context():
                 # The notebook does not know of the ready-made one, and must not fail for it.
                 context.__dict__ = active.__dict__
                 context.environment.update(given.get("environment") or {})
@@ -82,55 +73,57 @@ class _Hooks:
             else:
                 original(**given)
                 # A change to the JVM's own would read back as if it had taken effect.
-                context._conf = self._conf_class(_jconf=self._application.held().getConf())
+                internals.replace_conf(context, self._application.held().getConf())
                 context.environment.update(self._tasks.variables)
                 self._tasks.mark_jobs()
             self._take(context, left)
 
     def _take(self, context: Any, conf: Conf) -> None:
         """These are in effect, or are a session's to read."""
-        context._conf.setAll(list(conf.items()))
+        internals.conf_of(context).setAll(list(conf.items()))
         context.appName = conf.get("spark.app.name", context.appName)
         if conf and self._depth == 1:
             self.session_class(context, options=conf)
 
     def _get_context(self, conf: Any = None) -> Any:
-        with self.context_class._lock:
-            if conf is not None or not self.context_class._active_spark_context:
+        with internals.context_lock():
+            if conf is not None or not internals.active_context():
                 self.context_class(conf=conf)
-            return self.context_class._active_spark_context
+            return internals.active_context()
 
     def _get_session(self, original: Any, builder: Any) -> Any:
-        if "spark.remote" in builder._options:
+        asked = internals.builder_options(builder)
+        if "spark.remote" in asked:
             return original(builder)
         with self._names_following():
-            asked = builder._options
-            builder._options = self._application.configure(_as_text(asked))
+            conf = self._application.configure(_as_text(asked))
+            internals.set_builder_options(builder, conf)
             try:
                 session = original(builder)
-                self._take(session._sc, builder._options)
+                self._take(internals.context_of(session), conf)
             finally:
-                builder._options = asked
+                internals.set_builder_options(builder, asked)
             return session
 
     def _stop_context(self, original: Any, context: Any) -> None:
-        if getattr(context, "_jsc", None):
+        if internals.java_context(context):
             session = self.session_class(context)
             clear(context, session)
             self._leave_a_session(session)
-            context._jsc = None
-        if context.__dict__ is getattr(self.context_class._active_spark_context, "__dict__", None):
+            internals.detach(context)
+        if context.__dict__ is getattr(internals.active_context(), "__dict__", None):
             original(context)
 
     def _stop_session(self, original: Any, session: Any) -> None:
-        if session._sc._jsc:
+        if not internals.is_stopped(session):
             original(session)
             self._leave_a_session(session)
 
     @staticmethod
     def _leave_a_session(session: Any) -> None:
         """With no default, the next session would make its own options those of every later one."""
-        session._jsparkSession.setDefaultSession(session._jsparkSession.newSession())
+        java = internals.java_session(session)
+        java.setDefaultSession(java.newSession())
 
     @contextlib.contextmanager
     def _names_following(self) -> Iterator[None]:
@@ -150,9 +143,9 @@ class _Hooks:
 
         names = shell.user_ns if self._depth == 1 and (shell := get_ipython()) else {}
         spark, sc = names.get("spark"), names.get("sc")
-        if isinstance(spark, self.session_class) and spark._sc._jsc is None:
+        if isinstance(spark, self.session_class) and internals.is_stopped(spark):
             names["spark"] = self.session_class.builder.getOrCreate()
-        if isinstance(sc, self.context_class) and sc._jsc is None:
+        if isinstance(sc, self.context_class) and internals.java_context(sc) is None:
             names["sc"] = self._get_context()
 
 
@@ -169,11 +162,11 @@ def attach(settings: Settings) -> Attachment:
     context = hooks.context_class.getOrCreate()
     previous = hooks.session_class(context)
     clear(context, previous)
-    hooks.session_class._instantiatedSession = None
+    internals.forget_default_session()
     session = previous.newSession()
 
     def cancel_jobs() -> None:
-        if active := hooks.context_class._active_spark_context:
+        if active := internals.active_context():
             active.cancelAllJobs()
 
     def interrupt(number: int, frame: Any) -> None:

@@ -14,6 +14,8 @@ from typing import Any
 
 from ... import reloads
 from ...reloads import ReloadWatch, forget_modules
+from . import internals
+from .internals import anchor_spark_files
 
 # Spark keeps Python workers for each set of variables, so a new kernel gets new ones.
 KERNEL_VARIABLE = "TETHER_KERNEL_STARTED"
@@ -44,7 +46,7 @@ def _end_earlier_workers() -> None:
 
 def _prepare(folder: str | None, reloaded: list[Any]) -> None:
     """Runs on the worker. It travels inside the task, since an executor may have none of Tether."""
-    from pyspark import SparkFiles, TaskContext
+    from pyspark import TaskContext
 
     # Each task brings its own copy of this module.
     state = vars(sys).setdefault("_tether_worker", {})
@@ -54,7 +56,7 @@ def _prepare(folder: str | None, reloaded: list[Any]) -> None:
     if folder and os.path.isdir(folder):
         # Spark names the files that it has sent from the folder where the worker began.
         origin = state["origin"]
-        SparkFiles._root_directory = os.path.join(origin, SparkFiles._root_directory)
+        anchor_spark_files(origin)
         paths = [os.path.normpath(os.path.join(origin, path)) for path in sys.path]
         sys.path[:] = dict.fromkeys([*paths, folder])
         os.chdir(folder)
@@ -81,29 +83,25 @@ class TaskSetup:
     """Puts `_prepare` before each function that the kernel sends to Spark."""
 
     def __init__(self, folder: str | None) -> None:
-        import pyspark.sql.udf
+        from pyspark import cloudpickle
 
         self.variables = {KERNEL_VARIABLE: str(time.time_ns())}
-        self._pyspark: Any = pyspark
         self._reloaded: list[Any] = [0, []]
-        for module in (reloads, sys.modules[__name__]):
-            pyspark.cloudpickle.register_pickle_by_value(module)
-        rdd: Any = sys.modules[pyspark.RDD.__module__]
-        pack = rdd._prepare_for_python_RDD
+        # `_prepare` may use functions of these modules, and of no other of Tether's.
+        for module in (reloads, internals, sys.modules[__name__]):
+            cloudpickle.register_pickle_by_value(module)
 
-        def pack_prepared(context: Any, command: object) -> Any:
+        def with_setup(command: object) -> object:
             # The order matters: unpickling the command imports its modules.
             steps = (_Call(exec, REENTER, {}), _Call(_prepare, folder, self._reloaded), command)
-            return pack(context, _Call(operator.getitem, steps, -1))
+            return _Call(operator.getitem, steps, -1)
 
-        for user in (rdd, sys.modules["pyspark.sql.udf"]):
-            if hasattr(user, pack.__name__):
-                setattr(user, pack.__name__, pack_prepared)
+        internals.wrap_commands(with_setup)
         ReloadWatch(self._take_reload)
 
     def mark_jobs(self) -> None:
         """For the jobs that this thread starts. An interrupt makes Spark forget it."""
-        context = self._pyspark.SparkContext._active_spark_context
+        context = internals.active_context()
         if context and self._reloaded[0]:
             context.setLocalProperty(RELOADS_PROPERTY, json.dumps(self._reloaded))
 

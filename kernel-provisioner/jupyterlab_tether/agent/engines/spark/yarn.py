@@ -7,7 +7,8 @@ from datetime import datetime
 from typing import Any
 
 from ...common.program import Settings, report_usage
-from . import pages
+from ...common.protocol import ProcessUsage
+from . import internals, pages
 from .controller import SparkOverseer
 from .gateway import publish_gateway
 from .installation import use_spark
@@ -45,7 +46,7 @@ def _describe(executor: dict[str, Any], leaving: dict[str, float]) -> dict[str, 
     }
 
 
-def _usage(executor: dict[str, Any]) -> dict[str, float]:
+def _usage(executor: dict[str, Any]) -> ProcessUsage:
     """Spark knows its running tasks and its peak memory, and no more."""
     peak = executor.get("peakMemoryMetrics", {})
     memory = sum(peak.get(name, 0) for name in TREE_MEMORY) or peak.get("JVMHeapMemory", 0)
@@ -78,20 +79,20 @@ def driver(settings: Settings) -> None:
     use_spark()
     from pyspark import SparkContext
 
-    holder: Any = SparkContext
-    holder._ensure_initialized()
-    spark = holder._jvm.org.apache.spark
+    internals.connect_to_jvm()
+    spark = internals.jvm().org.apache.spark
     # An attempt can have only one context, and a restart may have started this program again.
     if getattr(getattr(spark, "SparkContext$"), "MODULE$").getActive().isEmpty():
-        holder = holder()
+        # pyspark keeps it, as the active context.
+        SparkContext()
     context = spark.SparkContext.getOrCreate()
-    publish_gateway(settings["home"], holder._gateway, context, {})
+    publish_gateway(settings["home"], internals.gateway(), context, {})
 
     conf = context.getConf()
     sizes = {key: conf.get(key) for key in SIZES if conf.contains(key)}
     fixed = conf.getInt("spark.executor.instances", 2)
-    pages.serve(settings, holder._jvm, context)
-    overseer = SparkOverseer(settings, holder._jvm, context)
+    pages.serve(settings, internals.jvm(), context)
+    overseer = SparkOverseer(settings, internals.jvm(), context)
     is_self_scaling = context.executorAllocationManager().isDefined()
     executors: list[dict[str, Any]] = []
     wanted = fixed
@@ -101,7 +102,7 @@ def driver(settings: Settings) -> None:
         if overseer.wanted is not None and not is_self_scaling:
             with overseer.attempt():
                 if overseer.wanted != fixed:
-                    anywhere = holder._jvm.PythonUtils.toScalaMap({})
+                    anywhere = internals.jvm().PythonUtils.toScalaMap({})
                     context.requestTotalExecutors(overseer.wanted, 0, anywhere)
                     fixed = overseer.wanted
                 _retire_excess(overseer, executors, fixed)

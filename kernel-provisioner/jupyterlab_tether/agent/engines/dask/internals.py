@@ -1,0 +1,93 @@
+"""Every use of the unpublished parts of Dask. tests/unit/test_internals.py checks them."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+import math
+import time
+from typing import Any, Callable
+
+from ...common.program import EngineLoad
+
+HEARTBEAT_SECONDS = 0.5
+# A task that runs for longer is begun again on another worker.
+FINISH_SECONDS = 60
+# A worker spills to disk beyond this share of its memory.
+FULL_SHARE = 0.6
+READY = ("queued", "no-worker", "processing")
+
+
+def cluster_size(dask_scheduler: Any) -> tuple[int, int, int]:
+    workers = dask_scheduler.workers.values()
+    return len(workers), sum(w.nthreads for w in workers), sum(w.memory_limit for w in workers)
+
+
+def read_load(scheduler: Any, done: int, failed: int) -> EngineLoad:
+    groups = scheduler.task_groups.values()
+    ready = sum(group.states[state] for group in groups for state in READY)
+    workers = scheduler.workers.values()
+    filled = (each.nbytes / each.memory_limit for each in workers if each.memory_limit)
+    return {
+        "done": done,
+        "failed": failed,
+        "running": sum(min(len(each.processing), each.nthreads) for each in workers),
+        "left": ready + sum(group.states["waiting"] for group in groups),
+        "ready": ready,
+        "holders": math.ceil(sum(filled) / FULL_SHARE),
+    }
+
+
+def cancel_unfinished(scheduler: Any) -> None:
+    # Its arguments have changed from version to version.
+    known = inspect.signature(scheduler.stimulus_cancel).parameters
+    extras = {"force": False, "comm": None, "reason": "cancelled in JupyterLab", "msg": None}
+    extras = {name: value for name, value in extras.items() if name in known}
+    for name, client in list(scheduler.clients.items()):
+        keys = [task.key for task in client.wants_what if task.state not in ("memory", "erred")]
+        scheduler.stimulus_cancel(keys=keys, client=name, **extras)
+
+
+async def drain(scheduler: Any, worker: Any) -> None:
+    change = {"status": "closing_gracefully", "stimulus_id": "tether-retire"}
+    scheduler.handle_worker_status_change(worker=worker.address, **change)
+    scheduler.worker_send(worker.address, {"op": "worker-status-change", **change})
+    deadline = time.monotonic() + FINISH_SECONDS
+    # Heartbeats say what a worker is running, and the first after this may be stale.
+    idle_polls = 0
+    while idle_polls < 2 and time.monotonic() < deadline and worker.address in scheduler.workers:
+        await asyncio.sleep(HEARTBEAT_SECONDS)
+        idle_polls = 0 if worker.executing else idle_polls + 1
+
+
+def worker_named(scheduler: Any, name: str) -> Any:
+    """Returns the scheduler's state of the worker with this name, or None."""
+    return scheduler.workers.get(scheduler.aliases.get(name))
+
+
+def take_dashboard(scheduler: Any) -> Any:
+    """Closes the dashboard's TCP port, and returns its Tornado application."""
+    scheduler.http_server.stop()
+    return scheduler.http_application
+
+
+def wrap_html_repr(client_class: Any, wrap: Callable[[Any], Any]) -> None:
+    """Decorates the method that shows a client in a notebook."""
+    client_class._repr_html_ = wrap(client_class._repr_html_)
+
+
+def token_patcher(change: Callable[[object, object], object]) -> Callable[[], None]:
+    """Returns a function that makes Dask use `change(value, token)` for the keys of its tasks."""
+    import dask.base
+
+    normalizer = dask.base.normalize_token
+    normalize = type(normalizer).__call__
+
+    def normalize_changed(self: Any, value: object, *more: Any, **options: Any) -> Any:
+        token = normalize(self, value, *more, **options)
+        return change(value, token) if self is normalizer else token
+
+    def patch() -> None:
+        type(normalizer).__call__ = normalize_changed
+
+    return patch

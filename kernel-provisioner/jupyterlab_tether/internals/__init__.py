@@ -1,0 +1,1 @@
+"""The private names of other libraries, one module for each. test_internals.py checks them."""
