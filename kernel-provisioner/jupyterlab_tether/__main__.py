@@ -1,4 +1,4 @@
-"""`jupyter tether`"""
+"""The command `jupyter tether`, which hands over to the service's command line."""
 
 import os
 import sys
@@ -7,6 +7,7 @@ from .node import TetherError, command
 
 
 def main() -> None:
+    """Replaces this process with Node, which runs the command with the same arguments."""
     try:
         argv, environment = command(*sys.argv[1:])
     except TetherError as error:

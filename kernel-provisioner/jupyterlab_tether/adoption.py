@@ -22,11 +22,16 @@ Adoptable = dict[str, Any]
 
 
 def may_be_kernels() -> bool:
-    """Spares a server's start the wait for the service. Only a live kernel has secrets."""
+    """Returns whether any kernel may be running, without the cost of starting the service.
+
+    Only a live kernel has a secrets file.
+    """
     return any(Path(jupyter_data_dir(), "tether", "kernels").glob("*/secrets.json"))
 
 
 class Adoption:
+    """Registers running kernels with this Jupyter server, and leaves them running when it stops."""
+
     def __init__(self, serverapp: Any, service: Service) -> None:
         self._kernels = serverapp.kernel_manager
         self._sessions = serverapp.session_manager
@@ -35,12 +40,12 @@ class Adoption:
         self._log = serverapp.log
         self._service = service
         self._recorded: dict[str, object] = {}
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
-    async def take_all(self, among: set[str] | None = None) -> set[str]:
-        """Adopts what is free and under this server's root. Gives the ids that are not free yet."""
+    async def adopt_all(self, among: set[str] | None = None) -> set[str]:
+        """Adopts the free kernels under this server's root. Returns the ids of the others."""
         held = set()
-        async with self._turn:
+        async with self._lock:
             for kernel, path in await self._candidates():
                 session = kernel["session"]
                 if among is not None and kernel["id"] not in among:
@@ -56,9 +61,9 @@ class Adoption:
                     )
         return held
 
-    async def take_for(self, notebook: str) -> dict[str, object]:
+    async def adopt_for_notebook(self, notebook: str) -> dict[str, object]:
         """Adopts a notebook's kernel, for a page that makes the session itself."""
-        async with self._turn:
+        async with self._lock:
             for session in await self._sessions.list_sessions():
                 if session["path"] == notebook and session["kernel"]["id"] in self._own():
                     return {"kernelId": session["kernel"]["id"], "isHeldElsewhere": False}
@@ -68,9 +73,9 @@ class Adoption:
                     return {"kernelId": kernel["id"], "isHeldElsewhere": False}
             return {"kernelId": None, "isHeldElsewhere": bool(found)}
 
-    async def take(self, kernel_id: str) -> dict[str, object]:
+    async def adopt_by_id(self, kernel_id: str) -> dict[str, object]:
         """Adopts a kernel that was started with no notebook, from whichever folder."""
-        async with self._turn:
+        async with self._lock:
             found = [
                 k for k in await self._service.call("GET", "/adoptable") if k["id"] == kernel_id
             ]
@@ -79,7 +84,7 @@ class Adoption:
             return {"kernelId": None, "isHeldElsewhere": bool(found)}
 
     async def record_sessions(self) -> None:
-        """Jupyter has no event for a session that is made or renamed."""
+        """Tells the service of changed sessions. It must be polled, since Jupyter has no event."""
         own = self._own()
         self._recorded = {key: told for key, told in self._recorded.items() if key in own}
         for session in await self._sessions.list_sessions() if own else []:
@@ -92,8 +97,8 @@ class Adoption:
                     await self._service.call("PUT", kernel_path(kernel_id, "/session"), facts)
                     self._recorded[kernel_id] = facts
 
-    def leave(self) -> None:
-        """Call before the server shuts its kernels down."""
+    def detach_all(self) -> None:
+        """Makes the server forget Tether's kernels. Call it before the server shuts down."""
         own = [p for p in self._own().values() if not p.parent.shutting_down]
         for provisioner in own:
             provisioner.detach()
@@ -113,7 +118,7 @@ class Adoption:
         }
 
     async def _candidates(self) -> list[tuple[Adoptable, str]]:
-        """Each with the path of its notebook or folder, from this server's root."""
+        """Returns the adoptable kernels, each with its path relative to this server's root."""
         found = []
         for kernel in await self._service.call("GET", "/adoptable"):
             session = kernel["session"]
@@ -139,7 +144,7 @@ class Adoption:
 
     @contextlib.contextmanager
     def _spec_for(self, name: str, kernel: Adoptable) -> Iterator[None]:
-        """A profile may have been removed or broken since. Its kernel is no worse for that."""
+        """Supplies a temporary kernelspec if the kernel's profile has been removed or broken."""
         with contextlib.ExitStack() as stack:
             try:
                 self._specs.get_kernel_spec(name)

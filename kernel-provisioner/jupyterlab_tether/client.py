@@ -25,16 +25,16 @@ PROBE_SECONDS = 15
 FROZEN_PROBE_SECONDS = 1
 
 
-class Refusal(TetherError):
-    """The service answered, and said no."""
+class ServiceError(TetherError):
+    """The service has answered a request with an error, whose HTTP status is `status`."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
 
 
-class Frozen(TetherError):
-    """The service is there, and answers nothing."""
+class ServiceFrozenError(TetherError):
+    """The service's process exists, but it answers no request."""
 
     def __init__(self) -> None:
         super().__init__(
@@ -55,7 +55,7 @@ def _ensure_service() -> str:
 
 
 def _check_owner(socket_path: str) -> None:
-    """Once the service has removed its folder, another user could make one of that name."""
+    """Refuses a socket folder that another user has made after the service removed its own."""
     if os.lstat(os.path.dirname(socket_path)).st_uid != os.getuid():
         raise PermissionError(socket_path)
 
@@ -94,10 +94,13 @@ async def _fetch(stream: IOStream, method: str, path: str, payload: bytes) -> _R
 
 
 def kernel_path(kernel_id: str, tail: str = "") -> str:
+    """Returns the path of a kernel's route in the service's API."""
     return f"/kernels/{quote(kernel_id, safe='')}{tail}"
 
 
 class Service:
+    """A client of the service's JSON API."""
+
     def __init__(self) -> None:
         self._socket = ""
         self._is_frozen = False
@@ -122,7 +125,10 @@ class Service:
         return connection
 
     async def call(self, method: str, path: str, body: object = None) -> Any:
-        """Raises `Frozen` if the service stands still meanwhile."""
+        """Makes a request and returns its JSON answer, however long that takes.
+
+        It raises `ServiceFrozenError` if the service meanwhile stops answering altogether.
+        """
         answer = asyncio.ensure_future(self._call(method, path, body))
         try:
             while True:
@@ -132,12 +138,12 @@ class Service:
                     return answer.result()
                 self._is_frozen = await self._is_silent_for(quick or PROBE_SECONDS)
                 if self._is_frozen and not answer.done():
-                    raise Frozen
+                    raise ServiceFrozenError
         finally:
             answer.cancel()
 
     async def _is_silent_for(self, seconds: float) -> bool:
-        """It counts turns, so that time in which Jupyter itself stood still does not count."""
+        """Probes the service. It counts polls, so that a stall of Jupyter's own does not count."""
         probe = asyncio.ensure_future(self._exchange("GET", "/", None))
         for _ in range(round(seconds * 4)):
             if (await asyncio.wait([probe], timeout=0.25))[0]:
@@ -159,7 +165,7 @@ class Service:
             raise TetherError(f"Tether's service does not answer ({error}). Try again.") from error
 
     async def open(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        """A connection, for a request that is not JSON."""
+        """Opens a raw connection, for a request that is not JSON."""
         try:
             return await self._open()
         except OSError:
@@ -183,5 +189,5 @@ class Service:
             except (StreamClosedError, ValueError) as error:
                 raise ConnectionResetError("it hung up") from error
         if response.status != 200:
-            raise Refusal(response.status, answer["message"])
+            raise ServiceError(response.status, answer["message"])
         return answer

@@ -17,7 +17,7 @@ from .pages import PagesHandler
 
 RETRY_SECONDS = 5
 SESSION_SECONDS = 0.5
-# How long a server's start waits for its kernels.
+# A server's start waits this long for its kernels.
 START_SECONDS = 20
 # The last server may still be stopping, or have died on a host whose lease has yet to run out.
 LATE_SECONDS = 60
@@ -25,6 +25,8 @@ KERNEL = r"/tether/api/kernels/(\w[\w.-]*)"
 
 
 class TetherApp(ExtensionApp):
+    """Tether's extension of the Jupyter server."""
+
     name = "jupyterlab_tether"
 
     def initialize_handlers(self) -> None:
@@ -35,12 +37,12 @@ class TetherApp(ExtensionApp):
         self.handlers = [
             ("/tether/api/(overview|screen)", handlers.OverviewHandler, options),
             ("/tether/api/adopt", handlers.AdoptHandler, {"adoption": self._adoption}),
-            ("/tether/api/(plan|outlook|start|save)", handlers.WishHandler, options),
+            ("/tether/api/(plan|outlook|start|save)", handlers.LaunchHandler, options),
             ("/tether/api/(init|import|login|answer)", handlers.SiteHandler, options),
             (KERNEL, handlers.KernelHandler, options),
             (KERNEL + r"/logs/([\w-]+)", handlers.LogHandler, options),
-            (KERNEL + "/(search|diagnosis|outlook)", handlers.InquiryHandler, options),
-            (KERNEL + "/(scale|cancel|shrink)", handlers.OrderHandler, options),
+            (KERNEL + "/(search|diagnosis|outlook)", handlers.KernelQueryHandler, options),
+            (KERNEL + "/(scale|cancel|shrink)", handlers.KernelCommandHandler, options),
             (r"/tether/api/checkups/([^/]+)", handlers.CheckupHandler, options),
             (r"/tether/pages/(\w[\w.-]*)/.*", PagesHandler, options),
         ]
@@ -48,7 +50,7 @@ class TetherApp(ExtensionApp):
             self._adopt_before_serving()
 
     def _adopt_before_serving(self) -> None:
-        """A page that is still open drops its session if a single answer does not list it."""
+        """Adopts kernels first, since an open page drops a session that is once not listed."""
         loop = self.serverapp.io_loop.asyncio_loop  # type: ignore[union-attr]
         first_round = loop.create_future()
         self._tasks.append(loop.create_task(self._adopt(first_round)))
@@ -57,7 +59,7 @@ class TetherApp(ExtensionApp):
 
     async def _adopt(self, first_round: asyncio.Future[None]) -> None:
         try:
-            held = await self._adoption.take_all()
+            held = await self._adoption.adopt_all()
         except Exception:
             self.log.exception("Cannot adopt Tether's kernels.")
             return
@@ -67,7 +69,7 @@ class TetherApp(ExtensionApp):
         while held and time.monotonic() < deadline:
             await asyncio.sleep(1)
             with contextlib.suppress(TetherError):
-                held = await self._adoption.take_all(among=held)
+                held = await self._adoption.adopt_all(among=held)
 
     async def _start_jupyter_server_extension(self, serverapp: Any) -> None:
         for work in (self._keep_profiles_watched(), self._keep_sessions_recorded()):
@@ -77,7 +79,7 @@ class TetherApp(ExtensionApp):
         for task in self._tasks:
             task.cancel()
         await self._record_sessions()
-        self._adoption.leave()
+        self._adoption.detach_all()
 
     async def _keep_sessions_recorded(self) -> None:
         while True:
@@ -91,7 +93,7 @@ class TetherApp(ExtensionApp):
             self.log.debug("Cannot record the sessions yet: %s", error)
 
     async def _keep_profiles_watched(self) -> None:
-        """The service writes kernelspecs for as long as this request stays open."""
+        """Keeps open the request during which the service writes kernelspecs for the profiles."""
         told = ""
         while True:
             try:

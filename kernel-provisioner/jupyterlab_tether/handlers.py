@@ -11,30 +11,38 @@ from jupyter_server.base.handlers import APIHandler
 from tornado import web
 
 from .adoption import Adoption
-from .client import Refusal, Service, kernel_path
+from .client import Service, ServiceError, kernel_path
 from .internals.jupyter_server import UntrackedActivity
 from .node import TetherError, describe_jupyter
 
 
 class ServiceHandler(UntrackedActivity, APIHandler):
+    """The base of the handlers that pass a request on to the service.
+
+    The panel polls them, so their requests do not count as the user's activity.
+    """
+
     auth_resource = "kernels"
 
     def initialize(self, service: Service, **kwargs: Any) -> None:
         self.service = service
 
     async def relay(self, method: str, path: str, body: object = None, **more: str) -> None:
+        """Answers with the service's answer and the fields in `more`, or with its error."""
         try:
             answer = {**await self.service.call(method, path, body), **more}
         except TetherError as error:
-            self.set_status(error.status if isinstance(error, Refusal) else 503)
+            self.set_status(error.status if isinstance(error, ServiceError) else 503)
             answer = {"message": str(error)}
         await self.finish(answer)
 
-    def given(self, *names: str) -> dict[str, Any]:
+    def body_fields(self, *names: str) -> dict[str, Any]:
+        """Returns those of the named fields that the request's JSON body has."""
         body = self.get_json_body()
         return {name: body[name] for name in names if isinstance(body, dict) and name in body}
 
     def caller(self, folder: object = "") -> dict[str, object]:
+        """Describes this server and its environment, which the service needs to submit a job."""
         return {
             "jupyter": describe_jupyter(),
             "environment": {k: v for k, v in os.environ.items() if k != "JPY_PARENT_PID"},
@@ -43,6 +51,7 @@ class ServiceHandler(UntrackedActivity, APIHandler):
         }
 
     def query(self, *names: str) -> str:
+        """Returns a query string with those of the named parameters that the request has."""
         given = [name for name in names if name in self.request.query_arguments]
         return "?" + urlencode(
             [(name, self.get_query_argument(name, strip=False)) for name in given]
@@ -50,6 +59,8 @@ class ServiceHandler(UntrackedActivity, APIHandler):
 
 
 class OverviewHandler(ServiceHandler):
+    """Returns the profiles and kernels that the panel shows."""
+
     @web.authenticated
     @authorized
     async def get(self, form: str) -> None:
@@ -58,6 +69,8 @@ class OverviewHandler(ServiceHandler):
 
 
 class KernelHandler(ServiceHandler):
+    """Stops a kernel."""
+
     @web.authenticated
     @authorized
     async def delete(self, kernel_id: str) -> None:
@@ -65,6 +78,8 @@ class KernelHandler(ServiceHandler):
 
 
 class LogHandler(ServiceHandler):
+    """Returns a part of one of a kernel's logs."""
+
     @web.authenticated
     @authorized
     async def get(self, kernel_id: str, source: str) -> None:
@@ -72,40 +87,52 @@ class LogHandler(ServiceHandler):
         await self.relay("GET", path + self.query("offset", "before", "limit", "wait"))
 
 
-class InquiryHandler(ServiceHandler):
+class KernelQueryHandler(ServiceHandler):
+    """Searches a kernel's logs, or returns its diagnosis or its outlook in the queue."""
+
     @web.authenticated
     @authorized
-    async def get(self, kernel_id: str, inquiry: str) -> None:
-        path = kernel_path(kernel_id, f"/{inquiry}")
+    async def get(self, kernel_id: str, query: str) -> None:
+        path = kernel_path(kernel_id, f"/{query}")
         await self.relay("GET", path + self.query("text", "level", "source"))
 
 
-class OrderHandler(ServiceHandler):
+class KernelCommandHandler(ServiceHandler):
+    """Scales a kernel's workers, cancels its tasks, or shrinks its queued request."""
+
     @web.authenticated
     @authorized
-    async def post(self, kernel_id: str, order: str) -> None:
+    async def post(self, kernel_id: str, action: str) -> None:
         await self.relay(
-            "POST", kernel_path(kernel_id, f"/{order}"), self.given("count", "changes")
+            "POST", kernel_path(kernel_id, f"/{action}"), self.body_fields("count", "changes")
         )
 
 
-class WishHandler(ServiceHandler):
+class LaunchHandler(ServiceHandler):
+    """Plans, starts or saves a profile with the user's changes, or estimates its wait."""
+
     @web.authenticated
     @authorized
     async def post(self, action: str) -> None:
-        wish = self.given("profile", "changes", "name", "wantsScript", "folder")
-        await self.relay("POST", f"/{action}", {**wish, **self.caller(wish.get("folder", ""))})
+        request = self.body_fields("profile", "changes", "name", "wantsScript", "folder")
+        await self.relay(
+            "POST", f"/{action}", {**request, **self.caller(request.get("folder", ""))}
+        )
 
 
 class SiteHandler(ServiceHandler):
+    """Sets up a site: it detects or imports profiles, and logs in over ssh."""
+
     @web.authenticated
     @authorized
     async def post(self, action: str) -> None:
-        given = self.given("host", "id", "answer", "fileName", "content", "name")
+        given = self.body_fields("host", "id", "answer", "fileName", "content", "name")
         await self.relay("POST", f"/{action}", {**given, **self.caller()})
 
 
 class CheckupHandler(ServiceHandler):
+    """Starts, reads or cancels a run of `doctor` for one profile."""
+
     @web.authenticated
     @authorized
     async def post(self, profile: str) -> None:
@@ -126,6 +153,8 @@ class CheckupHandler(ServiceHandler):
 
 
 class AdoptHandler(APIHandler):
+    """Adopts a running kernel, which is named by its id or by its notebook's path."""
+
     auth_resource = "kernels"
 
     def initialize(self, adoption: Adoption, **kwargs: Any) -> None:
@@ -140,9 +169,9 @@ class AdoptHandler(APIHandler):
         )
         try:
             if isinstance(kernel_id, str):
-                outcome = await self.adoption.take(kernel_id)
+                outcome = await self.adoption.adopt_by_id(kernel_id)
             elif isinstance(path, str):
-                outcome = await self.adoption.take_for(path)
+                outcome = await self.adoption.adopt_for_notebook(path)
             else:
                 raise web.HTTPError(400, 'Name the notebook, as {"path": "folder/name.ipynb"}.')
         except TetherError as error:

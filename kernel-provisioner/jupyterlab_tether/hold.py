@@ -23,18 +23,19 @@ class Hold:
         self._service = service
         self._request = ("POST", kernel_path(kernel_id, "/hold"), holder)
         self._socket: socket.socket | None = None
-        self._over = threading.Event()
+        self._released = threading.Event()
         threading.Thread(target=self._keep, name="tether-hold", daemon=True).start()
 
-    def let_go(self) -> None:
-        self._over.set()
+    def release(self) -> None:
+        """Closes the request, which tells the service that this client has left."""
+        self._released.set()
         if self._socket:
             with contextlib.suppress(OSError):
                 self._socket.shutdown(socket.SHUT_RDWR)
 
     def _keep(self) -> None:
         pause = RETRY_SECONDS
-        while not self._over.is_set():
+        while not self._released.is_set():
             try:
                 connection = self._service.send_blocking(*self._request)
                 self._socket = connection.sock
@@ -42,9 +43,9 @@ class Hold:
                 hang_up = contextlib.suppress(http.client.RemoteDisconnected)
                 with contextlib.closing(connection), hang_up:
                     # 404 is for a kernel that has ended, which a script may never clean up.
-                    if self._over.is_set() or connection.getresponse().status == 404:
+                    if self._released.is_set() or connection.getresponse().status == 404:
                         return
                 pause = RETRY_SECONDS
             except Exception:
                 pause = min(2 * pause, LONGEST_RETRY_SECONDS)
-            self._over.wait(pause)
+            self._released.wait(pause)

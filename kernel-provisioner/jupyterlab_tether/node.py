@@ -20,7 +20,7 @@ BUNDLE = Path(__file__).parent / "service" / "tether.cjs"
 
 
 class TetherError(RuntimeError):
-    """Its message is written for the user."""
+    """An error whose message is written for the user."""
 
 
 def _major_version(node: str) -> int | None:
@@ -33,6 +33,7 @@ def _major_version(node: str) -> int | None:
 
 
 def find_node() -> str:
+    """Returns a recent enough Node, or raises an error that says how to install one."""
     named = os.environ.get("TETHER_NODE")
     beside_python = os.path.join(os.path.dirname(sys.executable), "node")
     found = f"TETHER_NODE ({named}) does not run" if named else "found none"
@@ -50,6 +51,7 @@ def find_node() -> str:
 
 
 def describe_jupyter() -> dict[str, Any]:
+    """Returns the Python and the folders of this Jupyter installation, for the service."""
     own = paths.jupyter_config_dir()
     return {
         "python": sys.executable,
@@ -62,6 +64,6 @@ def describe_jupyter() -> dict[str, Any]:
 
 
 def command(*arguments: str) -> tuple[list[str], dict[str, str]]:
-    """The argv and environment that run Tether's CLI."""
+    """Returns the argv and the environment that run Tether's command line."""
     environment = {**os.environ, "TETHER_JUPYTER": json.dumps(describe_jupyter())}
     return [find_node(), str(BUNDLE), *arguments], environment

@@ -23,7 +23,8 @@ DESCRIBE = (
 )
 
 
-def warn_of_what_stays(prefix: Path) -> None:
+def warn_of_unpacked_code(prefix: Path) -> None:
+    """Warns of system packages and editable installs, which the archive will not hold."""
     settings = prefix / "pyvenv.cfg"
     if settings.exists() and re.search(rb"system-site-packages *= *true", settings.read_bytes()):
         print(f"warning: The system packages that {prefix} uses stay behind.", file=sys.stderr)
@@ -35,7 +36,10 @@ def warn_of_what_stays(prefix: Path) -> None:
 
 
 def pack_conda(prefix: Path, output: str) -> None:
-    """conda-pack would take files from its package cache, and so undo what pip has upgraded."""
+    """Packs a conda environment with its files as they are installed.
+
+    conda-pack alone would take them from its package cache, and so undo what pip has upgraded.
+    """
     from conda_pack import CondaEnv, File
 
     def as_installed(file: Any) -> Any:
@@ -57,7 +61,7 @@ def pack_conda(prefix: Path, output: str) -> None:
 
 
 def base_files(python: Path, base: Path, library: Path) -> Iterator[tuple[Path, Path]]:
-    """The interpreter, its standard library and the libraries of its own that those load."""
+    """Yields the source and target of the interpreter, its standard library and their libraries."""
     yield python, python.relative_to(base)
     for folder, folders, files in os.walk(library):
         if Path(folder) == library:
@@ -73,38 +77,41 @@ def base_files(python: Path, base: Path, library: Path) -> Iterator[tuple[Path, 
 
 
 def pack_venv(prefix: Path, python: Path, output: str) -> None:
-    """A Python from pyenv, uv or conda goes along, since no node has it."""
+    """Packs a virtual environment, with its Python if that is from pyenv, uv or conda."""
     from .internals import venv_pack
 
     environment = venv_pack.read_environment(str(prefix))
     *folders, platform_folder = json.loads(subprocess.check_output([python, "-I", "-c", DESCRIBE]))
     base, library = (Path(folder).resolve() for folder in folders)
     interpreter = python.resolve()
-    travels = base != Path("/usr")
-    if travels and base not in interpreter.parents:  # The environment holds a copy of it.
+    ships_interpreter = base != Path("/usr")
+    if ships_interpreter and base not in interpreter.parents:  # The environment holds a copy of it.
         interpreter = base / "bin" / library.name
     files = {file.target: file for file in environment.files if file.target != "pyvenv.cfg"}
     if platform_folder != "lib64":  # YARN would go through every file again behind this link.
         files.pop("lib64", None)
     pythons = [name for name in files if re.fullmatch(r"bin/(python[\d.]*t?|𝜋thon)", name)]
-    if travels:
+    if ships_interpreter:
         for source, target in base_files(interpreter, base, library):
             files[f"{BASE}/{target}"] = venv_pack.file_entry(str(source), f"{BASE}/{target}")
 
     with venv_pack.open_archive(environment, output, COMPRESSION) as archive:
         archive.add_files([files[name] for name in files if name not in pythons])
-        link = f"../{BASE}/{interpreter.relative_to(base)}" if travels else str(interpreter)
+        link = (
+            f"../{BASE}/{interpreter.relative_to(base)}" if ships_interpreter else str(interpreter)
+        )
         for name in pythons:
             archive.add_symlink(name, link)
         # With no `home`, Python finds its library from where the interpreter really is.
         settings = (prefix / "pyvenv.cfg").read_bytes()
-        if travels:
+        if ships_interpreter:
             settings = re.sub(rb"(?m)^home *=.*\n", b"", settings)
         archive.add_bytes(str(prefix / "pyvenv.cfg"), settings, "pyvenv.cfg")
 
 
 def main(kind: str, prefix: str, python: str, output: str) -> None:
-    warn_of_what_stays(Path(prefix))
+    """Packs the environment at `prefix` into the archive `output`."""
+    warn_of_unpacked_code(Path(prefix))
     if kind == "conda":
         pack_conda(Path(prefix), output)
     else:

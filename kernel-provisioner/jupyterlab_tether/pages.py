@@ -20,6 +20,8 @@ ANSWER_SECONDS = 60
 
 
 class PagesHandler(JupyterHandler):
+    """Proxies requests and websockets to an engine's web pages, through the service."""
+
     auth_resource = "kernels"
     _to_service: asyncio.StreamWriter | None = None
 
@@ -27,17 +29,17 @@ class PagesHandler(JupyterHandler):
         self.service = service
 
     def check_xsrf_cookie(self) -> None:
-        """The pages know nothing of Jupyter's token. The check of their origin takes its place."""
+        """Skips the check, since the pages have no XSRF token. Their origin is checked instead."""
 
     def compute_etag(self) -> None:
-        """The engine's own is passed on."""
+        """Computes no ETag, since the engine's own is passed on."""
 
     def on_connection_close(self) -> None:
         if self._to_service:
             self._to_service.close()
 
-    def _is_from_elsewhere(self) -> bool:
-        """Even a GET can kill a Spark job, so a link on another site is refused too."""
+    def _is_cross_origin(self) -> bool:
+        """Returns whether another site caused the request. Even a GET can kill an engine's job."""
         headers = self.request.headers
         if site := headers.get("Sec-Fetch-Site"):
             return site not in ("same-origin", "none")
@@ -55,7 +57,7 @@ class PagesHandler(JupyterHandler):
     @web.authenticated
     @authorized
     async def get(self, kernel_id: str) -> None:
-        if self._is_from_elsewhere():
+        if self._is_cross_origin():
             raise web.HTTPError(403, "Open these pages from JupyterLab.")
         try:
             reader, writer = await self.service.open()

@@ -18,35 +18,42 @@ from jupyter_client.provisioning.provisioner_base import KernelProvisionerBase
 from traitlets import Unicode
 
 from .agent.common.kernel_ports import PORTS
-from .client import Frozen, Refusal, Service, kernel_path
+from .client import Service, ServiceError, ServiceFrozenError, kernel_path
 from .hold import Hold
 from .internals.jupyter_client import forget_pending_start
 from .node import TetherError, describe_jupyter
-from .server_queue import QueueDisguise
+from .queued_kernel import QueuedKernelState
 
-# Long enough to catch a refusal. JupyterLab drops cells that are run before the launch returns.
+# This is long enough to catch a rejected submission. It is short because JupyterLab drops cells
+# that are run before the launch returns.
 SUBMIT_SECONDS = 3
 RELEASE_SECONDS = 5
-# The argument to `start_kernel` that asks for a kernel which runs already.
+# This argument to `start_kernel` asks for a kernel that runs already.
 ADOPT = "tether_adopt"
 
 Process = dict[str, Any]
 
 
 class TetherProvisioner(KernelProvisionerBase):
+    """Jupyter's kernel provisioner for one Tether profile. It passes each call to the service."""
+
     profile = Unicode(config=True, help="The name of the Tether profile to launch.")
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._service = Service()
         self._manager: Any = self.parent
-        self._disguise = QueueDisguise(self._manager) if QueueDisguise.fits(self._manager) else None
+        self._queued_state = (
+            QueuedKernelState(self._manager)
+            if QueuedKernelState.is_supported(self._manager)
+            else None
+        )
         self._has_job = False
         self._has_process = False
         self._shutdown: asyncio.Future[None] | None = None
         kind = "server" if hasattr(self._manager, "execution_state") else "script"
         self._holder = {"id": uuid.uuid4().hex, "kind": kind, "pid": os.getpid()}
-        self._let_go: Callable[[], object] | None = None
+        self._release_hold: Callable[[], object] | None = None
         self._is_newly_adopted = False
         self._death: str | None = None
 
@@ -81,11 +88,11 @@ class TetherProvisioner(KernelProvisionerBase):
         self._manager.remove_restart_callback(self._release_given_up, "dead")
         self._manager.add_restart_callback(self._release_given_up, "dead")
         # An adopted kernel may be in a long cell, and then answers no greeting either.
-        if self._disguise and (self._is_newly_adopted or not await self._is_ready()):
-            self._disguise.put_on()
+        if self._queued_state and (self._is_newly_adopted or not await self._is_ready()):
+            self._queued_state.mark_busy()
 
     async def _is_ready(self) -> bool:
-        with contextlib.suppress(Frozen):
+        with contextlib.suppress(ServiceFrozenError):
             return bool((await self._call("GET", "/process"))["ready"])
         return False
 
@@ -99,25 +106,28 @@ class TetherProvisioner(KernelProvisionerBase):
         self._give_up_job()
 
     async def poll(self) -> int | None:
-        """Anything but None makes a server restart the kernel, so not knowing gives None."""
+        """Returns the exit code, or None if the kernel runs or its state is unknown.
+
+        Anything but None makes a server restart the kernel.
+        """
         if not self._has_process:
             return 0
         try:
             process: Process = await self._call("GET", "/process")
         except TetherError as error:
-            if isinstance(error, Refusal) and error.status == 404:
-                return self._end_for_good(str(error))
+            if isinstance(error, ServiceError) and error.status == 404:
+                return self._handle_job_end(str(error))
             self.log.warning("Cannot ask about kernel %s: %s", self.kernel_id, error)
             return None
         self._death = process["death"] or self._death
         if process["ending"]:
-            return self._end_for_good(process["ending"])
-        if self._disguise and process["holder"] not in (None, self._holder["id"]):
+            return self._handle_job_end(process["ending"])
+        if self._queued_state and process["holder"] not in (None, self._holder["id"]):
             self.log.warning("Another Jupyter has taken kernel %s.", self.kernel_id)
             self.detach()
             return None
-        if self._disguise and process["ready"] and not process["busy"]:
-            self._disguise.take_off_if_quiet()
+        if self._queued_state and process["ready"] and not process["busy"]:
+            self._queued_state.mark_idle_if_quiet()
         exit_code: int | None = process["exit"]
         return exit_code
 
@@ -141,14 +151,17 @@ class TetherProvisioner(KernelProvisionerBase):
         await self.send_signal(signal.SIGTERM)
 
     async def shutdown_requested(self, restart: bool = False) -> None:
-        """A kernel that is not up cannot hear the request."""
+        """Kills a kernel that is not up yet, since it cannot receive the shutdown request."""
         with contextlib.suppress(TetherError):
             if not (await self._call("GET", "/process"))["opened"]:
                 await self.kill()
 
     async def cleanup(self, restart: bool = False) -> None:
-        """`kill` and `terminate` are told restart=False even in a restart. Only this call knows."""
-        self._explain_death()
+        """Releases the job, except in a restart.
+
+        Only this call knows of a restart: `kill` and `terminate` are always told restart=False.
+        """
+        self._report_crash()
         if restart or not self._has_job:
             return
         try:
@@ -159,13 +172,13 @@ class TetherProvisioner(KernelProvisionerBase):
         finally:
             self._give_up_job()
 
-    def _explain_death(self) -> None:
-        """nbclient says only "Kernel died", and cleans up while that exception is in flight."""
+    def _report_crash(self) -> None:
+        """Adds the reason to nbclient's "Kernel died", which is in flight during its cleanup."""
         death, self._death = self._death, None
         error = sys.exc_info()[1]
         if death and type(error).__name__ == "DeadKernelError" and error:
             error.args = (f"{error}: {death}",)
-        elif death and not self._disguise:
+        elif death and not self._queued_state:
             self.log.error("%s", death)
 
     def _take_job(self) -> None:
@@ -173,15 +186,15 @@ class TetherProvisioner(KernelProvisionerBase):
             self._has_job = True
             hold = Hold(self._service, self.kernel_id or "", self._holder)
             # A script may drop its manager with no shutdown, and run on.
-            self._let_go = weakref.finalize(self, hold.let_go)
+            self._release_hold = weakref.finalize(self, hold.release)
 
     def _give_up_job(self) -> None:
         self._has_job = self._has_process = False
-        if self._let_go:
-            self._let_go()
+        if self._release_hold:
+            self._release_hold()
 
     async def _adopt(self) -> str:
-        """Gives the prefix of the sockets. A failure leaves the kernel as it is."""
+        """Adopts the kernel and returns its sockets' prefix. A failure leaves the kernel be."""
         try:
             adopted = await self._call("POST", "/adopt", self._holder)
         except BaseException:
@@ -196,7 +209,7 @@ class TetherProvisioner(KernelProvisionerBase):
         try:
             prefix = await self._launch(environment, cwd)
             process = await self._await_start()
-            if process["ending"] and not (is_restart and self._disguise):
+            if process["ending"] and not (is_restart and self._queued_state):
                 raise TetherError(process["ending"])
         except BaseException:
             if not is_restart:
@@ -221,25 +234,28 @@ class TetherProvisioner(KernelProvisionerBase):
         return prefix
 
     async def _await_start(self) -> Process:
-        """A server must not be held up. A script must, or it gives up on a queued kernel."""
-        if self._disguise:
+        """Waits for the submission under a server, which must not block, and else for the kernel.
+
+        A script would otherwise give up on a queued kernel.
+        """
+        if self._queued_state:
             return await self._until(lambda process: process["submitted"], SUBMIT_SECONDS)
         return await self._until(lambda process: process["ready"] or process["ending"])
 
     async def _abandon(self) -> None:
-        """A failed launch gets no cleanup. Left pending, it keeps a server from exiting."""
+        """Cleans up after a failed launch, which would otherwise keep a server from exiting."""
         await self.cleanup()
         forget_pending_start(self._manager.parent, self.kernel_id)
 
     def _release_given_up(self) -> None:
-        """A server drops a kernel that keeps crashing, and calls no cleanup."""
+        """Releases a kernel that keeps crashing, which a server drops with no cleanup."""
         self._shutdown = asyncio.ensure_future(self._call("POST", "/given-up"))
         self._shutdown.add_done_callback(lambda _: self._give_up_job())
 
-    def _end_for_good(self, reason: str) -> int | None:
-        """The job is gone. A server would answer an exit code with restart after restart."""
+    def _handle_job_end(self, reason: str) -> int | None:
+        """Shuts down a kernel whose job is gone. Given an exit code, a server would restart it."""
         kernels = self._manager.parent
-        if not self._disguise or self._manager.shutting_down or self.kernel_id not in kernels:
+        if not self._queued_state or self._manager.shutting_down or self.kernel_id not in kernels:
             return 1
         if self._shutdown is None:
             self.log.warning("Kernel %s has ended: %s", self.kernel_id, reason)
@@ -254,7 +270,7 @@ class TetherProvisioner(KernelProvisionerBase):
         while True:
             try:
                 process: Process = await self._call("GET", "/process")
-            except Frozen as error:
+            except ServiceFrozenError as error:
                 # A script that has waited all night must not lose its place to a stall.
                 if time.monotonic() > deadline:
                     raise

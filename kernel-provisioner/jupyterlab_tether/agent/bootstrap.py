@@ -1,4 +1,7 @@
-"""Unpacks the agent from descriptor 3. It runs with `python -c`, so any Python must parse it."""
+"""Unpacks the agent from descriptor 3 into a private folder, and runs it.
+
+The job's script runs this file with `python -c`, so any version of Python must be able to parse it.
+"""
 
 import os
 import sys
@@ -12,13 +15,14 @@ import tempfile
 import zlib
 
 with os.fdopen(3, "rb") as source:
-    parcel = json.loads(zlib.decompress(base64.b64decode(source.read())).decode("utf-8"))
+    payload = json.loads(zlib.decompress(base64.b64decode(source.read())).decode("utf-8"))
 
 
 def fail(cause, message):
     # type: (str, str) -> None
+    """Prints a cause that the service recognises, and exits with the status for that cause."""
     sys.stderr.write("tether: [%s] %s %s\n" % (cause, sys.executable, message))
-    sys.exit(parcel["settings"]["statuses"][cause])
+    sys.exit(payload["settings"]["statuses"][cause])
 
 
 if sys.version_info[:2] < (3, 9):
@@ -32,9 +36,9 @@ if not importlib.util.find_spec("ipykernel"):
 
 # Sockets need a short path, which $TMPDIR may not give.
 home = tempfile.mkdtemp(prefix="tether-", dir="/tmp" if os.access("/tmp", os.W_OK) else None)
-settings = dict(parcel["settings"], home=home)
+settings = dict(payload["settings"], home=home)
 settings.update(zip(["job", "index", "peers", "cores", "memory", "scratch"], sys.argv[2:]))
-files = {"tether_agent/" + name: text for name, text in parcel["files"].items()}
+files = {"tether_agent/" + name: text for name, text in payload["files"].items()}
 files["__main__.py"] = "from tether_agent.main import main\nmain()\n"
 files["agent.json"] = json.dumps(settings)
 for name, text in files.items():

@@ -1,3 +1,5 @@
+"""The entry point of every process: `python HOME ROLE SETTINGS_FILE [ATTACHMENT_ROLE]`."""
+
 from __future__ import annotations
 
 import importlib
@@ -6,19 +8,23 @@ import os
 import sys
 
 from .common.program import Failure, Settings
-from .common.roles import load
+from .common.roles import load_role
 
 
 def _prepare(roles: list[str]) -> None:
-    """The agent closes the input once it has written the settings."""
+    """Imports the roles' modules, then waits until the agent has written the settings.
+
+    The agent closes this process's input to say so.
+    """
     for role in roles:
-        load(role)
+        load_role(role)
     if "ipykernel" in roles:
         importlib.import_module("ipykernel.kernelapp")
     sys.stdin.read()
 
 
 def main() -> None:
+    """Runs the role's function with its settings, and turns a `Failure` into an exit status."""
     role, settings_file = sys.argv[1:3]
     settings: Settings = {}
     try:
@@ -29,7 +35,7 @@ def main() -> None:
         os.unlink(settings_file)
         if "report_fd" in settings:
             os.set_inheritable(settings["report_fd"], False)
-        load(role)(settings)
+        load_role(role)(settings)
     except Failure as failure:
         print(failure, file=sys.stderr)
         sys.exit(settings.get("statuses", {}).get(failure.cause, 1))

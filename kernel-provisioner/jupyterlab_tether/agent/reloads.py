@@ -1,4 +1,8 @@
-"""Notices in the kernel that a module has been loaded again, so that workers can follow."""
+"""Notices in the kernel that a module has been reloaded, so that workers can reload it too.
+
+This module must keep its name. A kernel calls `forget_modules` on its workers by that name, and
+workers that were added after an upgrade run a later agent than their kernel.
+"""
 
 from __future__ import annotations
 
@@ -17,15 +21,16 @@ AUTORELOAD = "IPython.extensions.autoreload"
 
 
 def is_installed(file: str) -> bool:
-    """Whether a source file is Python's own or a package's, and so not the user's."""
+    """Returns whether a source file is Python's own or a package's, and so not the user's."""
     library = os.path.dirname(os.__file__) + os.sep
     return file.startswith(library) or "/site-packages/" in file or "/dist-packages/" in file
 
 
 def forget_modules(names: Sequence[str], folder: str, keep: Sequence[str] = ()) -> None:
-    """Runs on a worker, so that its next task imports what a new worker's would.
+    """Unloads modules on a worker, so that its next task imports them afresh.
 
-    The notebook's other modules go too, since they may hold parts of those that are named.
+    The other modules from the notebook's `folder` go too, since they may hold parts of those that
+    are named. Modules whose names start with one of `keep` stay.
     """
     packages = {name.partition(".")[0] for name in names}
     for name, module in list(sys.modules.items()):
@@ -37,13 +42,16 @@ def forget_modules(names: Sequence[str], folder: str, keep: Sequence[str] = ()) 
         if is_stale and file.endswith(".py") and not is_own:
             del sys.modules[name]
             parent, _, child = name.rpartition(".")
-            # Or `from package import module` would still find it.
+            # Otherwise `from package import module` would still find it.
             getattr(sys.modules.get(parent), "__dict__", {}).pop(child, None)
     importlib.invalidate_caches()
 
 
 class ReloadWatch:
-    """Calls back with all modules so far, after a reload, `%autoreload` or a second import."""
+    """An import hook that notices `importlib.reload`, `%autoreload` and a second import.
+
+    It calls `changed` with the names of all modules that have been reloaded so far.
+    """
 
     def __init__(self, changed: Callable[[list[str]], None]) -> None:
         self._changed = changed
@@ -72,7 +80,7 @@ class ReloadWatch:
     def _follow(self, loader: Any) -> None:
         def execute(module: ModuleType) -> None:
             del loader.exec_module
-            with self._together():
+            with self._batch():
                 loader.exec_module(module)
                 if loader.name == AUTORELOAD:
                     self._follow_autoreload(module.ModuleReloader)
@@ -83,12 +91,12 @@ class ReloadWatch:
         loader.exec_module = execute
 
     def _follow_autoreload(self, reloader_class: Any) -> None:
-        """Where it can, it changes a module's functions in place, and loads nothing."""
+        """Watches `%autoreload`, which may change a module's functions in place with no import."""
         check = reloader_class.check
 
         def check_and_note(reloader: Any, *arguments: Any, **options: Any) -> None:
             before = dict(reloader.modules_mtimes)
-            with self._together():
+            with self._batch():
                 check(reloader, *arguments, **options)
                 for name, changed_at in reloader.modules_mtimes.items():
                     if before.get(name, changed_at) != changed_at and name in sys.modules:
@@ -97,13 +105,13 @@ class ReloadWatch:
         reloader_class.check = check_and_note
 
     def _note(self, name: str, file: str) -> None:
-        """An installed module that is the same as ever stays, since few bear a second import."""
+        """Records a reload, but not of an unchanged library, since few survive a second import."""
         if not is_installed(file) or os.stat(file).st_ctime > self._started_at:
             self._names.add(name)
             self._is_due = True
 
     @contextlib.contextmanager
-    def _together(self) -> Iterator[None]:
+    def _batch(self) -> Iterator[None]:
         self._depth += 1
         try:
             yield

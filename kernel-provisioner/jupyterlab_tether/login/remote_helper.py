@@ -1,4 +1,7 @@
-"""Acts for the service at the far end of one ssh connection. docs/protocol.md has the frames."""
+"""Runs commands and relays connections for the service, at the far end of one ssh connection.
+
+docs/protocol.md describes the frames.
+"""
 
 import asyncio
 import contextlib
@@ -19,17 +22,18 @@ CHUNK = 65536
 WINDOW = 64
 SILENT_SECONDS = 60
 DIAL_SECONDS = 10
-MOST_CHANNELS = 4096
-# ssh's mean nothing on a node. The others would hide Tether's jobs, or change their shape.
+MAX_CHANNELS = 4096
+# ssh's variables mean nothing on a node. The others would hide Tether's jobs, or change them.
 UNWANTED = re.compile(
     "(SSH|SQUEUE|SACCT|SINFO|SCANCEL|BSUB)_|SBATCH_(?!(ACCOUNT|PARTITION|QOS|RESERVATION|WCKEY)$)"
 )
 
-Order = Dict[str, Any]
+JsonObject = Dict[str, Any]
 channels: Dict[int, "Channel"] = {}
 
 
 def send(kind: int, number: int, payload: bytes = b"") -> None:
+    """Writes one frame to the service, and exits if the service is gone."""
     frame = memoryview(HEADER.pack(kind, number, len(payload)) + payload)
     try:
         while frame:
@@ -39,26 +43,28 @@ def send(kind: int, number: int, payload: bytes = b"") -> None:
 
 
 class Channel:
-    def __init__(self, number: int, order: Order, work: Callable[..., Any]) -> None:
+    """One task that shares the ssh connection with others, with its own flow control."""
+
+    def __init__(self, number: int, request: JsonObject, work: Callable[..., Any]) -> None:
         self.number = number
-        self.room = asyncio.Semaphore(WINDOW)
+        self.window = asyncio.Semaphore(WINDOW)
         self.incoming: "asyncio.Queue[bytes]" = asyncio.Queue()
         channels[number] = self
-        self.task = asyncio.ensure_future(self._live(work, order))
+        self.task = asyncio.ensure_future(self._run(work, request))
         self.task.add_done_callback(lambda _: channels.pop(number))
 
-    async def _live(self, work: Callable[..., Any], order: Order) -> None:
+    async def _run(self, work: Callable[..., Any], request: JsonObject) -> None:
         try:
-            outcome = await work(self, **order)
+            outcome = await work(self, **request)
         except (OSError, ValueError, asyncio.TimeoutError) as error:
             outcome = {"error": str(error) or "timed out"}
-        self.tell(CLOSE, outcome or {})
+        self.send_json(CLOSE, outcome or {})
 
-    def tell(self, kind: int, value: object) -> None:
+    def send_json(self, kind: int, value: object) -> None:
         send(kind, self.number, json.dumps(value).encode())
 
     async def write(self, chunk: bytes, kind: int = DATA) -> None:
-        await self.room.acquire()
+        await self.window.acquire()
         send(kind, self.number, chunk)
 
     async def copy_from(self, reader: Any, kind: int = DATA) -> None:
@@ -79,7 +85,8 @@ class Channel:
                 send(TAKEN, self.number)
 
 
-async def run(channel: Channel, command: List[str], env: Dict[str, str]) -> Order:
+async def run(channel: Channel, command: List[str], env: Dict[str, str]) -> JsonObject:
+    """Runs a command, relays its input and output, and returns its exit code."""
     process = await asyncio.create_subprocess_exec(
         *[os.fsdecode(word.encode()) for word in command],
         env=dict(os.environ, **env),
@@ -102,23 +109,26 @@ async def run(channel: Channel, command: List[str], env: Dict[str, str]) -> Orde
                 os.killpg(process.pid, signal.SIGTERM)
 
 
-def read_on(file: str, offset: int, most: int) -> Tuple[bytes, int]:
-    """Reads on in a job's output, and empties one that has grown past `most` bytes."""
+def read_from_offset(file: str, offset: int, most: int) -> Tuple[bytes, int]:
+    """Returns a file's new bytes and the next offset. A file of over `most` bytes is emptied."""
     with open(os.path.expanduser(file), "r+b") as source:
         size = source.seek(0, os.SEEK_END)
         source.seek(0 if size < offset else max(offset, size - most))
         return source.read(most), source.truncate(0) if size > most else source.tell()
 
 
-async def read(channel: Channel, file: str, offset: int, most: int) -> Order:
-    """A home that stalls must not hold up the other channels."""
-    news, offset = await asyncio.get_event_loop().run_in_executor(None, read_on, file, offset, most)
-    for start in range(0, len(news), CHUNK):
-        await channel.write(news[start : start + CHUNK])
+async def read(channel: Channel, file: str, offset: int, most: int) -> JsonObject:
+    """Sends the new part of a job's output. A thread reads it, since the home may stall."""
+    data, offset = await asyncio.get_event_loop().run_in_executor(
+        None, read_from_offset, file, offset, most
+    )
+    for start in range(0, len(data), CHUNK):
+        await channel.write(data[start : start + CHUNK])
     return {"offset": offset}
 
 
-async def carry(channel: Channel, reader: Any, writer: Any) -> None:
+async def relay(channel: Channel, reader: Any, writer: Any) -> None:
+    """Copies bytes both ways between a channel and a TCP connection."""
     feeding = asyncio.ensure_future(channel.copy_to(writer))
     try:
         await channel.copy_from(reader)
@@ -128,13 +138,14 @@ async def carry(channel: Channel, reader: Any, writer: Any) -> None:
 
 
 async def dial(channel: Channel, address: str, port: int) -> None:
+    """Connects to an agent that listens, and relays the connection."""
     ends = await asyncio.wait_for(asyncio.open_connection(address, port), DIAL_SECONDS)
-    channel.tell(READY, {})
-    await carry(channel, *ends)
+    channel.send_json(READY, {})
+    await relay(channel, *ends)
 
 
 def own_addresses() -> List[str]:
-    """Its name comes last, for the addresses that neither command gives."""
+    """Returns this host's IPv4 addresses, then its name for those that `hostname` does not give."""
     name = socket.gethostname()
     for command in (["hostname", "-I"], ["hostname", "-i"]):
         with contextlib.suppress(OSError, subprocess.SubprocessError):
@@ -144,12 +155,14 @@ def own_addresses() -> List[str]:
 
 
 async def listen(channel: Channel, ports: List[int], loopback: bool) -> None:
+    """Listens on the first free port, and opens a channel for each connection."""
+
     def accept(reader: Any, writer: Any) -> None:
-        if len(channels) >= MOST_CHANNELS:
+        if len(channels) >= MAX_CHANNELS:
             writer.close()
             return
-        caller = Channel(next(numbers), {"reader": reader, "writer": writer}, carry)
-        caller.tell(OPEN, {"listener": channel.number})
+        caller = Channel(next(numbers), {"reader": reader, "writer": writer}, relay)
+        caller.send_json(OPEN, {"listener": channel.number})
 
     failure: Optional[OSError] = None
     for port in ports:
@@ -162,7 +175,7 @@ async def listen(channel: Channel, ports: List[int], loopback: bool) -> None:
             continue
         with contextlib.closing(server):
             addresses = ([] if loopback else own_addresses()) + ["127.0.0.1"]
-            channel.tell(
+            channel.send_json(
                 READY, {"port": server.sockets[0].getsockname()[1], "addresses": addresses}
             )
             await channel.incoming.get()
@@ -171,27 +184,31 @@ async def listen(channel: Channel, ports: List[int], loopback: bool) -> None:
 
 
 TASKS: Dict[str, Callable[..., Any]] = {"run": run, "read": read, "dial": dial, "listen": listen}
-# The service takes the odd ones.
+# The service's channels have the odd numbers.
 numbers = iter(range(2, 2**32, 2))
 
 
-def obey(kind: int, number: int, payload: bytes) -> None:
+def handle_frame(kind: int, number: int, payload: bytes) -> None:
+    """Acts on one frame from the service."""
     channel = channels.get(number)
     if kind == BEAT:
         send(BEAT, 0)
     elif kind == OPEN:
-        order = json.loads(payload.decode())
-        Channel(number, order, TASKS[order.pop("task")])
+        request = json.loads(payload.decode())
+        Channel(number, request, TASKS[request.pop("task")])
     elif channel and kind in (DATA, END):
         channel.incoming.put_nowait(payload)
     elif channel and kind == TAKEN:
-        channel.room.release()
+        channel.window.release()
     elif channel and kind == CLOSE:
         channel.task.cancel()
 
 
 def read_exactly(size: int) -> bytes:
-    """sshd may not notice for hours that a laptop has gone, so silence ends this program too."""
+    """Reads from the service, and exits after a silence.
+
+    sshd may not notice for hours that a laptop has gone.
+    """
     data = b""
     while len(data) < size:
         chunk = select.select([0], [], [], SILENT_SECONDS)[0] and os.read(0, size - len(data))
@@ -202,18 +219,19 @@ def read_exactly(size: int) -> bytes:
 
 
 def main() -> None:
+    """Serves the service's frames on standard input until that closes or falls silent."""
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
 
-    def hear() -> None:
+    def read_frames() -> None:
         while True:
             kind, number, size = HEADER.unpack(read_exactly(HEADER.size))
-            loop.call_soon_threadsafe(obey, kind, number, read_exactly(size))
+            loop.call_soon_threadsafe(handle_frame, kind, number, read_exactly(size))
 
     os.chdir(os.path.expanduser("~"))
     for name in [name for name in os.environ if UNWANTED.match(name)]:
         del os.environ[name]
-    threading.Thread(target=hear, daemon=True).start()
+    threading.Thread(target=read_frames, daemon=True).start()
     send(BEAT, 0)
     loop.run_forever()
 

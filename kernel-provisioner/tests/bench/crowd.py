@@ -24,18 +24,18 @@ class Worker:
     def __init__(self, settings):
         self.facts = {"host": f"simulated{settings['index']}", "address": "127.0.0.1", "job": "0"}
         self.facts.update(peers=1, cores=4, memory=2048)
-        self.session = Session(None, tempfile.gettempdir(), self.obey, None)
+        self.session = Session(None, tempfile.gettempdir(), self.handle_message, None)
         self.logs = Logs(self.session)
         self.link = Link(settings, lambda _: self.facts, self.renew)
         self.name = None
         self.lines = itertools.count()
 
     def renew(self, name):
-        self.session = Session(name, self.session.scratch, self.obey, None)
+        self.session = Session(name, self.session.scratch, self.handle_message, None)
         self.logs.move_to(self.session)
         return self.session
 
-    def obey(self, order):
+    def handle_message(self, order):
         if order["type"] == "start":
             self.name = order["name"]
             self.session.send(
@@ -63,7 +63,7 @@ async def main(folder, submission, count):
     settings = {"kernel": folder.name, "secret": secret, "submission": submission}
     settings.update(endpoint=endpoint, endpointFile="", dial="nodes")
     workers = [Worker({**settings, "index": index}) for index in range(count)]
-    links = [asyncio.ensure_future(worker.link.keep()) for worker in workers]
+    links = [asyncio.ensure_future(worker.link.run()) for worker in workers]
     loop = asyncio.get_running_loop()
     start = loop.time()
     # In ten groups, so that they do not all write at once.

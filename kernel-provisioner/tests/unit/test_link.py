@@ -77,7 +77,7 @@ class End:
         )
 
 
-def carry(sender, receiver, budget=float("inf")):
+def relay(sender, receiver, budget=float("inf")):
     """One connection, which goes dead after `budget` bytes."""
     sender.session.resume(receiver.session.received)
     parser = Parser()
@@ -98,8 +98,8 @@ def test_nothing_is_lost_or_repeated_wherever_connections_are_cut(tmp_path, seed
         stream.close()
         for turn in range(6):
             a.session.send({"turn": turn})
-            carry(a, b, dice.randrange(150_000))
-        carry(a, b)
+            relay(a, b, dice.randrange(150_000))
+        relay(a, b)
         received = b""
         while data := await b.streams[0].read():
             received += data

@@ -4,19 +4,21 @@ import socket
 
 import pytest
 from jupyterlab_tether.agent.common.program import Failure
-from jupyterlab_tether.agent.daemon.orphan_timeout import Patience, Standing
+from jupyterlab_tether.agent.daemon.orphan_timeout import AgentStatus, OrphanTimeout
 
-LOST = Standing(is_linked=False, was_linked=True, is_busy=False, lifeline=None, complaint="refused")
+LOST = AgentStatus(
+    is_linked=False, was_linked=True, is_busy=False, lifeline=None, last_error="refused"
+)
 
 
-def ending(standing, timeout=3600, walltime=None, most=5000):
+def ending(status, timeout=3600, walltime=None, most=5000):
     """The second at which the job ends, and its cause."""
 
     async def live():
-        patience = Patience({"detachedTimeout": timeout, "walltime": walltime})
+        orphan_timeout = OrphanTimeout({"detachedTimeout": timeout, "walltime": walltime})
         for second in range(1, most):
             try:
-                await patience.spend_second(standing(second))
+                await orphan_timeout.tick(status(second))
             except Failure as failure:
                 return second, str(failure).split()[1]
 
@@ -24,7 +26,7 @@ def ending(standing, timeout=3600, walltime=None, most=5000):
 
 
 @pytest.mark.parametrize(
-    ("standing", "options", "expected"),
+    ("status", "options", "expected"),
     [
         (lambda _: LOST, {}, (3600, "[released]")),
         (lambda second: LOST._replace(is_busy=second <= 1000), {}, (4600, "[released]")),
@@ -37,17 +39,17 @@ def ending(standing, timeout=3600, walltime=None, most=5000):
         (lambda _: LOST._replace(was_linked=False), {"timeout": 2}, (30, "[network]")),
     ],
 )
-def test_when_an_agent_with_no_service_gives_up(standing, options, expected):
-    assert ending(standing, **options) == expected
+def test_when_an_agent_with_no_service_gives_up(status, options, expected):
+    assert ending(status, **options) == expected
 
 
 def test_a_worker_stays_for_as_long_as_its_engine_answers():
     engine = socket.create_server(("127.0.0.1", 0))
     worker = LOST._replace(lifeline=f"tls://127.0.0.1:{engine.getsockname()[1]}")
 
-    def standing(second):
+    def status(second):
         if second == 200:
             engine.close()
         return worker
 
-    assert ending(standing, timeout=60) == (210, "[released]")
+    assert ending(status, timeout=60) == (210, "[released]")

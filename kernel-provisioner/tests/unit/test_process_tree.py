@@ -17,8 +17,8 @@ def leader():
         process_tree.kill([process.pid])
 
 
-def test_a_family_is_the_session_and_its_descendants(leader):
-    members = process_tree.families([leader])[leader]
+def test_a_process_tree_is_the_session_and_its_descendants(leader):
+    members = process_tree.process_trees([leader])[leader]
     assert sorted(member.session == leader for member in members) == [False, True, True]
     process_tree.kill([leader])
     pids = {member.pid for member in members}

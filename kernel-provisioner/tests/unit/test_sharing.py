@@ -8,7 +8,7 @@ import pytest
 from jupyterlab_tether.agent.daemon.channel import Channel
 from jupyterlab_tether.agent.daemon.logs import BURST_WRITES, Logs
 from jupyterlab_tether.agent.transport import zmtp
-from jupyterlab_tether.agent.transport.congestion import Allowance
+from jupyterlab_tether.agent.transport.congestion import CongestionWindow
 from jupyterlab_tether.agent.transport.frames import ACK, DATA, Frame
 from jupyterlab_tether.agent.transport.session import Session
 
@@ -28,31 +28,34 @@ def data_in(frames, stream):
 
 
 @pytest.mark.parametrize(("rate", "delay"), [(6e6, 0.0002), (6e6, 0.05), (50e6, 0.02)])
-def test_the_allowance_fills_a_link_and_keeps_its_queue_short(rate, delay):
-    allowance, acks, waits = Allowance(), [], []
+def test_the_congestion_window_fills_a_link_and_keeps_its_queue_short(rate, delay):
+    congestion, acks, waits = CongestionWindow(), [], []
     now = free_at = number = late_bytes = 0
     while now < 6:
-        while size := min(allowance.room, 65536):
-            allowance.spend(number := number + 1, size, now)
+        while size := min(congestion.room, 65536):
+            congestion.record_sent(number := number + 1, size, now)
             free_at = max(free_at, now) + size / rate
             heapq.heappush(acks, (free_at + delay, number))
             if now > 3:
                 waits.append(free_at - now)
                 late_bytes += size
-        now, landed = heapq.heappop(acks)
-        allowance.acknowledge(landed, now)
+        now, acknowledged = heapq.heappop(acks)
+        congestion.acknowledge(acknowledged, now)
     assert late_bytes / 3 > 0.8 * rate
     assert max(waits) < max(0.006, delay)
 
 
-def test_a_page_waits_for_its_allowance_and_the_kernel_does_not(tmp_path):
+def test_a_page_waits_for_the_congestion_window_and_the_kernel_does_not(tmp_path):
     session = new_session(tmp_path)
     page, kernel = session.open("web"), session.open("kernel")
     page.is_background = True
     page.write(bytes(2**20))
     kernel.write(bytes(2**20))
     frames = drain(session)
-    assert [len(data_in(frames, each)) for each in (page, kernel)] == [Allowance().room, 2**20]
+    assert [len(data_in(frames, each)) for each in (page, kernel)] == [
+        CongestionWindow().room,
+        2**20,
+    ]
     session.receive(Frame(ACK, 0, frames[-1].number, b""))
     assert data_in(drain(session), page)
 
@@ -76,7 +79,7 @@ def test_a_large_output_passes_as_it_comes_and_nothing_is_put_inside_it(tmp_path
         channel = Channel("k-2", session.open("iopub"), Mock(), is_iopub=True)
         large, own = (zmtp.compose("", "stream", {}, {"text": "x" * n}) for n in (2**20, 1))
         channel.data_received(bytes(64) + large[: 2**19])
-        channel.interject(own)
+        channel.inject(own)
         assert data_in(drain(session), channel.stream) == bytes(64) + large[: 2**19]
         channel.data_received(large[2**19 :] + large)
         assert data_in(drain(session), channel.stream) == large[2**19 :] + own + large

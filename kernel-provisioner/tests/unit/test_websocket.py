@@ -5,7 +5,7 @@ import random
 from unittest.mock import Mock, call
 
 import pytest
-from jupyterlab_tether.agent.transport.websocket import Unwrapper, WebSocket, wrap
+from jupyterlab_tether.agent.transport.websocket import FrameDecoder, WebSocket, wrap
 from tornado import netutil, web
 from tornado.httpserver import HTTPServer
 from tornado.websocket import WebSocketHandler
@@ -23,8 +23,8 @@ def test_payloads_come_out_however_the_bytes_are_chunked():
     dice, data = random.Random(1), b"".join(map(from_server, PAYLOADS))
     near_headers = [*range(300), *range(65780, 65830)]
     for _ in range(200):
-        cuts, unwrapper = sorted(dice.sample(near_headers, 100)), Unwrapper()
-        pieces = [unwrapper.feed(data[a:b]) for a, b in zip([0, *cuts], [*cuts, None])]
+        cuts, decoder = sorted(dice.sample(near_headers, 100)), FrameDecoder()
+        pieces = [decoder.feed(data[a:b]) for a, b in zip([0, *cuts], [*cuts, None])]
         assert b"".join(pieces) == b"".join(PAYLOADS)
 
 

@@ -32,12 +32,12 @@ def test_a_large_message_passes_in_pieces_and_its_end_is_known():
         assert messages == [*SENT, *SENT, b""] and max(sizes) < len(SENT[2])
 
 
-def test_salvage_starts_at_the_next_whole_message():
+def test_recovery_starts_at_the_next_whole_message():
     data = b"".join(SENT)
     for start in range(1, len(SENT[0]) + 1):
         pieces = [data[start : len(SENT[0]) + 4], data[len(SENT[0]) + 4 :]]
-        salvager = zmtp.Salvager()
-        assert [raw for piece in pieces for raw in salvager.feed(piece)] == SENT[1:]
+        recoverer = zmtp.MessageRecoverer()
+        assert [raw for piece in pieces for raw in recoverer.feed(piece)] == SENT[1:]
 
 
 def test_zmq_and_jupyter_accept_what_is_composed(tmp_path):

@@ -1,3 +1,5 @@
+"""How an engine adds its variables to a Python kernel."""
+
 from __future__ import annotations
 
 import os
@@ -6,10 +8,13 @@ from typing import Any, Callable, NamedTuple
 
 
 class Attachment(NamedTuple):
+    """An engine's variables for the notebook, and a function to call before each cell."""
+
     variables: dict[str, Any]
     before_each_cell: Callable[[], None] | None = None
 
 
 def is_in_notebook_folder(settings: Mapping[str, Any]) -> bool:
+    """Returns whether this process works in the notebook's folder, which a node may not have."""
     folder = settings["folder"]
     return os.path.isdir(folder) and os.path.samefile(folder, ".")

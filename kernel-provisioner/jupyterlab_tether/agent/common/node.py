@@ -1,4 +1,4 @@
-"""What the agent knows about the node that it runs on."""
+"""The addresses, memory and scratch folder of the node that the agent runs on."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ SIOCGIFADDR = 0x8915
 
 
 def source_address(destination: str) -> str:
-    """This host's address on the route to `destination`. Nothing is sent."""
+    """Returns this host's address on the route to `destination`. Nothing is sent."""
     family = socket.AF_INET6 if ":" in destination else socket.AF_INET
     with socket.socket(family, socket.SOCK_DGRAM) as probe:
         probe.connect((destination, 9))
@@ -23,6 +23,7 @@ def source_address(destination: str) -> str:
 
 
 def interface_address(name: str) -> str:
+    """Returns the IPv4 address of a network interface, or raises a `Failure`."""
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
         try:
             answer = fcntl.ioctl(probe, SIOCGIFADDR, struct.pack("256s", name.encode()))
@@ -35,7 +36,10 @@ def interface_address(name: str) -> str:
 
 
 def engine_address(interface: str | None, service_address: str) -> str:
-    """Where the other nodes can reach this one. A node's own name is its best-known address."""
+    """Returns the address at which other nodes can reach this one.
+
+    Unless the profile names an interface, the address of the node's own name is preferred.
+    """
     if interface:
         return interface_address(interface)
     if service_address != "127.0.0.1":
@@ -48,7 +52,7 @@ def engine_address(interface: str | None, service_address: str) -> str:
 
 
 def own_addresses(interface: str | None) -> list[str]:
-    """Where the service may reach this node, the likeliest first."""
+    """Returns the addresses at which the service may reach this node, the likeliest first."""
     name = socket.gethostname()
     found = [interface_address(interface)] if interface else []
     with contextlib.suppress(OSError):
@@ -57,13 +61,17 @@ def own_addresses(interface: str | None) -> list[str]:
 
 
 def memory_of(stated: str) -> int:
-    """In MiB. A site that does not track memory gives nothing, or Slurm's default of 1."""
+    """Returns the job's memory in MiB, or the whole node's if the scheduler states none.
+
+    A site that does not track memory states nothing, or Slurm's default of 1.
+    """
     if stated.isdigit() and int(stated) > 1:
         return int(stated)
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20
 
 
 def make_scratch(parent: str) -> str:
+    """Makes a private scratch folder in `parent`, or in the system's temporary folder."""
     try:
         if parent:
             os.makedirs(parent, exist_ok=True)

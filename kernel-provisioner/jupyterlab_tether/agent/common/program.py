@@ -1,4 +1,4 @@
-"""Runs one function of this package as a process: `python HOME ROLE SETTINGS_FILE`."""
+"""What every program on a node shares: its settings, its reports, and how it fails."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class EngineLoad(Load, total=False):
 
 
 class Failure(Exception):
-    """A reason to give up that the service can name to the user."""
+    """An error that ends a program, with a cause that the service recognises and explains."""
 
     def __init__(self, cause: str, message: str) -> None:
         super().__init__(f"tether: [{cause}] {message}")
@@ -35,6 +35,7 @@ class Failure(Exception):
 
 
 def require(module: str, package: str) -> None:
+    """Raises a `Failure` that says what to install, unless `module` can be imported."""
     if not importlib.util.find_spec(module):
         python = sys.executable
         advice = f"Run: {python} -m pip install {package}"
@@ -42,18 +43,21 @@ def require(module: str, package: str) -> None:
 
 
 def report(settings: Mapping[str, Any], **facts: object) -> None:
-    """Tells the service about this process. The first report means that it is ready."""
+    """Sends facts about this process to the agent. The first report means that it is ready."""
     with open(settings["report_fd"], "w", closefd=False) as pipe:
         print(json.dumps(facts), file=pipe)
 
 
 def report_usage(settings: Settings, usage: dict[str, ProcessUsage]) -> None:
-    """For workers that no agent can measure."""
+    """Reports the CPU and memory of workers that run without an agent to measure them."""
     report(settings, usage=usage)
 
 
 def write_private(path: str, text: str) -> str:
-    """Other processes may be reading an earlier copy, so the file is replaced whole."""
+    """Writes a file that only its owner can read, and returns its path.
+
+    The file is replaced atomically, since other processes may be reading an earlier copy.
+    """
     draft = f"{path}.{os.getpid()}"
     with open(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "w", encoding="utf-8") as file:
         file.write(text)

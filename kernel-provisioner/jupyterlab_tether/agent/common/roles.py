@@ -1,3 +1,5 @@
+"""The one list of the programs that the agent can run. docs/protocol.md describes each role."""
+
 from __future__ import annotations
 
 import importlib
@@ -5,6 +7,7 @@ from typing import Any, Callable, cast
 
 from .program import Settings
 
+# Each value is a `module:function` of this package, which is imported only when it is needed.
 ROLES = {
     "agent": "daemon.agent:run",
     "ipykernel": "kernel.python_kernel:run",
@@ -17,11 +20,12 @@ ROLES = {
     "spark-worker": "engines.spark.standalone:worker",
     "spark-yarn-driver": "engines.spark.yarn:driver",
     "spark-session": "engines.spark.session:attach",
-    "spark-application": "engines.spark.driver:hold",
+    "spark-application": "engines.spark.driver:hold_context",
 }
 
 
-def load(role: str) -> Callable[[Settings], Any]:
+def load_role(role: str) -> Callable[[Settings], Any]:
+    """Imports a role's module, and returns the function that takes the role's settings."""
     module, name = ROLES[role].split(":")
     loaded = importlib.import_module(f"..{module}", __package__)
     return cast("Callable[[Settings], Any]", getattr(loaded, name))

@@ -1,4 +1,4 @@
-"""Starts what the service tells it to, carries streams, and reports."""
+"""The agent's main loop: it starts programs for the service, relays streams, and reports."""
 
 from __future__ import annotations
 
@@ -27,41 +27,41 @@ from ..engines.controller import ORDERS_FILE
 from ..process import orphans, process_tree
 from ..process.child import Child
 from ..process.memory_kills import MemoryKills
-from ..process.reaper import Janitor
+from ..process.reaper import Reaper
 from ..transport.link import Link
 from ..transport.session import Session, Stream
 from . import pages
 from .busy_watch import BusyWatch
 from .channels import Channels
 from .logs import Logs
-from .orphan_timeout import Patience, Standing
+from .orphan_timeout import AgentStatus, OrphanTimeout
 from .temp_folders import HomeFolder, ScratchFolder, refresh_times
-from .usage import Meter
+from .usage import UsageMeter
 
 USAGE_SECONDS = 2
 REFRESH_SECONDS = 3600
-LOOK_SECONDS = 0.05
+POLL_SECONDS = 0.05
 GRACE_SECONDS = 2
-LAST_WORDS_SECONDS = 1
+FLUSH_LOGS_SECONDS = 1
 
 
 async def _wait_until(holds: Callable[[], bool], most_seconds: float) -> None:
-    for _ in range(round(most_seconds / LOOK_SECONDS)):
+    for _ in range(round(most_seconds / POLL_SECONDS)):
         if holds():
             return
-        await asyncio.sleep(LOOK_SECONDS)
+        await asyncio.sleep(POLL_SECONDS)
 
 
 async def _repeat(seconds: float, work: Callable[[], Awaitable[object]]) -> None:
-    """A fault costs one turn, and is printed once."""
-    faults = set()
+    """Runs `work` at intervals. An error skips one run, and is printed only the first time."""
+    errors = set()
     while True:
         await asyncio.sleep(seconds)
         try:
             await work()
         except Exception as error:
-            if repr(error) not in faults:
-                faults.add(repr(error))
+            if repr(error) not in errors:
+                errors.add(repr(error))
                 print(
                     "WARN Tether's agent goes on after:",
                     *traceback.format_exception_only(type(error), error),
@@ -71,18 +71,20 @@ async def _repeat(seconds: float, work: Callable[[], Awaitable[object]]) -> None
 
 
 class Agent:
-    def __init__(self, settings: Settings, scratch: str, janitor: Janitor) -> None:
+    """Runs one node's programs as the service's messages ask, and reports their state."""
+
+    def __init__(self, settings: Settings, scratch: str, reaper: Reaper) -> None:
         self._settings = settings
         self._node = {"home": settings["home"], "scratch": scratch}
-        self._janitor = janitor
+        self._reaper = reaper
         self._home = HomeFolder(settings["home"])
         self._scratch = ScratchFolder(scratch)
-        self._meter = Meter()
+        self._usage_meter = UsageMeter()
         self._hold = settings["hold"]
         self._started: set[int] = set()
         self._orphans: set[int] = set()
         self._is_working = False
-        self._session = Session(None, scratch, self._obey, self._accept)
+        self._session = Session(None, scratch, self._handle_message, self._accept)
         self._logs = Logs(self._session)
         self._channels = Channels(
             settings["home"],
@@ -102,17 +104,18 @@ class Agent:
         self._leaving = asyncio.Event()
 
     async def run(self) -> None:
+        """Serves until a signal, the service or the orphan timeout tells the agent to exit."""
         # LSF ends a job at its time limit with SIGUSR2.
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR2):
             asyncio.get_running_loop().add_signal_handler(number, self._leave)
         asyncio.get_running_loop().add_signal_handler(signal.SIGURG, self._warn_kernel)
         if signal.getsignal(signal.SIGUSR1) == signal.SIG_DFL:
             asyncio.get_running_loop().add_signal_handler(signal.SIGUSR1, lambda: None)
-        reasons = [self._spawn(self._link.keep()), self._spawn(self._run_out_of_patience())]
+        reasons = [self._spawn(self._link.run()), self._spawn(self._enforce_orphan_timeout())]
         for reason in reasons:
             reason.add_done_callback(lambda _: self._leave())
         self._spawn(_repeat(USAGE_SECONDS, self._report_usage))
-        self._spawn(_repeat(USAGE_SECONDS, self._keep_folders))
+        self._spawn(_repeat(USAGE_SECONDS, self._restore_folders))
         self._spawn(_repeat(REFRESH_SECONDS, self._refresh_folders))
         await self._leaving.wait()
         if not self._session.connected:
@@ -120,24 +123,24 @@ class Agent:
             self._logs.print_undelivered("kernel")
         await self._stop_children()
         await _wait_until(
-            lambda: self._logs.are_delivered or not self._session.connected, LAST_WORDS_SECONDS
+            lambda: self._logs.are_delivered or not self._session.connected, FLUSH_LOGS_SECONDS
         )
         for reason in filter(asyncio.Task.done, reasons):
             reason.result()
 
-    async def _run_out_of_patience(self) -> None:
-        patience = Patience(self._settings)
+    async def _enforce_orphan_timeout(self) -> None:
+        orphan_timeout = OrphanTimeout(self._settings)
         while True:
             await asyncio.sleep(1)
             session = self._session
             linked = (session.connected, session.name is not None)
             is_busy = self._busy or self._is_working
-            await patience.spend_second(
-                Standing(*linked, is_busy, self._lifeline, self._link.complaint, self._hold)
+            await orphan_timeout.tick(
+                AgentStatus(*linked, is_busy, self._lifeline, self._link.last_error, self._hold)
             )
 
     def _warn_kernel(self) -> None:
-        """The job's script says so when the signal comes that the profile has asked for."""
+        """Passes the profile's warning signal on. The job's script announces it with SIGURG."""
         name, kernel = os.environ.get("TETHER_WARNING_SIGNAL"), self._children.get("kernel")
         if name and kernel and not self._leaving.is_set():
             number = int(name) if name.isdigit() else signal.Signals[f"SIG{name}"]
@@ -147,13 +150,13 @@ class Agent:
     def _leave(self) -> None:
         self._leaving.set()
         self._session.send({"type": "leaving"})
-        self._logs.hurry()
+        self._logs.flush()
 
     async def _stop_children(self) -> None:
         for child in self._children.values():
             child.send_signal("SIGTERM")
-        # Even with no child to wait for, the word that it is leaving must get out.
-        await asyncio.sleep(LOOK_SECONDS)
+        # Even with no child to wait for, the `leaving` message needs time to be sent.
+        await asyncio.sleep(POLL_SECONDS)
         await _wait_until(lambda: all(c.exit for c in self._children.values()), GRACE_SECONDS)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
@@ -176,9 +179,9 @@ class Agent:
         }
 
     def _renew(self, name: str | None) -> Session:
-        """The service has no session for this agent, so it is told how things stand."""
+        """Starts a new session and reports the whole state, since the service knows none of it."""
         old = self._session
-        self._session = Session(name, self._node["scratch"], self._obey, self._accept)
+        self._session = Session(name, self._node["scratch"], self._handle_message, self._accept)
         self._logs.move_to(self._session)
         old.dispose()
         for child in self._children.values():
@@ -187,7 +190,7 @@ class Agent:
         self._session.send({"type": "busy", "busy": self._busy})
         return self._session
 
-    def _obey(self, message: ServiceMessage) -> None:
+    def _handle_message(self, message: ServiceMessage) -> None:
         if message["type"] == "exit":
             self._leave()
         elif message["type"] == "orders":
@@ -209,28 +212,28 @@ class Agent:
                 child.send_signal("SIGKILL")
             self._start(message)
 
-    def _make_child(self, order: PrepareMessage | StartMessage) -> Child:
+    def _make_child(self, message: PrepareMessage | StartMessage) -> Child:
         self._home.keep()
         # A restarted kernel may use the engine before the next periodic check.
         self._scratch.restore()
-        child = Child(order, self._node["home"], self._janitor)
+        child = Child(message, self._node["home"], self._reaper)
         self._started.add(child.pid)
         return child
 
-    def _start(self, order: StartMessage) -> None:
+    def _start(self, message: StartMessage) -> None:
         if self._leaving.is_set():
             return
-        self._logs.write(order["log"], b"")
-        if order["name"] == "kernel":
-            self._channels.key = order["settings"]["key"]
-        # Beside the kernel, its being busy is all that counts.
-        is_head = "kernel" in self._children or order["name"] == "kernel"
+        self._logs.write(message["log"], b"")
+        if message["name"] == "kernel":
+            self._channels.key = message["settings"]["key"]
+        # On the kernel's node, only the kernel's being busy keeps the job alive.
+        is_head = "kernel" in self._children or message["name"] == "kernel"
         self._link.is_urgent = is_head
-        self._lifeline = None if is_head else order.get("lifeline")
-        name, run = order["name"], order["run"]
+        self._lifeline = None if is_head else message.get("lifeline")
+        name, run = message["name"], message["run"]
         try:
-            child = self._prepared.pop(name, None) or self._make_child(order)
-            child.start(run, {**order["settings"], **self._node})
+            child = self._prepared.pop(name, None) or self._make_child(message)
+            child.start(run, {**message["settings"], **self._node})
         except OSError as error:
             exit: ProcessExit = {"code": 1, "tail": f"{type(error).__name__}: {error}"}
             self._session.send(
@@ -238,7 +241,7 @@ class Agent:
             )
             return
         self._children[name] = child
-        log = functools.partial(self._log, order["log"])
+        log = functools.partial(self._log, message["log"])
         self._spawn(child.follow(log, self._changed, self._set_load))
 
     def _log(self, source: str, output: bytes) -> None:
@@ -246,7 +249,7 @@ class Agent:
         self._logs.write(source, output)
 
     def _report_memory_kills(self) -> None:
-        """Call before anything that may tell of a death, so that the service knows its reason."""
+        """Reports out-of-memory kills. Call it before reporting an exit, which it may explain."""
         if self._memory_kills.has_risen():
             self._session.send({"type": "memory-kill"})
 
@@ -289,7 +292,7 @@ class Agent:
             self._session.send({"type": "busy", "busy": is_busy})
 
     def _set_load(self, load: EngineLoad | None) -> None:
-        """Through an outage, only the latest is kept."""
+        """Reports the engine's load if it has changed. During an outage only the latest is kept."""
         self._load = load
         if self._busy_watch:
             # The service counts a cell's tasks from the load that it knew when the cell began.
@@ -304,9 +307,9 @@ class Agent:
         living = {name: child.pid for name, child in self._children.items() if not child.exit}
         table = await asyncio.to_thread(process_tree.process_table)
         self._follow_orphans(table)
-        usage = self._meter.read(living, table)
+        usage = self._usage_meter.read(living, table)
         self._is_working = "kernel" in living and (
-            self._meter.is_working(
+            self._usage_meter.is_working(
                 self._children["kernel"], usage["kernel"]["cpu"], self._orphans, table
             )
             or bool(self._load and (self._load["left"] or self._load.get("streams")))
@@ -316,16 +319,16 @@ class Agent:
                 usage.update(child.others_usage)
             self._session.send({"type": "usage", "processes": usage, "working": self._is_working})
 
-    def _follow_orphans(self, table: list[process_tree.Member]) -> None:
-        """The janitor ends them if the agent is killed outright."""
+    def _follow_orphans(self, table: list[process_tree.ProcessInfo]) -> None:
+        """Registers orphaned processes with the reaper, in case the agent is killed outright."""
         before, self._orphans = self._orphans, orphans.orphans_in(table, self._started)
         for pid in self._orphans - before:
-            self._janitor.watch(pid)
+            self._reaper.watch(pid)
         for pid in before - self._orphans:
-            self._janitor.forget(pid)
+            self._reaper.forget(pid)
         orphans.reap_orphans(self._started)
 
-    async def _keep_folders(self) -> None:
+    async def _restore_folders(self) -> None:
         self._home.keep()
         await asyncio.to_thread(self._scratch.keep)
 
@@ -337,13 +340,14 @@ class Agent:
         with contextlib.suppress(OSError):
             self._home.keep()
         if name == "web":
-            self._spawn(pages.carry(self._node["home"], stream))
+            self._spawn(pages.relay(self._node["home"], stream))
             return
         file = os.path.basename(name.removeprefix("socket:"))
-        self._spawn(self._channels.carry(file, stream))
+        self._spawn(self._channels.relay(file, stream))
 
 
 def run(settings: Settings) -> None:
+    """Runs the agent, then ends its processes and removes its folders. This is the role `agent`."""
     try:
         scratch = make_scratch(settings["scratch"] or os.environ.get("TETHER_SCRATCH", ""))
     except Failure:
@@ -351,14 +355,14 @@ def run(settings: Settings) -> None:
         raise
     unpacked = os.environ.pop("TETHER_UNPACKED", None)
     settings["folders"] = [scratch, settings["home"], *([unpacked] if unpacked else [])]
-    janitor = Janitor(settings["folders"])
+    reaper = Reaper(settings["folders"])
     orphans.adopt_orphans()
 
     async def serve() -> None:
-        await Agent(settings, scratch, janitor).run()
+        await Agent(settings, scratch, reaper).run()
 
     try:
         asyncio.run(serve())
     finally:
         orphans.end_children()
-        janitor.sweep()
+        reaper.clean_up()

@@ -1,18 +1,23 @@
+"""Follows the kernel's status messages, to know whether it is running a cell."""
+
 from __future__ import annotations
 
 import asyncio
 import json
 from typing import Callable
 
-# A short cell is over by then, so that the watch takes no time from it.
+# Messages are read after this delay, so that the watch takes no CPU time from a short cell.
 DELAY_SECONDS = 0.05
 
 
 class BusyWatch:
-    """Says when the kernel starts and stops running cells. A topic spares it the other output."""
+    """Calls `changed` when the kernel starts or stops running cells.
+
+    It subscribes only to the topic of status messages, so that it need not read other output.
+    """
 
     def __init__(self, iopub: str, topic: str, changed: Callable[[bool], None]) -> None:
-        # A worker's agent does without its memory.
+        # The import is late so that a worker's agent does not pay for it in memory.
         import zmq
 
         self._changed = changed
@@ -25,6 +30,7 @@ class BusyWatch:
         self._timer = self._loop.call_later(0, self._watch)
 
     def catch_up(self) -> None:
+        """Reads the status messages that are waiting, and reports the changes."""
         states = []
         while self._subscriber.poll(0):
             parts = self._subscriber.recv_multipart()
@@ -35,7 +41,7 @@ class BusyWatch:
                 is_busy = json.loads(content).get("execution_state") == "busy"
                 (self._running.add if is_busy else self._running.discard)(parent["msg_id"])
                 states.append(bool(self._running))
-        # Enough to show that a cell has run, and that the present one is new.
+        # The last two states show that a cell has run, and that the present one is new.
         for is_busy in states[-2:]:
             self._changed(is_busy)
 

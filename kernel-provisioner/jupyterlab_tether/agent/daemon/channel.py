@@ -1,4 +1,4 @@
-"""One of Jupyter's connections to the kernel."""
+"""Relays one of Jupyter's ZMQ connections between a link stream and a socket of the kernel's."""
 
 from __future__ import annotations
 
@@ -8,27 +8,39 @@ from collections.abc import Iterator
 from typing import Callable, Protocol
 
 from ..transport.session import Stream
-from ..transport.zmtp import GREETING_BYTES, HELD_BYTES, Message, Salvager, Splitter, identity_in
+from ..transport.zmtp import (
+    GREETING_BYTES,
+    HELD_BYTES,
+    Message,
+    MessageRecoverer,
+    Splitter,
+    identity_in,
+)
 
 HANDSHAKE_BYTES = 512
 PROMPT_OUTPUTS = 8
-GATHER_SECONDS = 0.01
-GATHER_BYTES = 32 * 1024
+COALESCE_SECONDS = 0.01
+COALESCE_BYTES = 32 * 1024
 
 
-class Owner(Protocol):
+class ChannelOwner(Protocol):
+    """What a `Channel` tells the object that manages all channels."""
+
     def identified(self, channel: Channel) -> None: ...
 
     def cut(self, channel: Channel) -> Callable[[Message], None] | None:
-        """Jupyter's end has gone. Gives what takes the kernel's messages now, if anything does."""
+        """Handles the loss of Jupyter's end. It may return a receiver for further messages."""
 
     def overflowed(self, channel: Channel, parent: dict[str, object]) -> None: ...
 
 
 class Channel(asyncio.Protocol):
-    """Reads the kernel as fast as it writes, since ZMQ drops output for a slow reader."""
+    """One connection to the kernel, relayed over a link stream.
 
-    def __init__(self, name: str, stream: Stream, owner: Owner, is_iopub: bool) -> None:
+    It reads as fast as the kernel writes, since ZMQ drops output for a slow reader.
+    """
+
+    def __init__(self, name: str, stream: Stream, owner: ChannelOwner, is_iopub: bool) -> None:
         self.name = name
         self.stream = stream
         self.is_iopub = is_iopub
@@ -39,22 +51,22 @@ class Channel(asyncio.Protocol):
         self._keep: Callable[[Message], None] | None = None
         self._transport: asyncio.Transport | None = None
         self._splitter = Splitter(most=HELD_BYTES)
-        self._salvager = Salvager()
+        self._recoverer = MessageRecoverer()
         self._is_midway = self._is_dropped = False
         self._outputs = 0
-        self._gathering: asyncio.TimerHandle | None = None
-        self._interjections: list[bytes] = []
+        self._flush_timer: asyncio.TimerHandle | None = None
+        self._injected: list[bytes] = []
         self._has_room, self._is_closed = asyncio.Event(), asyncio.Event()
         self._dropping: set[object] | None = None
         stream.on_cut = self._cut
 
     @property
-    def is_greeted(self) -> bool:
-        """Whether the kernel's handshake is through, so that a message may follow."""
+    def is_handshake_done(self) -> bool:
+        """Whether the kernel has finished ZMTP's handshake, so that a message may follow."""
         return self._passed > GREETING_BYTES
 
     async def run(self, path: str) -> None:
-        """Returns once the kernel's end is closed."""
+        """Connects to the kernel's socket, and relays until the kernel's end is closed."""
         with contextlib.suppress(OSError), contextlib.closing(self):
             connect = asyncio.get_running_loop().create_unix_connection
             self._transport, _ = await connect(lambda: self, path)
@@ -65,11 +77,11 @@ class Channel(asyncio.Protocol):
             finally:
                 feeding.cancel()
 
-    def interject(self, messages: bytes) -> None:
+    def inject(self, messages: bytes) -> None:
         """Adds messages of the agent's own, between two of the kernel's."""
-        self._interjections.append(messages)
+        self._injected.append(messages)
         if not self._is_midway:
-            self._send_interjections()
+            self._send_injected()
 
     def close(self) -> None:
         self.stream.on_cut = None
@@ -113,10 +125,10 @@ class Channel(asyncio.Protocol):
         self._keep = self._owner.cut(self)
         if self._keep:
             for piece in undelivered:
-                self._salvage(piece, self._keep)
+                self._recover(piece, self._keep)
 
-    def _salvage(self, piece: bytes, keep: Callable[[Message], None]) -> None:
-        for raw in self._salvager.feed(piece):
+    def _recover(self, piece: bytes, keep: Callable[[Message], None]) -> None:
+        for raw in self._recoverer.feed(piece):
             if message := Message.parse(raw):
                 keep(message)
 
@@ -126,31 +138,34 @@ class Channel(asyncio.Protocol):
             self._is_dropped = self.is_iopub and not self._keep and self._drops(piece)
         self._is_midway = self._splitter.is_midway
         if self._keep and not self._is_dropped:
-            self._salvage(piece, self._keep)
+            self._recover(piece, self._keep)
         elif not self._is_dropped:
             self._pass(piece)
-        if self._interjections and not self._is_midway:
-            self._send_interjections()
+        if self._injected and not self._is_midway:
+            self._send_injected()
 
     def _pass(self, piece: bytes) -> None:
-        """Each packet wakes the login node, so a cell with much output waits a moment for more."""
+        """Sends a piece on. Heavy output is coalesced, since each packet wakes the login node."""
         self._outputs = 0 if piece.endswith(b'"idle"}') else self._outputs + self.is_iopub
-        is_small = self.stream.spool.size + len(piece) < GATHER_BYTES
+        is_small = self.stream.spool.size + len(piece) < COALESCE_BYTES
         can_wait = self._outputs > PROMPT_OUTPUTS and is_small
         self.stream.write(piece, can_wait)
-        if can_wait and not self._gathering:
-            self._gathering = asyncio.get_running_loop().call_later(GATHER_SECONDS, self._send)
+        if can_wait and not self._flush_timer:
+            self._flush_timer = asyncio.get_running_loop().call_later(COALESCE_SECONDS, self._send)
 
     def _send(self) -> None:
-        self._gathering = None
-        self.stream.hurry()
+        self._flush_timer = None
+        self.stream.flush()
 
-    def _send_interjections(self) -> None:
-        self.stream.write(b"".join(self._interjections))
-        self._interjections.clear()
+    def _send_injected(self) -> None:
+        self.stream.write(b"".join(self._injected))
+        self._injected.clear()
 
     def _drops(self, raw: bytes) -> bool:
-        """From a full spool until it is half empty, all goes but what ends a cell."""
+        """Returns whether to drop an iopub message because too much is waiting for the link.
+
+        From a full spool until it is half empty, only statuses and errors are sent.
+        """
         spool = self.stream.spool
         if spool.size < spool.limit // 2:
             self._dropping = None

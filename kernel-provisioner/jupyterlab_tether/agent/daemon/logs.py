@@ -1,4 +1,4 @@
-"""The programs' logs, on their way to the service."""
+"""Sends the programs' output to the service, with one stream for each log."""
 
 from __future__ import annotations
 
@@ -12,24 +12,26 @@ from collections.abc import Iterator
 from ..transport.session import Session, Stream
 
 LAST_BYTES = 2**20
-# A thousand workers must not wake the service for each line. After a burst, lines are gathered.
+# A thousand workers must not wake the service for each line. After a burst, lines are coalesced.
 BURST_WRITES = 5
-GATHER_SECONDS = 1
-GATHER_BYTES = 16 * 1024
+COALESCE_SECONDS = 1
+COALESCE_BYTES = 16 * 1024
 DROPPED = b"\n[Tether dropped a part here, since too much was waiting for the link.]\n"
 
 
 class Logs:
+    """The log streams of one agent. They outlast a change of session."""
+
     def __init__(self, session: Session) -> None:
         self._session = session
         self._streams: dict[str, Stream] = {}
         self._dropping: set[str] = set()
         self._caught_up_at = 0.0
-        self._gathering: asyncio.TimerHandle | None = None
-        self._is_hurried = False
+        self._flush_timer: asyncio.TimerHandle | None = None
+        self._is_unbuffered = False
 
     def write(self, source: str, data: bytes) -> None:
-        """A program is never held up by the link."""
+        """Queues output without blocking. When the spool is full, it drops output and says so."""
         if source not in self._streams:
             self._streams[source] = self._session.open(f"log:{source}")
             self._streams[source].is_background = True
@@ -37,14 +39,16 @@ class Logs:
         if stream.spool.size < stream.spool.limit // 2:
             self._dropping.discard(source)
         if source not in self._dropping:
-            stream.write(data, stream.spool.size + len(data) < GATHER_BYTES and self._gathers())
+            stream.write(
+                data, stream.spool.size + len(data) < COALESCE_BYTES and self._should_coalesce()
+            )
             if stream.spool.full:
                 self._dropping.add(source)
                 stream.write(DROPPED)
 
-    def hurry(self) -> None:
-        """The job may be killed at any moment now, so nothing is gathered any more."""
-        self._is_hurried = True
+    def flush(self) -> None:
+        """Sends all output at once from now on, since the job may be killed at any moment."""
+        self._is_unbuffered = True
         self._session.on_output()
 
     @property
@@ -55,28 +59,30 @@ class Logs:
         )
 
     def move_to(self, session: Session) -> None:
-        """What the old session has not delivered goes first in the new one."""
+        """Switches to a new session, in which what the old one has not delivered goes first."""
         old, self._streams, self._session = self._streams, {}, session
         for source, stream in old.items():
             stream.cut(functools.partial(self._write_all, source))
 
     def print_undelivered(self, source: str) -> None:
-        """The job's own output is the last place where it can be left."""
+        """Prints the end of an undelivered log to the job's output, where it can still be read."""
         if source in self._streams:
             self._streams[source].cut(_print_end)
 
-    def _gathers(self) -> bool:
-        if self._is_hurried:
+    def _should_coalesce(self) -> bool:
+        if self._is_unbuffered:
             return False
-        if not self._gathering:
+        if not self._flush_timer:
             now = time.monotonic()
-            self._caught_up_at = max(self._caught_up_at, now) + GATHER_SECONDS
-            if self._caught_up_at - now > BURST_WRITES * GATHER_SECONDS:
-                self._gathering = asyncio.get_running_loop().call_later(GATHER_SECONDS, self._send)
-        return self._gathering is not None
+            self._caught_up_at = max(self._caught_up_at, now) + COALESCE_SECONDS
+            if self._caught_up_at - now > BURST_WRITES * COALESCE_SECONDS:
+                self._flush_timer = asyncio.get_running_loop().call_later(
+                    COALESCE_SECONDS, self._send
+                )
+        return self._flush_timer is not None
 
     def _send(self) -> None:
-        self._gathering = None
+        self._flush_timer = None
         self._session.on_output()
 
     def _write_all(self, source: str, pieces: Iterator[bytes]) -> None:

@@ -1,4 +1,4 @@
-"""When an agent that reaches no service ends its job."""
+"""Decides when an agent that cannot reach the service ends its job."""
 
 from __future__ import annotations
 
@@ -13,23 +13,28 @@ from urllib.parse import urlsplit
 from ..common.program import Failure, Settings
 
 NEVER_REACHED_SECONDS = 180
-LEAST_SECONDS = 30
+MIN_SECONDS = 30
 PROBE_SECONDS = 15
 
 
-class Standing(NamedTuple):
+class AgentStatus(NamedTuple):
+    """What the agent knows, each second, of its link and of its kernel."""
+
     is_linked: bool
     was_linked: bool
     is_busy: bool
-    # The engine's address, on a worker's node.
+    # On a worker's node, this is the engine's address. The job stays while that answers.
     lifeline: str | None
-    complaint: str
-    # How the kernel's holder is waited for, as the service last said.
+    last_error: str
+    # This is the service's last word on how long to wait for the kernel's client.
     hold: Mapping[str, Any] | None = None
 
 
-class Patience:
-    """It counts its own turns and not the clock, which goes on while a job is suspended."""
+class OrphanTimeout:
+    """Ends a job that has been idle and without a link for too long, or is past its time limit.
+
+    It counts ticks and does not read the clock, which goes on while a job is suspended.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._timeout: int = settings["detachedTimeout"]
@@ -38,30 +43,30 @@ class Patience:
         self._age = 0
         self._idle = 0
 
-    async def spend_second(self, standing: Standing) -> None:
-        """Raises once the job is to end."""
+    async def tick(self, status: AgentStatus) -> None:
+        """Counts one second, and raises a `Failure` once the job is to end."""
         self._age += 1
-        self._idle = 0 if standing.is_linked or standing.is_busy else self._idle + 1
-        if standing.is_linked:
+        self._idle = 0 if status.is_linked or status.is_busy else self._idle + 1
+        if status.is_linked:
             return
-        timeout = self._timeout_for(standing.hold or {})
-        if not standing.was_linked:
-            if self._age >= max(LEAST_SECONDS, min(self._first_limit, timeout)):
+        timeout = self._timeout_for(status.hold or {})
+        if not status.was_linked:
+            if self._age >= max(MIN_SECONDS, min(self._first_limit, timeout)):
                 raise Failure(
                     "network",
                     f"The job could not reach Tether on Jupyter's host. It tried "
-                    f"{standing.complaint}. Keep Jupyter running. Behind a firewall, set "
+                    f"{status.last_error}. Keep Jupyter running. Behind a firewall, set "
                     '"network.address" and "network.ports".',
                 )
         elif self._walltime and self._age >= self._walltime:
             advice = 'Raise "walltime" to get longer.'
             raise Failure("time-limit", f"The kernel reached its time limit. {advice}")
         elif self._idle >= timeout:
-            if not standing.lifeline or not await _answers(standing.lifeline):
+            if not status.lifeline or not await _answers(status.lifeline):
                 raise Failure(
                     "released",
                     "The job ended itself, since it was idle and could not reach Tether for "
-                    f'{_spoken(self._idle)}. Raise "detached_timeout" to keep it longer.',
+                    f'{_format_duration(self._idle)}. Raise "detached_timeout" to keep it longer.',
                 )
             self._idle -= PROBE_SECONDS
 
@@ -72,7 +77,7 @@ class Patience:
         return max(self._timeout, float(hold.get("seconds", 0)))
 
 
-def _spoken(seconds: int) -> str:
+def _format_duration(seconds: int) -> str:
     return f"{seconds} s" if seconds % 60 else f"{seconds // 60} min"
 
 

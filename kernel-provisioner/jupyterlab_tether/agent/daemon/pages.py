@@ -1,4 +1,4 @@
-"""Carries connections to the engine's web pages, which are served on a private unix socket."""
+"""Relays connections to the engine's web pages, which are served on a private unix socket."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from ..transport.session import Stream
 BACKLOG_BYTES = 2**20
 
 
-async def carry(home: str, stream: Stream) -> None:
+async def relay(home: str, stream: Stream) -> None:
+    """Copies bytes both ways between a link stream and the pages' socket, until either closes."""
     stream.is_background = True
 
     async def feed(writer: asyncio.StreamWriter) -> None:

@@ -1,4 +1,4 @@
-"""Keeps the job's temporary files through a cleaner of /tmp, which may take them at any time."""
+"""Restores the job's temporary files after a cleaner of /tmp has removed them."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ import time
 
 from ..common.program import PACKAGE_FOLDER, SETTINGS_SUFFIX, write_private
 
-# A folder with more is not searched further.
-MOST_FOLDERS = 2000
+# The search for new folders stops once this many are known.
+MAX_FOLDERS = 2000
 
 
 def _make_private(folder: str) -> None:
-    """Once the folder has gone, another user could make one of that name."""
+    """Makes a private folder, and refuses one that another user has made under its name."""
     with contextlib.suppress(FileExistsError):
         os.mkdir(folder, 0o700)
     found = os.lstat(folder)
@@ -35,7 +35,7 @@ def refresh_times(folder: str) -> None:
 
 
 class HomeFolder:
-    """The agent's own source, and the sockets and small files that its programs leave there."""
+    """Restores the agent's folder: its source, and its programs' sockets and small files."""
 
     def __init__(self, home: str, package: str = PACKAGE_FOLDER) -> None:
         # Each folder comes after its parent. Python makes its own caches again.
@@ -47,7 +47,7 @@ class HomeFolder:
         self.keep()
 
     def keep(self) -> None:
-        """Notes what is new, and makes again what has gone. Raises if the folder cannot be had."""
+        """Remembers new files and restores missing ones. It raises if a folder cannot be made."""
         present = set()
         for folder in self._folders:
             _make_private(folder)
@@ -58,7 +58,8 @@ class HomeFolder:
         for path in self._texts.keys() - present:
             write_private(path, self._texts[path])
         for path in self._sockets.keys() - present:
-            # Only its program could bind it again. But a socket with no name still takes calls.
+            # Only its program could bind it again, but an unlinked socket still accepts
+            # connections.
             with contextlib.suppress(FileExistsError):
                 os.symlink(f"/proc/{os.getpid()}/fd/{self._sockets[path]}", path)
 
@@ -83,7 +84,7 @@ class HomeFolder:
 
 
 class ScratchFolder:
-    """Engines make their folders once, and fail from then on if those go."""
+    """Restores the folders in the scratch folder, since an engine makes them only once."""
 
     def __init__(self, scratch: str) -> None:
         self._scratch = scratch
@@ -102,7 +103,10 @@ class ScratchFolder:
                 write_private(self._marker, "")
 
     def keep(self) -> None:
-        """A folder that stays away while the marker is there was removed by its own program."""
+        """Restores the folders if needed, and updates the list of them.
+
+        A folder that stays away while the marker is there was removed by its own program.
+        """
         self.restore()
         waiting, gone = list(self._changed_at), set()
         for folder in waiting:
@@ -117,7 +121,7 @@ class ScratchFolder:
 
     def _new_folders_in(self, folder: str) -> list[str]:
         before, self._changed_at[folder] = self._changed_at.get(folder), os.stat(folder).st_mtime_ns
-        if before == self._changed_at[folder] or len(self._changed_at) > MOST_FOLDERS:
+        if before == self._changed_at[folder] or len(self._changed_at) > MAX_FOLDERS:
             return []
         inside = (entry.path for entry in os.scandir(folder) if entry.is_dir(follow_symlinks=False))
         return [path for path in inside if path not in self._changed_at]

@@ -1,0 +1,1 @@
+"""The compute engines, one folder each. `common/roles.py` lists their programs."""

@@ -1,4 +1,4 @@
-"""How the program that watches over an engine gets the service's orders, and answers."""
+"""The part that engines' controllers share: reading the service's orders, and reporting."""
 
 from __future__ import annotations
 
@@ -13,18 +13,20 @@ ORDERS_FILE = "orders.json"
 NO_LOAD: EngineLoad = {"done": 0, "failed": 0, "running": 0, "left": 0, "ready": 0, "holders": 0}
 
 
-class Overseer:
+class EngineController:
+    """Runs beside an engine's scheduler or driver, and reads the orders that the agent writes."""
+
     def __init__(self, settings: Settings) -> None:
         self.retire: list[str] = []
         self.wanted: int | None = None
         self._settings = settings
         self._cancel_at: float | None = None
-        self._faults: set[str] = set()
-        self._told: dict[str, object] = {}
+        self._errors: set[str] = set()
+        self._reported: dict[str, object] = {}
         self.read()
 
     def read(self) -> bool:
-        """Takes in the latest orders. Gives whether they newly cancel all unfinished tasks."""
+        """Reads the latest orders. Returns whether they newly cancel all unfinished tasks."""
         before = self._cancel_at
         path = f"{self._settings['home']}/{ORDERS_FILE}"
         with contextlib.suppress(OSError, ValueError), open(path, encoding="utf-8") as file:
@@ -34,20 +36,20 @@ class Overseer:
         return self._cancel_at != before
 
     @contextlib.contextmanager
-    def attempt(self) -> Iterator[None]:
-        """What leans on an engine's private names must not end it. A fault is logged once."""
+    def logging_errors(self) -> Iterator[None]:
+        """Logs each error once and goes on, so that a changed private name ends no engine."""
         try:
             yield
         except Exception as error:
-            if (fault := repr(error)[:300]) not in self._faults:
-                self._faults.add(fault)
-                print(f"WARN Tether cannot scale or watch this engine: {fault}", flush=True)
+            if (text := repr(error)[:300]) not in self._errors:
+                self._errors.add(text)
+                print(f"WARN Tether cannot scale or watch this engine: {text}", flush=True)
 
-    def tell(self, load: EngineLoad, **facts: object) -> bool:
-        """Reports what has changed. Gives whether anything is going on."""
+    def report_changes(self, load: EngineLoad, **facts: object) -> bool:
+        """Reports a changed load or changed facts. Returns whether the engine is busy."""
         news: dict[str, Settings] = {"load": {"load": load}, "facts": facts}
-        changed = [said for kind, said in news.items() if self._told.get(kind) != said]
+        changed = [said for kind, said in news.items() if self._reported.get(kind) != said]
         for said in changed:
             report(self._settings, **said)
-        self._told = dict(news)
+        self._reported = dict(news)
         return bool(changed or self.retire or load["left"])

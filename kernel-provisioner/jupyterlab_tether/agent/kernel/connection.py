@@ -1,3 +1,5 @@
+"""The connection file and the working folder, which every kind of kernel needs."""
+
 from __future__ import annotations
 
 import json
@@ -17,6 +19,7 @@ class KernelProgramSettings(KernelSettings):
 
 
 def write_connection(settings: KernelProgramSettings) -> str:
+    """Writes Jupyter's connection file for unix sockets, and returns its path."""
     home = settings["home"]
     if settings["notebook"]:
         os.environ["JPY_SESSION_NAME"] = settings["notebook"]
@@ -26,10 +29,12 @@ def write_connection(settings: KernelProgramSettings) -> str:
 
 
 def iopub_of(settings: KernelProgramSettings) -> str:
+    """Returns the ZMQ address of the kernel's iopub socket."""
     return f"ipc://{settings['home']}/k-{PORTS['iopub_port']}"
 
 
 def folder_notice(settings: KernelProgramSettings) -> str | None:
+    """Returns a notice for the user if the kernel does not work in the notebook's folder."""
     if is_in_notebook_folder(settings):
         return None
     return (

@@ -34,7 +34,10 @@ def _owners(table: str, *ends: tuple[str, int]) -> set[str]:
 
 
 def _is_own(connection: socket.socket, peer: tuple[Any, ...]) -> bool:
-    """Linux lists each socket of this host with its owner. A caller from afar was invited."""
+    """Returns whether a connection comes from this user, by Linux's table of sockets.
+
+    A connection from another host is accepted, since only the user can open a port beyond loopback.
+    """
     ends = [(end[0].removeprefix(MAPPED), end[1]) for end in (peer, connection.getsockname())]
     # An IPv6 socket can call an IPv4 address, and is then listed in the other table.
     as_six = [(host if ":" in host else MAPPED + host, port) for host, port in ends]
@@ -54,14 +57,14 @@ def _accept_own(listener: socket.socket) -> tuple[socket.socket, Any]:
 
 
 def run_adapter() -> None:
-    """debugpy's adapter, which is the process that listens."""
+    """Runs debugpy's adapter, the process that listens, so that it accepts only this user."""
     socket.socket.accept = _accept_own  # type: ignore[method-assign, assignment]
     del sys.argv[1]
     runpy.run_module("debugpy.adapter", run_name="__main__", alter_sys=True)
 
 
 def guard_debugger(home: str) -> None:
-    """Call once ipykernel has imported debugpy, if there is one."""
+    """Makes `debugpy.listen` refuse other users. Call it once ipykernel has imported debugpy."""
     debugpy: Any = sys.modules.get("debugpy")
     if not debugpy or sys.platform != "linux":
         return

@@ -50,12 +50,16 @@ def _start(spec: Any, connection_file: str) -> subprocess.Popen[bytes]:
 
 
 def _is_listening(home: str, port: int) -> bool:
-    """An earlier kernel may have left the file."""
+    """Returns whether a socket accepts connections. Its file may be an earlier kernel's."""
     with socket.socket(socket.AF_UNIX) as probe:
         return probe.connect_ex(f"{home}/k-{port}") == 0
 
 
 def run(settings: KernelProgramSettings) -> None:
+    """Runs the kernel as a child, passes signals on, and exits as it does.
+
+    This is the role `kernelspec`.
+    """
     spec = _find(settings["spec"])
     file = write_connection(settings)
     kernel = _start(spec, file)

@@ -1,4 +1,4 @@
-"""An ordinary ipykernel on unix sockets, with the engine's variables defined."""
+"""Runs an ordinary ipykernel on unix sockets, with the engine's variables defined."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 from ..common.attachment import Attachment
 from ..common.program import report
-from ..common.roles import load
+from ..common.roles import load_role
 from .connection import KernelProgramSettings, folder_notice, iopub_of, write_connection
 from .debugger import guard_debugger
 from .internals import status_topic
@@ -26,12 +26,13 @@ def _show_in_first_cell(shell: Any, text: str) -> None:
 
 
 def run(settings: KernelProgramSettings) -> None:
+    """Runs the kernel in this process until it is shut down. This is the role `ipykernel`."""
     from ipykernel.kernelapp import IPKernelApp
 
     file = write_connection(settings)
     attachment = Attachment({})
     if program := settings["attachment"]:
-        attachment = load(program["role"])({**settings, **program["settings"]})
+        attachment = load_role(program["role"])({**settings, **program["settings"]})
     sys.path.remove(settings["home"])
 
     sys.argv = ["ipykernel_launcher", "-f", file]

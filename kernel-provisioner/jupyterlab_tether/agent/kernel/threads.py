@@ -1,4 +1,4 @@
-"""Notices work that goes on while no cell runs, which must keep a kernel from being released."""
+"""Notices the user's threads working between cells, so that the kernel is not taken for idle."""
 
 from __future__ import annotations
 
@@ -9,15 +9,15 @@ import time
 import traceback
 
 from ..common.program import PACKAGE_FOLDER, report
-from ..process.wakeups import Wakeups
+from ..process.wakeups import WakeupCounter
 from ..reloads import is_installed
 from .connection import KernelProgramSettings
 
-LOOK_SECONDS = 2
+POLL_SECONDS = 2
 
 
 def _threads_in_users_code() -> list[int]:
-    """Libraries keep threads of their own, which wake for ever."""
+    """Returns the threads that run the user's code. A library's own may wake even when idle."""
     frames = sys._current_frames()
     own = os.path.dirname(PACKAGE_FOLDER)
 
@@ -35,12 +35,12 @@ def _threads_in_users_code() -> list[int]:
 
 
 def report_threads(settings: KernelProgramSettings) -> None:
-    """Call inside the kernel. It tells the agent when threads of the user's start and stop work."""
+    """Starts a thread in the kernel that reports when the user's threads start and stop work."""
 
     def watch() -> None:
-        wakeups, told = Wakeups(), False
+        wakeups, told = WakeupCounter(), False
         while True:
-            time.sleep(LOOK_SECONDS)
+            time.sleep(POLL_SECONDS)
             if (is_working := wakeups.has_any_run(_threads_in_users_code())) != told:
                 report(settings, threads=(told := is_working))
 

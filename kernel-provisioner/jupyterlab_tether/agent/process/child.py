@@ -1,4 +1,4 @@
-"""One program that the service has asked for."""
+"""Starts one program as a child process, and follows its output, its reports and its exit."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from typing import IO, Any, Callable
 
 from ..common.program import SETTINGS_SUFFIX, EngineLoad, Settings, write_private
 from ..common.protocol import PrepareMessage, ProcessExit, ProcessUsage, StartMessage
-from .reaper import Janitor
+from .reaper import Reaper
 
 TAIL_BYTES = 32768
 # Logs are capped, so a flood would only cost the kernel and the login node their processors.
@@ -30,27 +30,28 @@ async def _reader(pipe: IO[bytes], limit: int) -> asyncio.StreamReader:
 
 
 async def chunks(reader: asyncio.StreamReader) -> AsyncIterator[bytes]:
+    """Yields a reader's bytes as they come, until its end."""
     while chunk := await reader.read(2**18):
         yield chunk
 
 
 class Child:
-    """Its process makes the order's `imports`, and then waits for `start`."""
+    """The process of one program. It imports its role's modules at once, and waits for `start`."""
 
-    def __init__(self, order: PrepareMessage | StartMessage, home: str, janitor: Janitor) -> None:
-        self.name: str = order["name"]
+    def __init__(self, message: PrepareMessage | StartMessage, home: str, reaper: Reaper) -> None:
+        self.name: str = message["name"]
         self.run = 0
         self.report: dict[str, Any] | None = None
         self.exit: ProcessExit | None = None
         self.others_usage: dict[str, ProcessUsage] = {}
         self.has_working_threads = False
         self.has_load = False
-        self._janitor = janitor
+        self._reaper = reaper
         self._tail = b""
         self._reports, self._report_fd = os.pipe()
         self._file = f"{home}/{self.name}{SETTINGS_SUFFIX}"
-        attachment = order.get("attachment") if order["type"] == "prepare" else None
-        arguments = [order["role"], self._file, *filter(None, [attachment])]
+        attachment = message.get("attachment") if message["type"] == "prepare" else None
+        arguments = [message["role"], self._file, *filter(None, [attachment])]
         self._process = subprocess.Popen(
             # The debugger misses breakpoints in frozen modules, and says so at every start.
             [sys.executable, "-Xfrozen_modules=off", home, *arguments],
@@ -62,17 +63,19 @@ class Child:
         )
         os.close(self._report_fd)
         self.pid = self._process.pid
-        janitor.watch(self.pid)
+        reaper.watch(self.pid)
 
     def start(self, run: int, settings: Settings) -> None:
+        """Gives the process its settings, upon which it runs its role."""
         assert self._process.stdin
         self.run = run
         with self._process.stdin:
             write_private(self._file, json.dumps({**settings, "report_fd": self._report_fd}))
 
     def send_signal(self, name: str) -> None:
+        """Signals the process group. SIGKILL goes to the whole process tree."""
         if name == "SIGKILL":
-            self._janitor.end(self.pid)
+            self._reaper.end(self.pid)
         elif self._process.returncode is None:
             with contextlib.suppress(OSError):
                 os.killpg(self.pid, signal.Signals[name])
@@ -93,6 +96,7 @@ class Child:
         changed: Callable[[Child], None],
         loaded: Callable[[EngineLoad], None],
     ) -> None:
+        """Passes on output, reports and the engine's load, and at last the exit."""
         readers = [
             asyncio.ensure_future(self._follow_output(log)),
             asyncio.ensure_future(self._follow_reports(changed, loaded)),
@@ -107,7 +111,7 @@ class Child:
 
         threading.Thread(target=wait, daemon=True).start()
         await exited.wait()
-        self._janitor.end(self.pid)
+        self._reaper.end(self.pid)
         # A daemon that the user started may hold the pipes open for ever.
         await asyncio.wait(readers, timeout=1)
         self.exit = {"code": self._process.returncode, "tail": self._tail.decode(errors="replace")}

@@ -1,4 +1,4 @@
-"""Counts the processes that Linux has killed for memory. Each dies of a SIGKILL like any other."""
+"""Counts Linux's out-of-memory kills, which otherwise look like any other SIGKILL."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def _count_in(file: Path) -> int | None:
 
 
 def _counters(root: Path) -> list[Path]:
-    """That of this process's cgroup, in either version, and then the whole node's."""
+    """Returns the files that may hold the count: the cgroup's, in v1 or v2, then the node's."""
     files = []
     with contextlib.suppress(OSError):
         for line in (root / "proc/self/cgroup").read_text().splitlines():
@@ -31,12 +31,14 @@ def _counters(root: Path) -> list[Path]:
 
 
 class MemoryKills:
+    """Watches the count of out-of-memory kills in this job, or else on this node."""
+
     def __init__(self, root: Path = Path("/")) -> None:
         self._file = next((file for file in _counters(root) if _count_in(file) is not None), None)
         self._count = _count_in(self._file) if self._file else None
 
     def has_risen(self) -> bool:
-        """Since the last call."""
+        """Returns whether a process has been killed for memory since the last call."""
         before = self._count
         self._count = _count_in(self._file) if self._file else None
         return before is not None and self._count is not None and self._count > before

@@ -1,10 +1,12 @@
+"""Tells whether processes or threads have run, from Linux's count of context switches."""
+
 from __future__ import annotations
 
 from collections.abc import Iterable
 
 
-class Wakeups:
-    """Tells tasks that do something, however little, from those that only wait."""
+class WakeupCounter:
+    """Tells processes and threads that do something, however little, from those that only wait."""
 
     def __init__(self) -> None:
         self._counts: dict[int, list[str]] = {}

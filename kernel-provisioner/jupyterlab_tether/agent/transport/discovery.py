@@ -1,4 +1,4 @@
-"""Where the service is. It may come back on another port or host, and then leaves word."""
+"""Finds the service's address, which changes if it restarts on another port or host."""
 
 from __future__ import annotations
 
@@ -17,11 +17,13 @@ LONGEST_LOOKUP_SECONDS = 60
 LOOKUP_TIMEOUT_SECONDS = 120
 
 
-class Whereabouts:
+class ServiceDiscovery:
+    """Reads the endpoint file that each service writes when it takes a kernel over."""
+
     def __init__(self, settings: Settings) -> None:
         self._endpoint: dict[str, Any] = settings["endpoint"]
         self._file: str = os.path.expanduser(settings["endpointFile"])
-        # A command that prints the file, for a node that cannot read it. It may be costly.
+        # This command prints the file, for a node that cannot read it. It may be costly.
         self._command = os.environ.pop("TETHER_LOOKUP", "")
         self._lookup: asyncio.Future[None] | None = None
         self._pause = 0.0
@@ -29,10 +31,11 @@ class Whereabouts:
         self.confirm()
 
     def confirm(self) -> None:
-        """The service has answered where it was looked for."""
+        """Resets the back-off of look-ups, since the service has answered."""
         self._pause, self._due = FIRST_LOOKUP_SECONDS, 0
 
     def current(self) -> dict[str, Any]:
+        """Returns the service's last known addresses, port and certificate."""
         try:
             with open(self._file, "rb") as file:
                 # On a node that does not share the folder, anyone may have made a file there.

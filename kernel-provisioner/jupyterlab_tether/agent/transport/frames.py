@@ -1,4 +1,4 @@
-"""The link's frames, as docs/protocol.md lays them out."""
+"""Encodes and parses the link's frames, as docs/protocol.md lays them out."""
 
 from __future__ import annotations
 
@@ -12,10 +12,14 @@ MAX_PAYLOAD = 2**21
 
 
 class ProtocolError(Exception):
+    """The peer has broken the link protocol. That ends the connection, but not the session."""
+
     pass
 
 
 class Frame(NamedTuple):
+    """One frame of the link. `number` is its place in sequence, or the last one received."""
+
     type: int
     stream: int
     number: int
@@ -23,6 +27,7 @@ class Frame(NamedTuple):
 
 
 def encode(frames: Iterable[Frame]) -> bytes:
+    """Returns the bytes that carry these frames."""
     return b"".join(
         part
         for kind, stream, number, payload in frames

@@ -1,4 +1,4 @@
-"""Keeps a session joined to the service, over one websocket after another."""
+"""Keeps a session connected to the service, over one websocket after another."""
 
 from __future__ import annotations
 
@@ -10,22 +10,24 @@ from typing import Any, Callable
 
 from ..common.program import Failure, Settings
 from ..common.protocol import PROTOCOL_VERSION, Hello, NodeFacts
-from .dialer import Dialler
+from .dialer import Dialer
 from .frames import HELLO, REFUSE, Frame, Parser, encode
-from .reverse_listener import Call
+from .reverse_listener import Connection
 from .session import Session
 from .websocket import WebSocket
 
 HEARTBEAT_SECONDS = 5
-SILENT_BEATS = 4
+MAX_MISSED_HEARTBEATS = 4
 FIRST_PAUSE_SECONDS = 0.1
 LONGEST_PAUSE_SECONDS = 5
-# The user waits for the kernel's own link, and for no worker's.
+# The kernel's own link is urgent, since the user waits for it. A worker's is not.
 URGENT_PAUSE_SECONDS = 2
-DOUBT_SECONDS = 2
+STALL_SECONDS = 2
 
 
 class Link:
+    """Connects, sends the hello and heartbeats, and reconnects with back-off."""
+
     def __init__(
         self,
         settings: Settings,
@@ -35,40 +37,43 @@ class Link:
         self._settings = settings
         self._describe_node = describe_node
         self._renew_session = renew_session
-        self._dialler = Dialler(settings)
+        self._dialer = Dialer(settings)
         self._session: Session | None = None
-        self._silent_beats = 0
-        self._heard_at = 0.0
+        self._missed_heartbeats = 0
+        self._received_at = 0.0
         self._pause = FIRST_PAUSE_SECONDS
-        self._patience = DOUBT_SECONDS
+        self._stall_seconds = STALL_SECONDS
         self._is_refused = False
         self.is_urgent = False
-        self.complaint = "waiting for a call"
+        self.last_error = "waiting for a call"
 
-    async def keep(self) -> None:
-        """Returns only if the service turns this agent away."""
-        better = None
+    async def run(self) -> None:
+        """Stays connected, and returns only if the service refuses this agent."""
+        replacement = None
         while not self._is_refused:
             try:
-                call, better = better or await self._dialler.connect(self.is_urgent), None
-                better = await self._converse(*call)
+                connection, replacement = (
+                    replacement or await self._dialer.connect(self.is_urgent),
+                    None,
+                )
+                replacement = await self._run_connection(*connection)
             except Failure:
                 raise
             except Exception as error:
-                # No fault of a connection's is worth the kernel.
-                self.complaint = str(error) or type(error).__name__
+                # No error of a connection may end the kernel.
+                self.last_error = str(error) or type(error).__name__
                 longest = URGENT_PAUSE_SECONDS if self.is_urgent else LONGEST_PAUSE_SECONDS
                 self._pause = min(self._pause * 2, longest)
                 await asyncio.sleep(self._pause * random.uniform(0.5, 1))
 
-    async def _converse(self, websocket: WebSocket, address: str) -> Call | None:
-        """Gives the connection that is to replace this one, unless the agent was turned away."""
+    async def _run_connection(self, websocket: WebSocket, address: str) -> Connection | None:
+        """Uses one connection until it fails. Returns its replacement, or None after a refusal."""
         parser = Parser()
         joined: Session | None = None
 
         def take(chunk: bytes) -> None:
             nonlocal joined
-            self._silent_beats, self._heard_at = 0, time.monotonic()
+            self._missed_heartbeats, self._received_at = 0, time.monotonic()
             for frame in parser.feed(chunk):
                 if joined:
                     joined.receive(frame)
@@ -79,10 +84,10 @@ class Link:
                 else:
                     joined = self._join(frame, websocket)
 
-        self._silent_beats = 0
+        self._missed_heartbeats = 0
         websocket.on_data = take
-        beat = asyncio.ensure_future(self._beat(websocket))
-        search = asyncio.ensure_future(self._find_better())
+        heartbeat = asyncio.ensure_future(self._send_heartbeats(websocket))
+        search = asyncio.ensure_future(self._find_replacement())
         try:
             websocket.write(encode([self._hello(address)]))
             ends: list[asyncio.Future[Any]] = [websocket.closed, search]
@@ -93,7 +98,7 @@ class Link:
                 raise websocket.closed.result()
             return None
         finally:
-            beat.cancel()
+            heartbeat.cancel()
             search.cancel()
             if self._session:
                 self._session.connected = False
@@ -101,16 +106,16 @@ class Link:
 
     def _hello(self, address: str) -> Frame:
         session = self._session
-        greeting: Hello = {
+        hello: Hello = {
             "kernel": self._settings["kernel"],
             "secret": self._settings["secret"],
             "submission": self._settings["submission"],
             "protocol": PROTOCOL_VERSION,
             "index": int(self._settings["index"]),
             "session": session.name if session else None,
-            "facts": {**self._describe_node(address), "wasCalled": self._dialler.was_called},
+            "facts": {**self._describe_node(address), "wasCalled": self._dialer.was_called},
         }
-        return Frame(HELLO, 0, session.received if session else 0, json.dumps(greeting).encode())
+        return Frame(HELLO, 0, session.received if session else 0, json.dumps(hello).encode())
 
     def _join(self, answer: Frame, websocket: WebSocket) -> Session:
         name = json.loads(answer.payload)["session"]
@@ -137,34 +142,34 @@ class Link:
         session.resume(answer.number)
         session.connected = True
         self._pause = FIRST_PAUSE_SECONDS
-        self._dialler.succeeded()
+        self._dialer.succeeded()
         return session
 
-    async def _beat(self, websocket: WebSocket) -> None:
-        while self._silent_beats <= SILENT_BEATS:
+    async def _send_heartbeats(self, websocket: WebSocket) -> None:
+        while self._missed_heartbeats <= MAX_MISSED_HEARTBEATS:
             await asyncio.sleep(HEARTBEAT_SECONDS)
-            self._silent_beats += 1
+            self._missed_heartbeats += 1
             if self._session:
                 self._session.send_ack()
         websocket.close(ConnectionError("the service fell silent"))
 
-    def _is_in_doubt(self) -> bool:
-        owed = self._session and self._session.connected and self._session.owed_since
+    def _is_stalled(self) -> bool:
+        owed = self._session and self._session.connected and self._session.unacknowledged_since
         if not owed:
             return False
-        return time.monotonic() - max(owed, self._heard_at) > self._patience
+        return time.monotonic() - max(owed, self._received_at) > self._stall_seconds
 
-    async def _find_better(self) -> Call:
-        """TCP waits ever longer before it tries again, so a new connection may work much sooner."""
+    async def _find_replacement(self) -> Connection:
+        """Returns a new connection once this one stalls. It may work long before TCP retries."""
         while True:
             await asyncio.sleep(1 if self.is_urgent else HEARTBEAT_SECONDS)
-            if self._session and self._session.connected and not self._session.owed_since:
-                self._patience = DOUBT_SECONDS
-            if self.is_urgent and self._is_in_doubt():
-                call = await self._dialler.dial_beside()
-                if call and self._is_in_doubt():
+            if self._session and self._session.connected and not self._session.unacknowledged_since:
+                self._stall_seconds = STALL_SECONDS
+            if self.is_urgent and self._is_stalled():
+                connection = await self._dialer.dial_second()
+                if connection and self._is_stalled():
                     # A link that is only very slow must get the time to deliver something.
-                    self._patience *= 2
-                    return call
-                if call:
-                    call[0].close()
+                    self._stall_seconds *= 2
+                    return connection
+                if connection:
+                    connection[0].close()

@@ -1,7 +1,7 @@
-"""Where a node cannot dial the service, it listens, and the service dials it.
+"""Listens for the service's connection, on a node that cannot dial the service.
 
 Only the connection's direction changes. The agent is still the client of TLS and of the websocket,
-so it trusts one certificate, and a stranger who calls learns nothing.
+so it trusts one certificate, and a stranger who connects learns nothing.
 """
 
 from __future__ import annotations
@@ -16,12 +16,12 @@ from ..common.node import own_addresses
 from ..common.program import Failure, Settings
 from .websocket import WebSocket
 
-MOST_CALLERS = 32
-GREETING_SECONDS = 10
+MAX_HANDSHAKES = 32
+HANDSHAKE_SECONDS = 10
 # A shared file system may lose a line that two nodes append at once.
 REPEAT_SECONDS = 20
 
-Call = tuple[WebSocket, str]
+Connection = tuple[WebSocket, str]
 
 
 def _bind(ports: list[int] | None) -> socket.socket:
@@ -35,14 +35,16 @@ def _bind(ports: list[int] | None) -> socket.socket:
     raise Failure("network", message)
 
 
-class Door:
+class ReverseListener:
+    """A listening port, which is announced in the job's output for the service to read."""
+
     def __init__(self, settings: Settings, trust: Callable[[], ssl.SSLContext], tried: str) -> None:
         self._trust = trust
         self._socket = _bind(settings["ports"])
         self._socket.setblocking(False)
         asyncio.get_running_loop().add_reader(self._socket, self._accept)
-        self._callers: dict[asyncio.Future[None], None] = {}
-        self._calls: asyncio.Queue[Call] = asyncio.Queue()
+        self._handshakes: dict[asyncio.Future[None], None] = {}
+        self._connections: asyncio.Queue[Connection] = asyncio.Queue()
         addresses = ",".join(own_addresses(settings["interface"]))
         self._announcing = asyncio.ensure_future(
             self._announce(
@@ -52,10 +54,11 @@ class Door:
             )
         )
 
-    async def next_call(self) -> Call:
-        call = await self._calls.get()
+    async def next_connection(self) -> Connection:
+        """Waits for a connection on which the service has shown its certificate."""
+        connection = await self._connections.get()
         self._announcing.cancel()
-        return call
+        return connection
 
     def close(self) -> None:
         self._announcing.cancel()
@@ -74,21 +77,21 @@ class Door:
             connection, peer = self._socket.accept()
         except OSError:
             return
-        if len(self._callers) >= MOST_CALLERS:
-            oldest = next(iter(self._callers))
-            del self._callers[oldest]
+        if len(self._handshakes) >= MAX_HANDSHAKES:
+            oldest = next(iter(self._handshakes))
+            del self._handshakes[oldest]
             oldest.cancel()
-        greeting = asyncio.ensure_future(self._greet(connection, peer[0]))
-        self._callers[greeting] = None
-        greeting.add_done_callback(lambda _: self._callers.pop(greeting, None))
+        handshake = asyncio.ensure_future(self._handshake(connection, peer[0]))
+        self._handshakes[handshake] = None
+        handshake.add_done_callback(lambda _: self._handshakes.pop(handshake, None))
 
-    async def _greet(self, connection: socket.socket, address: str) -> None:
+    async def _handshake(self, connection: socket.socket, address: str) -> None:
         try:
             opening = WebSocket.open(self._trust(), sock=connection)
-            websocket = await asyncio.wait_for(opening, GREETING_SECONDS)
+            websocket = await asyncio.wait_for(opening, HANDSHAKE_SECONDS)
         except (OSError, asyncio.TimeoutError):
             return
         # The service calls again only once it has given up the last call.
-        while not self._calls.empty():
-            self._calls.get_nowait()[0].close()
-        self._calls.put_nowait((websocket, address))
+        while not self._connections.empty():
+            self._connections.get_nowait()[0].close()
+        self._connections.put_nowait((websocket, address))

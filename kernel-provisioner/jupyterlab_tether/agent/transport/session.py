@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Callable
 
 from ..common.protocol import AgentMessage, ServiceMessage
-from .congestion import Allowance
+from .congestion import CongestionWindow
 from .frames import ACK, CLOSE, CREDIT, DATA, MESSAGE, OPEN, Frame, ProtocolError
 from .spool import Spool
 
@@ -22,33 +22,34 @@ ACK_AFTER_FRAMES = 256
 
 
 class Stream:
-    """One byte stream. A writer is never held up, so it must look at whether the spool is full."""
+    """One byte stream of a session. Writes never block, so a writer must check `spool.full`."""
 
     def __init__(self, session: Session, number: int) -> None:
         self.number = number
         self.spool = Spool(session.scratch)
         self.window = WINDOW_BYTES
         self.closing = False
-        # A log or a page, which must not delay the kernel's messages.
+        # Logs and pages are background streams, which must not delay the kernel's messages.
         self.is_background = False
-        # Called when the peer closes it or is gone, with the bytes that may not have arrived.
+        # This is called with the bytes that may not have arrived, when the peer closes or is gone.
         self.on_cut: Callable[[Iterator[bytes]], None] | None = None
         self._session = session
         self._inbox: asyncio.Queue[bytes] = asyncio.Queue()
         self._uncredited = 0
 
     def write(self, data: bytes, can_wait: bool = False) -> None:
-        """What `can_wait` goes with whatever is sent next."""
+        """Queues bytes. With `can_wait`, they are sent only along with whatever is sent next."""
         if not self.closing:
             self.spool.put(data)
             self._session.offer(self, can_wait)
 
-    def hurry(self) -> None:
+    def flush(self) -> None:
+        """Sends the bytes that were written with `can_wait`."""
         if self.spool.size:
             self._session.offer(self)
 
     async def read(self) -> bytes:
-        """Gives b"" once the peer has closed the stream."""
+        """Returns the next bytes, or b"" once the peer has closed the stream."""
         data = await self._inbox.get()
         self._uncredited += len(data)
         if self._uncredited >= WINDOW_BYTES // 4:
@@ -57,13 +58,13 @@ class Stream:
         return data
 
     def close(self) -> None:
-        """What has been written is sent first."""
+        """Closes the stream, after what has been written is sent."""
         if not self.closing:
             self.closing = True
             self._session.offer(self)
 
     def cut(self, on_cut: Callable[[Iterator[bytes]], None]) -> None:
-        """For a stream whose session is over."""
+        """Ends a stream whose session is over, and gives `on_cut` the undelivered bytes."""
         self.on_cut = on_cut
         self.receive(CLOSE, b"")
 
@@ -93,7 +94,7 @@ class Stream:
 
 
 class Session:
-    """Messages and streams that outlast any one connection."""
+    """Numbers and resends frames, so that messages and streams outlast any one connection."""
 
     def __init__(
         self,
@@ -106,10 +107,10 @@ class Session:
         self.scratch = scratch
         self.received = 0
         self.connected = False
-        # Since when the peer has had a frame to acknowledge.
-        self.owed_since: float | None = None
+        # This is the time since which the peer has had a frame to acknowledge.
+        self.unacknowledged_since: float | None = None
         self.on_output: Callable[[], None] = lambda: None
-        self._allowance = Allowance()
+        self._congestion = CongestionWindow()
         self._on_message = on_message
         self._on_stream = on_stream
         self._streams: dict[int, Stream] = {}
@@ -124,9 +125,11 @@ class Session:
         self._bytes_since_ack = self._frames_since_ack = 0
 
     def send(self, message: AgentMessage) -> None:
+        """Queues a message to the service, ahead of all stream data."""
         self.send_control(MESSAGE, 0, json.dumps(message).encode())
 
     def open(self, name: str) -> Stream:
+        """Opens a stream, whose name tells the service what it carries."""
         stream = self._streams[self._next_stream] = Stream(self, self._next_stream)
         self._next_stream += 2
         self.send_control(OPEN, stream.number, name.encode())
@@ -144,6 +147,7 @@ class Session:
         self.on_output()
 
     def offer(self, stream: Stream, can_wait: bool = False) -> None:
+        """Gives a stream that has something to send a place in the round robin."""
         turns = self._background_turns if stream.is_background else self._turns
         turns.setdefault(stream.number, stream)
         if not can_wait:
@@ -154,17 +158,17 @@ class Session:
         self.on_output()
 
     def resume(self, peer_received: int) -> None:
-        """A new connection goes on from the frame after `peer_received`."""
+        """Makes a new connection go on from the frame after `peer_received`."""
         self._acknowledge(peer_received)
         self._carried = 0
-        self._allowance = Allowance()
+        self._congestion = CongestionWindow()
         self.on_output()
 
     def receive(self, frame: Frame) -> None:
         kind, number, payload = frame.type, frame.stream, frame.payload
         if kind == ACK:
             self._acknowledge(frame.number)
-            if self._allowance.acknowledge(frame.number, time.monotonic()):
+            if self._congestion.acknowledge(frame.number, time.monotonic()):
                 self.on_output()
             return
         if kind < MESSAGE or frame.number != self.received + 1:
@@ -184,7 +188,10 @@ class Session:
             stream.receive(kind, payload)
 
     def next_batch(self) -> list[Frame]:
-        """Call when the wire has room. Frames are numbered only now, so control can overtake."""
+        """Returns the next frames to send. Call it when the connection has room.
+
+        Frames are numbered only now, so that control frames can overtake data.
+        """
         batch = []
         if self._ack_due:
             self._ack_due = False
@@ -202,16 +209,16 @@ class Session:
             batch.append(self._unacknowledged[self._carried])
             self._carried += 1
             size += len(batch[-1].payload)
-            self.owed_since = self.owed_since or time.monotonic()
+            self.unacknowledged_since = self.unacknowledged_since or time.monotonic()
         return batch
 
     def _next_unnumbered(self) -> tuple[int, int, bytes] | None:
         if self._control:
             return self._control.popleft()
-        # Its allowance keeps the background small, and going first keeps it from being starved.
-        room = min(self._allowance.room, MAX_DATA_BYTES)
+        # The congestion window keeps background data small, and going first keeps it from starving.
+        room = min(self._congestion.room, MAX_DATA_BYTES)
         if background := self._next_of(self._background_turns, room):
-            self._allowance.spend(self._numbered + 1, len(background[2]), time.monotonic())
+            self._congestion.record_sent(self._numbered + 1, len(background[2]), time.monotonic())
             return background
         return self._next_of(self._turns, MAX_DATA_BYTES)
 
@@ -236,4 +243,4 @@ class Session:
             self._unacknowledged.popleft()
         self._carried = max(0, self._carried - count)
         if not self._unacknowledged:
-            self.owed_since = None
+            self.unacknowledged_since = None

@@ -1,3 +1,5 @@
+"""Buffers a stream's unsent bytes, in memory and then on disk."""
+
 from __future__ import annotations
 
 import os
@@ -5,7 +7,7 @@ import tempfile
 from collections import deque
 
 MEMORY_BYTES = 2**20
-# All stays in memory where the disk takes nothing.
+# This limit applies when the disk cannot be written, and everything stays in memory.
 DISKLESS_BYTES = 8 * 2**20
 LIMIT_BYTES = 256 * 2**20
 FILE_BYTES = 8 * 2**20

@@ -18,19 +18,20 @@ FINAL_BINARY, CONTINUATION, BINARY, MASKED = 0x82, 0, 2, 0x80
 LENGTH_BYTES = {126: 2, 127: 8}
 # A mask protects proxies that can read the bytes, and inside pinned TLS none can.
 NO_MASK = bytes(4)
-MOST_ANSWER_BYTES = 8192
+MAX_RESPONSE_BYTES = 8192
 UNSENT_BYTES = 128 * 1024
 
 
 def wrap(payload: bytes) -> bytes:
+    """Returns a client's binary websocket frame with this payload."""
     size = len(payload)
     code = size if size < 126 else 126 if size < 2**16 else 127
     length = size.to_bytes(LENGTH_BYTES[code], "big") if code in LENGTH_BYTES else b""
     return b"".join((bytes((FINAL_BINARY, MASKED | code)), length, NO_MASK, payload))
 
 
-class Unwrapper:
-    """Gives the payloads of a server's messages, as they come."""
+class FrameDecoder:
+    """Extracts the payload bytes from a server's websocket frames, as they come."""
 
     def __init__(self) -> None:
         self._header = b""
@@ -59,20 +60,22 @@ class Unwrapper:
 
 
 class WebSocket(asyncio.Protocol):
+    """A websocket connection to the service. It passes the bytes that it receives to `on_data`."""
+
     def __init__(self) -> None:
         loop = asyncio.get_running_loop()
         self.on_data: Callable[[bytes], None] = lambda _: None
         self.on_writable: Callable[[], None] = lambda: None
         self.is_writable = True
-        # Its result is why.
+        # Its result is the reason why the connection has closed.
         self.closed: asyncio.Future[Exception] = loop.create_future()
         self._upgraded: asyncio.Future[None] = loop.create_future()
         self._answer = b""
-        self._unwrapper = Unwrapper()
+        self._decoder = FrameDecoder()
 
     @classmethod
     async def open(cls, context: ssl.SSLContext, **place: Any) -> WebSocket:
-        """`place` is a `host` and a `port`, or a `sock` that is connected."""
+        """Connects and upgrades. `place` is a `host` and a `port`, or a connected `sock`."""
         _, websocket = await asyncio.get_running_loop().create_connection(
             cls, ssl=context, server_hostname="tether", **place
         )
@@ -98,7 +101,7 @@ class WebSocket(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
-        # What waits here or in the system cannot be overtaken.
+        # Buffers are kept small, since an urgent frame cannot overtake what is in them.
         self._transport.set_write_buffer_limits(UNSENT_BYTES)
         line = transport.get_extra_info("socket")
         with contextlib.suppress(OSError, AttributeError):
@@ -115,8 +118,8 @@ class WebSocket(asyncio.Protocol):
             if not self._upgraded.done():
                 self._take_answer(data)
             elif not self.closed.done():
-                self.on_data(self._unwrapper.feed(data))
-                if self._unwrapper.is_over:
+                self.on_data(self._decoder.feed(data))
+                if self._decoder.is_over:
                     self.close()
         except Exception as error:
             self.close(error)
@@ -132,10 +135,10 @@ class WebSocket(asyncio.Protocol):
         asyncio.get_running_loop().call_soon(self.on_writable)
 
     def _take_answer(self, data: bytes) -> None:
-        """The service says nothing more until it has been greeted."""
+        """Reads the response to the upgrade. The service sends no more before the agent's hello."""
         self._answer += data
         is_whole = self._answer.endswith(b"\r\n\r\n")
         if is_whole and self._answer.startswith(b"HTTP/1.1 101"):
             self._upgraded.set_result(None)
-        elif is_whole or len(self._answer) > MOST_ANSWER_BYTES:
+        elif is_whole or len(self._answer) > MAX_RESPONSE_BYTES:
             raise ConnectionError("it does not take a websocket")

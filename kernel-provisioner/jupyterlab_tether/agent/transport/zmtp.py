@@ -1,4 +1,4 @@
-"""Jupyter's messages as ZMQ puts them on a socket (ZMTP 3)."""
+"""Reads and writes Jupyter's messages in ZMTP 3, the format in which ZMQ sends them."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ class Splitter:
         return b"".join([*held, last])
 
 
-class Salvager:
+class MessageRecoverer:
     """Finds the messages in bytes that may start in the middle of one."""
 
     def __init__(self) -> None:
@@ -91,14 +91,17 @@ class Salvager:
 
 
 def identity_in(handshake: bytes) -> bytes:
-    """Notebooks and scripts give their sockets one. Jupyter's own probes do not."""
+    """Returns the ZMQ identity in a client's handshake, or b"" if it has none yet.
+
+    Notebooks and scripts give their sockets one. Jupyter's own probes do not.
+    """
     match = IDENTITY.search(handshake)
     name = handshake[match.end() :][: match[1][0]] if match else b""
     return name if match and len(name) == match[1][0] else b""
 
 
 class Message:
-    """Its content is parsed only when asked for, since that may be large."""
+    """One Jupyter message. Its content is parsed only when asked for, since that may be large."""
 
     def __init__(self, raw: bytes, at: int) -> None:
         parts = []
@@ -129,7 +132,7 @@ def compose(
     content: dict[str, Any],
     metadata: dict[str, Any] | None = None,
 ) -> bytes:
-    """A message as the kernel would sign it. Its id is new, since Jupyter refuses a repeat."""
+    """Returns a message signed like the kernel's. Its id is new, since Jupyter refuses repeats."""
     date = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
     header = {"msg_id": uuid.uuid4().hex, "msg_type": kind, "date": date, "version": "5.3"}
     header.update(session="tether", username="tether")

@@ -1,0 +1,1 @@
+"""Dask's scheduler and workers, and the client inside the kernel."""

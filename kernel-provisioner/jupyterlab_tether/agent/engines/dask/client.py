@@ -1,4 +1,4 @@
-"""The kernel's Dask client, and every further one that the notebook makes."""
+"""Connects the kernel's Dask client, and each that the notebook makes, to the job's cluster."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from . import internals
 from .config import configure
 
 # isort: split
-# Where they are missing, the import of dask_config has said how to get them.
+# Where they are missing, the import of `config` has said how to get them.
 import dask
 import distributed
 
@@ -35,7 +35,7 @@ def _explain_sizes(client: Any, unused: Settings) -> str:
 
 
 def _connect_clients(address: str, security: Any) -> None:
-    """With no address, Dask would start a cluster on this node while the job's workers idle."""
+    """Makes `Client()` use the job's cluster, where it would otherwise start a local one."""
     initialize = distributed.Client.__init__
     signature = inspect.signature(initialize)
 
@@ -55,7 +55,7 @@ def _connect_clients(address: str, security: Any) -> None:
 
 
 def _link_dashboard(address: str, link: str) -> None:
-    """Dask has one setting for every cluster's link, and this one is right only for the job's."""
+    """Gives the job's clients the dashboard's link. Dask's own setting would affect all clients."""
 
     def with_link(show: Any) -> Any:
         @functools.wraps(show)
@@ -100,6 +100,7 @@ def _follow_reloads(address: str) -> None:
 
 
 def attach(settings: Settings) -> Attachment:
+    """Returns the variable `client` for the kernel. This is the role `dask-client`."""
     address = settings["scheduler"]
     link = settings["config"].pop(LINK)
     security = configure(settings)

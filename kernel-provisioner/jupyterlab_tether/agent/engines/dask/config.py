@@ -1,4 +1,4 @@
-"""What Dask's scheduler, workers and clients share: their settings, and mutual TLS."""
+"""The settings and the mutual TLS that Dask's scheduler, workers and clients share."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ NO_WEB_PAGES: Settings = {"distributed.worker.http.routes": []}
 
 
 class Security(distributed.Security):  # type: ignore[misc]
+    """Dask's TLS settings, made to tolerate a peer that closes abruptly."""
+
     def get_connection_args(self, role: str) -> dict[str, Any]:
         return _tolerant(super().get_connection_args(role))
 
@@ -32,6 +34,7 @@ def _tolerant(arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 def configure(settings: Settings) -> Security:
+    """Applies the profile's Dask settings to this process, and returns the TLS settings."""
     defaults = {**NO_WEB_PAGES, "temporary-directory": settings["scratch"]}
     for key, value in [*defaults.items(), *settings["config"].items()]:
         # A nested map is merged. Setting it would drop the defaults beside it.
@@ -50,6 +53,7 @@ def configure(settings: Settings) -> Security:
 
 
 def server_options(settings: Settings) -> Settings:
+    """Configures this process, and returns the arguments that a scheduler and a worker share."""
     # Tasks may use modules that lie beside the notebook.
     sys.path.append(os.getcwd())
     place = {"host": settings["address"], "protocol": "tls", "port": 0}

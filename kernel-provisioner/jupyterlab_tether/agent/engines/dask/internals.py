@@ -19,11 +19,13 @@ READY = ("queued", "no-worker", "processing")
 
 
 def cluster_size(dask_scheduler: Any) -> tuple[int, int, int]:
+    """Returns the number of workers, their threads and their memory. It runs on the scheduler."""
     workers = dask_scheduler.workers.values()
     return len(workers), sum(w.nthreads for w in workers), sum(w.memory_limit for w in workers)
 
 
 def read_load(scheduler: Any, done: int, failed: int) -> EngineLoad:
+    """Returns the scheduler's task counts, and how many workers its data needs."""
     groups = scheduler.task_groups.values()
     ready = sum(group.states[state] for group in groups for state in READY)
     workers = scheduler.workers.values()
@@ -39,6 +41,7 @@ def read_load(scheduler: Any, done: int, failed: int) -> EngineLoad:
 
 
 def cancel_unfinished(scheduler: Any) -> None:
+    """Cancels every client's tasks that have neither finished nor failed."""
     # Its arguments have changed from version to version.
     known = inspect.signature(scheduler.stimulus_cancel).parameters
     extras = {"force": False, "comm": None, "reason": "cancelled in JupyterLab", "msg": None}
@@ -49,6 +52,7 @@ def cancel_unfinished(scheduler: Any) -> None:
 
 
 async def drain(scheduler: Any, worker: Any) -> None:
+    """Gives a worker no new tasks, and waits a while for those that it is running."""
     change = {"status": "closing_gracefully", "stimulus_id": "tether-retire"}
     scheduler.handle_worker_status_change(worker=worker.address, **change)
     scheduler.worker_send(worker.address, {"op": "worker-status-change", **change})

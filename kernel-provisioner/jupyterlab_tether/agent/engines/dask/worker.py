@@ -1,4 +1,4 @@
-"""The entries for a Dask worker, and for the kernel."""
+"""Runs one Dask worker."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ import distributed
 
 
 def worker(settings: Settings) -> None:
+    """Runs a worker under a nanny until it is closed. This is the role `dask-worker`."""
     # What a task prints must reach the log at once, since its process may be killed at any time.
     os.environ["PYTHONUNBUFFERED"] = "1"
     size = {"nthreads": settings["cores"], "memory_limit": settings["memory"] * 2**20}

@@ -1,0 +1,1 @@
+"""Spark's master, workers and driver, and the session inside the kernel."""

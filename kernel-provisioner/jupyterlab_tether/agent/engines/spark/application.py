@@ -1,4 +1,4 @@
-"""The kernel's hold on the job's Spark application. This leans on pyspark's private names."""
+"""Connects the kernel to the job's Spark application, and restarts that for new settings."""
 
 from __future__ import annotations
 
@@ -10,12 +10,19 @@ from ...common.program import Settings
 from . import internals
 from . import settings as spark_settings
 from .gateway import read_gateway, read_request, write_request
-from .settings import OF_ONE_RUN, OF_THE_JOB, Conf, Room, SparkSettingsError, refusal
+from .settings import (
+    PER_RUN_KEYS,
+    PLACEMENT_KEYS,
+    Conf,
+    JobCapacity,
+    SparkSettingsError,
+    settings_error,
+)
 
 POLL_SECONDS = 0.2
 EXECUTORS_SECONDS = 60
 # With these, the new application may have fewer executors than the last.
-OF_THEIR_NUMBER = ("spark.executor.cores", "spark.cores.max", "spark.dynamicAllocation.enabled")
+EXECUTOR_COUNT_KEYS = ("spark.executor.cores", "spark.cores.max", "spark.dynamicAllocation.enabled")
 
 
 def _global_views(session: Any) -> Any:
@@ -27,7 +34,7 @@ def _global_views(session: Any) -> Any:
 
 
 def clear(context: Any, session: Any) -> None:
-    """Leaves the application as a new one would be, but for its executors."""
+    """Ends the application's jobs and streams, and drops its cached data and global views."""
     for query in session.streams.active:
         query.stop()
     context.cancelAllJobs()
@@ -38,8 +45,8 @@ def clear(context: Any, session: Any) -> None:
         rdd.unpersist()
 
 
-def _work_in(context: Any, session: Any) -> list[str]:
-    """What a new application would not have."""
+def _state_to_lose(context: Any, session: Any) -> list[str]:
+    """Names what the notebook would lose if the application were restarted."""
     java = internals.java_session(session)
     shared_views = _global_views(session)
     found = {
@@ -55,24 +62,26 @@ def _work_in(context: Any, session: Any) -> list[str]:
 
 
 class Application:
+    """The kernel's view of the Spark application, which the driver's process holds."""
+
     def __init__(self, settings: Settings) -> None:
         import pyspark.sql
 
         self._session_class: Any = pyspark.sql.SparkSession
         self._home = settings["home"]
-        # With none, as on YARN, the application cannot be started anew.
-        self._room = Room(**settings["room"]) if settings.get("room") else None
+        # Without a capacity, as on YARN, the application cannot be restarted.
+        self._capacity = JobCapacity(**settings["room"]) if settings.get("room") else None
         self._submit_arguments = os.environ.get("PYSPARK_SUBMIT_ARGS")
         self._gateway: Settings = {}
-        self._told: set[str] = set()
-        # From `SparkContext.setSystemProperty`.
+        self._reported: set[str] = set()
+        # These come from `SparkContext.setSystemProperty`.
         self.properties: Conf = {}
 
     def begin(self) -> None:
-        """A new kernel has the profile's settings, whatever the last one asked for."""
+        """Connects a new kernel, and undoes any settings that the last kernel asked for."""
         self.connect()
         if self._gateway["request"].get("conf"):
-            self._start_anew({})
+            self._restart({})
 
     def connect(self) -> None:
         """Waits for the application that was last asked for, also after an interrupt."""
@@ -90,17 +99,17 @@ class Application:
                     del os.environ[name]
         self._gateway = gateway
 
-    def held(self) -> Any:
-        """The JVM's own SparkContext."""
+    def scala_context(self) -> Any:
+        """Returns the JVM's own SparkContext."""
         return internals.jvm().org.apache.spark.SparkContext.getOrCreate()
 
     def configure(self, asked: Conf) -> Conf:
-        """Brings the settings about, or raises. Gives those that the session is to take."""
+        """Makes the settings take effect, or raises. Returns those that the session is to take."""
         self.connect()
         arguments = os.environ.get("PYSPARK_SUBMIT_ARGS")
         is_changed = arguments and arguments != self._submit_arguments
         earlier = spark_settings.from_submit_arguments(arguments or "") if is_changed else {}
-        wanted = self._without_place({**earlier, **self.properties, **asked})
+        wanted = self._without_placement({**earlier, **self.properties, **asked})
         changed = {
             key: value
             for key, value in wanted.items()
@@ -125,10 +134,12 @@ class Application:
             return bool(sql.isStaticConfigKey(key))
         return key.startswith("spark.") and key != "spark.app.name"
 
-    def _without_place(self, asked: Conf) -> Conf:
-        """Tutorials name a master for one machine. The user has chosen a cluster by the tile."""
+    def _without_placement(self, asked: Conf) -> Conf:
+        """Drops settings such as a local master, since the profile chooses the cluster."""
         place = {
-            k: asked[k] for k in OF_THE_JOB if k in asked and not self._is_in_effect(k, asked[k])
+            k: asked[k]
+            for k in PLACEMENT_KEYS
+            if k in asked and not self._is_in_effect(k, asked[k])
         }
         running = self._gateway["conf"]["spark.master"]
         if not place.get("spark.master", "local").startswith("local"):
@@ -137,33 +148,37 @@ class Application:
                 'Remove the master, or use a profile with "engine: none".'
             )
         given = ", ".join(f"{key}={value}" for key, value in place.items())
-        if place and given not in self._told:
-            self._told.add(given)
+        if place and given not in self._reported:
+            self._reported.add(given)
             print(
                 f"Tether: Spark runs on the job's cluster ({running}), and not with {given}. "
                 'For Spark on one machine, use a profile with "engine: none".'
             )
-        return {k: v for k, v in asked.items() if k not in OF_THE_JOB and not OF_ONE_RUN.match(k)}
+        return {
+            k: v for k, v in asked.items() if k not in PLACEMENT_KEYS and not PER_RUN_KEYS.match(k)
+        }
 
     def _replace(self, changed: Conf, wanted: Conf) -> None:
-        if not self._room:
-            raise refusal("Spark reads these settings only as this kernel's job starts.", changed)
+        if not self._capacity:
+            raise settings_error(
+                "Spark reads these settings only as this kernel's job starts.", changed
+            )
         earlier = self._gateway["request"]["conf"]
-        smaller = self._room.fit(self._gateway["conf"], changed, wanted)
+        smaller = self._capacity.fit(self._gateway["conf"], changed, wanted)
         carried: Conf = {}
         if context := internals.active_context():
             session = internals.default_session()
             if not session or internals.is_stopped(session):
                 session = self._session_class(context)
-            if work := _work_in(context, session):
+            if work := _state_to_lose(context, session):
                 reason = (
                     "These settings need a new Spark application, which would lose this one's "
                     f"{' and '.join(work)}. To give that up, call spark.stop() first."
                 )
-                raise refusal(reason, changed, "Or add")
+                raise settings_error(reason, changed, "Or add")
             carried = self._session_settings(session)
         named = {key: value for key, value in wanted.items() if key == "spark.app.name"}
-        self._start_anew({**earlier, **carried, **named, **changed, **smaller})
+        self._restart({**earlier, **carried, **named, **changed, **smaller})
         if error := self._gateway["request"].get("error"):
             raise SparkSettingsError(
                 f"Spark did not start with {', '.join(changed)}, so it runs with its earlier "
@@ -173,7 +188,7 @@ class Application:
             print(f"Tether: {key} is now {value}, so that these settings fit into the job.")
 
     def _session_settings(self, session: Any) -> Conf:
-        """What the notebook has set with `spark.conf.set`."""
+        """Returns what the notebook has set with `spark.conf.set`."""
         java = internals.java_session(session).conf()
         pairs = java.getAll().iterator()
         conf = internals.as_dict(pairs.next() for _ in range(java.getAll().size()))
@@ -184,15 +199,15 @@ class Application:
         }
 
     def _executor_count(self) -> int:
-        return int(self.held().getExecutorIds().size())
+        return int(self.scala_context().getExecutorIds().size())
 
-    def _start_anew(self, conf: Conf) -> None:
+    def _restart(self, conf: Conf) -> None:
         before = self._executor_count()
         self._disconnect()
         write_request(self._home, conf)
         self.connect()
         # The next cell sizes its work by the executors that it finds.
-        expected = min(before, 1) if conf.keys() & set(OF_THEIR_NUMBER) else before
+        expected = min(before, 1) if conf.keys() & set(EXECUTOR_COUNT_KEYS) else before
         deadline = time.monotonic() + EXECUTORS_SECONDS
         while self._executor_count() < expected and time.monotonic() < deadline:
             time.sleep(POLL_SECONDS)

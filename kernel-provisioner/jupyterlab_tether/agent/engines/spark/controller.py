@@ -1,4 +1,4 @@
-"""Reads a SparkContext's load, and retires its executors. It leans on Spark's private names."""
+"""Reads a SparkContext's load, and retires its executors, through the JVM's private classes."""
 
 from __future__ import annotations
 
@@ -8,16 +8,18 @@ import time
 from typing import Any
 
 from ...common.program import EngineLoad, Settings
-from ..controller import NO_LOAD, Overseer
+from ..controller import NO_LOAD, EngineController
 
 BUSY_SECONDS = 0.5
-CALM_SECONDS = 1
+IDLE_SECONDS = 1
 DRAIN_SECONDS = 600
-# Spark's own word for it, by which an executor's end is known to be on purpose.
+# This is Spark's own phrase, by which an executor's end is known to be on purpose.
 REASON = "spark scale down"
 
 
-class SparkOverseer(Overseer):
+class SparkController(EngineController):
+    """The controller that runs beside Spark's driver."""
+
     def __init__(self, settings: Settings, jvm: Any, context: Any) -> None:
         super().__init__(settings)
         self.leaving: dict[str, float] = {}
@@ -26,25 +28,29 @@ class SparkOverseer(Overseer):
         self._context = context
         self._store = context.statusStore()
         self._mapper = jvm.org.apache.spark.status.api.v1.JacksonMessageWriter().mapper()
-        self._hands_over = context.getConf().getBoolean("spark.storage.decommission.enabled", False)
+        self._migrates_blocks = context.getConf().getBoolean(
+            "spark.storage.decommission.enabled", False
+        )
         self._active: set[int] = set()
         self._ended = NO_LOAD.copy()
 
     def executors(self, active_only: bool) -> list[dict[str, Any]]:
-        """In one call, and in the form of Spark's REST API."""
+        """Lists the executors in the form of Spark's REST API, with one call to the JVM."""
         listed = self._read(self._store.executorList(active_only))
         return sorted((e for e in listed if e["id"].isdigit()), key=lambda e: int(e["id"]))
 
-    def see_off(self, going: list[dict[str, Any]], has_heirs: bool) -> list[dict[str, Any]]:
-        """They get no new task. Gives those that are due to go, and will not by themselves."""
+    def decommission(
+        self, going: list[dict[str, Any]], has_other_executors: bool
+    ) -> list[dict[str, Any]]:
+        """Gives these executors no new tasks. Returns those that now have to be killed."""
         scheduler = self._jvm.org.apache.spark.scheduler
         now = time.monotonic()
         for name in {executor["id"] for executor in going} - set(self.leaving):
             self.leaving[name] = now
-            with self.attempt():
+            with self.logging_errors():
                 info = scheduler.ExecutorDecommissionInfo(REASON, self._jvm.scala.Option.empty())
                 self._context.schedulerBackend().decommissionExecutor(name, info, False, False)
-        leaves_by_itself = self._hands_over and has_heirs
+        leaves_by_itself = self._migrates_blocks and has_other_executors
         return [
             executor
             for executor in going
@@ -53,24 +59,26 @@ class SparkOverseer(Overseer):
         ]
 
     def kill(self, name: str) -> None:
+        """Asks Spark, once, to kill an executor without replacing it."""
         if name not in self._killed:
             self._killed.add(name)
             names = self._jvm.PythonUtils.toSeq([name])
             self._context.schedulerBackend().killExecutors(names, False, False, True)
 
     def finish_round(self, **facts: object) -> None:
+        """Reports the load and these facts, sleeps until the next poll, and reads new orders."""
         load = NO_LOAD
-        with self.attempt():
+        with self.logging_errors():
             load = self._load()
             load["streams"] = self._streams()
-        time.sleep(BUSY_SECONDS if self.tell(load, **facts) else CALM_SECONDS)
+        time.sleep(BUSY_SECONDS if self.report_changes(load, **facts) else IDLE_SECONDS)
         self.read()
 
     def _read(self, value: Any) -> Any:
         return json.loads(self._mapper.writeValueAsString(value))
 
     def _streams(self) -> int:
-        """Between two batches, a stream has no job."""
+        """Counts the streaming queries, which have no job between two batches."""
         session = self._jvm.org.apache.spark.sql.SparkSession.getDefaultSession()
         if session.isEmpty():
             return 0

@@ -1,4 +1,4 @@
-"""The driver outside YARN. It starts anew when the kernel asks for other settings."""
+"""Runs Spark's driver on a standalone cluster, and restarts it when the kernel asks."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from typing import Any
 
 from ...common.program import SETTINGS_SUFFIX, Settings, write_private
 from . import internals, pages
-from .controller import SparkOverseer
+from .controller import SparkController
 from .gateway import publish_gateway, read_gateway, read_request
 from .properties import prepare
 
@@ -27,7 +27,7 @@ THROWN = re.compile(r"(Exception in thread|Caused by|Error:|[\w.$]+(Exception|Er
 
 
 class _Application:
-    """A process of its own, since memory, jars and packages are fixed when a JVM starts."""
+    """One run of the driver, in its own process, since a JVM's memory and jars are fixed."""
 
     def __init__(self, settings: Settings, request: Settings) -> None:
         self.request = request
@@ -50,7 +50,7 @@ class _Application:
         return bool(read_gateway(self._home).get("request") == self.request)
 
     def stop(self) -> None:
-        """The output ends once the JVM has gone too."""
+        """Ends the process, and waits for the end of its output, which the JVM shares."""
         for number in (signal.SIGTERM, signal.SIGKILL):
             with contextlib.suppress(OSError):
                 os.killpg(self.process.pid, number)
@@ -66,7 +66,7 @@ class _Application:
 
 
 def _reason_in(output: bytes) -> str:
-    """Java's first error and its last cause. Python's own stack says only that Java has gone."""
+    """Returns Java's first error and its last cause. Python's stack says only that Java is gone."""
     lines = output.decode(errors="replace").splitlines()
     errors = [line for line in lines if THROWN.match(line)]
     causes = [line for line in errors if line.startswith("Caused by")]
@@ -74,6 +74,10 @@ def _reason_in(output: bytes) -> str:
 
 
 def driver(settings: Settings) -> None:
+    """Keeps an application running with the settings last asked for, or the last that worked.
+
+    This is the role `spark-driver`.
+    """
     home = settings["home"]
     working: dict[str, str] = {}
     request: Settings = {"id": read_request(home).get("id"), "conf": working, "pid": os.getpid()}
@@ -95,8 +99,11 @@ def driver(settings: Settings) -> None:
             sys.exit(code if code > 0 else 128 - code)
 
 
-def hold(settings: Settings) -> None:
-    """Holds the SparkContext, so that executors outlive any one kernel."""
+def hold_context(settings: Settings) -> None:
+    """Holds the SparkContext, so that executors outlive any one kernel.
+
+    This is the role `spark-application`.
+    """
     conf = settings["request"]["conf"]
     _, properties = prepare(settings, "driver", conf)
     users = os.environ.get("PYSPARK_SUBMIT_ARGS", "pyspark-shell")
@@ -107,25 +114,28 @@ def hold(settings: Settings) -> None:
     context = internals.java_context(holder).sc()
     publish_gateway(settings["home"], internals.gateway(), context, settings["request"])
     pages.serve(settings, internals.jvm(), context)
-    overseer = SparkOverseer(settings, internals.jvm(), context)
+    controller = SparkController(settings, internals.jvm(), context)
     first: dict[str, set[str]] = {}
     facts: dict[str, list[str]] = {"executors": [], "drained": []}
     while not context.isStopped():
-        with overseer.attempt():
-            facts = _see_to_workers(overseer, first)
-        overseer.finish_round(**facts)
+        with controller.logging_errors():
+            facts = _drain_workers(controller, first)
+        controller.finish_round(**facts)
     sys.exit("Error: the Spark application has stopped.")
 
 
-def _see_to_workers(overseer: SparkOverseer, first: dict[str, set[str]]) -> dict[str, list[str]]:
-    """`first` keeps the executors that each worker had when it was told to go."""
-    executors = overseer.executors(True)
+def _drain_workers(controller: SparkController, first: dict[str, set[str]]) -> dict[str, list[str]]:
+    """Decommissions the executors of retiring workers, and returns the facts to report.
+
+    `first` keeps the executors that each worker had when it was told to retire.
+    """
+    executors = controller.executors(True)
     worker_of = {e["id"]: e["attributes"].get("TETHER_WORKER", "") for e in executors}
-    going = [executor for executor in executors if worker_of[executor["id"]] in overseer.retire]
-    idle = overseer.see_off(going, len(going) < len(executors))
+    going = [executor for executor in executors if worker_of[executor["id"]] in controller.retire]
+    idle = controller.decommission(going, len(going) < len(executors))
     needed = {executor["id"] for executor in going if executor not in idle}
-    for name in overseer.retire:
+    for name in controller.retire:
         # The master gives a worker a new executor as soon as the last has left.
         first.setdefault(name, {each for each, worker in worker_of.items() if worker == name})
-    drained = [name for name in overseer.retire if not first[name] & needed]
+    drained = [name for name in controller.retire if not first[name] & needed]
     return {"executors": sorted(set(worker_of.values())), "drained": drained}

@@ -22,7 +22,7 @@ def _read(path: str) -> Settings:
 
 
 def publish_gateway(home: str, gateway: Any, context: Any, request: Settings) -> None:
-    """Says how to reach the JVM, which settings it has, and which request it answers."""
+    """Writes how to reach the JVM, which settings it has, and which request it answers."""
     parameters = gateway.gateway_parameters
     access = {
         "PYSPARK_GATEWAY_PORT": str(parameters.port),
@@ -37,6 +37,7 @@ def publish_gateway(home: str, gateway: Any, context: Any, request: Settings) ->
 
 
 def read_gateway(home: str) -> Settings:
+    """Returns what the driver last published, or an empty dict."""
     return _read(f"{home}/{GATEWAY_FILE}")
 
 
@@ -46,4 +47,5 @@ def write_request(home: str, conf: dict[str, str]) -> None:
 
 
 def read_request(home: str) -> Settings:
+    """Returns the kernel's last request for a new application, or an empty dict."""
     return _read(f"{home}/{REQUEST_FILE}")

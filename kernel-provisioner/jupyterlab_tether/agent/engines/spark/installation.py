@@ -13,7 +13,7 @@ from ...common.program import Failure
 
 
 def use_spark() -> None:
-    """On YARN, Spark brings its own Python files and is running already."""
+    """Makes pyspark importable. On YARN, Spark brings its own Python files."""
     if brought := os.environ.get("TETHER_SPARK_PATH"):
         sys.path[:0] = filter(None, brought.split(":"))
     else:
@@ -21,7 +21,10 @@ def use_spark() -> None:
 
 
 def find_spark() -> str:
-    """SPARK_HOME wins over an installed pyspark, and brings the Python that matches its jars."""
+    """Returns Spark's home and makes its pyspark importable, or raises a `Failure`.
+
+    SPARK_HOME wins over an installed pyspark, and brings the Python files that match its jars.
+    """
     host = socket.gethostname()
     home = os.environ.get("SPARK_HOME")
     if not home:

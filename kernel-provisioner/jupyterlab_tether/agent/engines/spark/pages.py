@@ -22,6 +22,8 @@ TIMEOUT_SECONDS = 120
 
 
 class JettyConnector:
+    """An in-memory connection to the Jetty server of Spark's UI."""
+
     def __init__(self, jvm: Any, ui: Any) -> None:
         self._jvm = jvm
         jetty = jvm.org.sparkproject.jetty.server
@@ -31,7 +33,7 @@ class JettyConnector:
         self._connector = jetty.LocalConnector(server, jetty.HttpConnectionFactory(settings))
         # Spark's handlers answer only a connector of this name.
         self._connector.setName("Spark")
-        # Or its thread would hold up the server's stop, and so the application's.
+        # Otherwise its thread would hold up the server's stop, and so the application's.
         server.addConnector(self._connector)
         self._connector.start()
         # On YARN, the pages are made for the ResourceManager's proxy, and expect to be asked by it.

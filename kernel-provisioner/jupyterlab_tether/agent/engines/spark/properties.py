@@ -1,4 +1,4 @@
-"""The settings with which each of a standalone cluster's JVMs starts."""
+"""Writes the properties file with which each JVM of a standalone cluster starts."""
 
 from __future__ import annotations
 
@@ -14,12 +14,15 @@ SITE_SIZING = re.compile(r"\s*spark\.(executor\.cores|cores\.max)\b")
 
 
 def _escape(text: str) -> str:
-    """For Java's properties format."""
+    """Escapes a key or a value for Java's properties format."""
     return re.sub(r"[\\\s=:#!]", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def prepare(settings: Settings, name: str, conf: dict[str, str]) -> tuple[str, str]:
-    """Gives Spark's home, and a properties file: the site's defaults, the service's, and `conf`."""
+    """Returns Spark's home and a new properties file, and sets Spark's environment variables.
+
+    The file has the site's defaults, then the service's settings, then `conf`.
+    """
     home = find_spark()
     os.environ["SPARK_LOCAL_IP"] = settings["address"]
     os.environ["SPARK_LOCAL_DIRS"] = (

@@ -27,7 +27,7 @@ def _as_text(options: Settings) -> Conf:
 
 
 class _Hooks:
-    """Every new context wraps the one that the driver holds, and `stop` only lets go of it."""
+    """Patches pyspark so that each new context wraps the driver's, and `stop` only detaches."""
 
     def __init__(self, application: Application, tasks: TaskSetup) -> None:
         import pyspark.sql
@@ -44,7 +44,7 @@ class _Hooks:
         self._wrap(self.session_class.Builder, "getOrCreate", self._get_session)
         self.context_class.getOrCreate = staticmethod(self._get_context)
         self.context_class.setSystemProperty = staticmethod(self._set_property)
-        internals.reuse_scala_context(application.held)
+        internals.reuse_scala_context(application.scala_context)
 
     @staticmethod
     def _wrap(owner: Any, name: str, hook: Any) -> None:
@@ -62,7 +62,7 @@ class _Hooks:
         conf = given.pop("conf", None)
         asked = dict(conf.getAll()) if conf else {}
         named = {"spark.master": given.pop("master", None), "spark.app.name": given.get("appName")}
-        with self._names_following():
+        with self._refreshing_variables():
             left = self._application.configure({**asked, **_as_text(named)})
             if active := internals.active_context():
                 # The notebook does not know of the ready-made one, and must not fail for it.
@@ -73,13 +73,13 @@ class _Hooks:
             else:
                 original(**given)
                 # A change to the JVM's own would read back as if it had taken effect.
-                internals.replace_conf(context, self._application.held().getConf())
+                internals.replace_conf(context, self._application.scala_context().getConf())
                 context.environment.update(self._tasks.variables)
                 self._tasks.mark_jobs()
             self._take(context, left)
 
     def _take(self, context: Any, conf: Conf) -> None:
-        """These are in effect, or are a session's to read."""
+        """Records settings that are in effect already, or that a session reads as it runs."""
         internals.conf_of(context).setAll(list(conf.items()))
         context.appName = conf.get("spark.app.name", context.appName)
         if conf and self._depth == 1:
@@ -95,7 +95,7 @@ class _Hooks:
         asked = internals.builder_options(builder)
         if "spark.remote" in asked:
             return original(builder)
-        with self._names_following():
+        with self._refreshing_variables():
             conf = self._application.configure(_as_text(asked))
             internals.set_builder_options(builder, conf)
             try:
@@ -109,7 +109,7 @@ class _Hooks:
         if internals.java_context(context):
             session = self.session_class(context)
             clear(context, session)
-            self._leave_a_session(session)
+            self._reset_default_session(session)
             internals.detach(context)
         if context.__dict__ is getattr(internals.active_context(), "__dict__", None):
             original(context)
@@ -117,28 +117,28 @@ class _Hooks:
     def _stop_session(self, original: Any, session: Any) -> None:
         if not internals.is_stopped(session):
             original(session)
-            self._leave_a_session(session)
+            self._reset_default_session(session)
 
     @staticmethod
-    def _leave_a_session(session: Any) -> None:
-        """With no default, the next session would make its own options those of every later one."""
+    def _reset_default_session(session: Any) -> None:
+        """Sets a blank default session, or the next one's options would pass to all later ones."""
         java = internals.java_session(session)
         java.setDefaultSession(java.newSession())
 
     @contextlib.contextmanager
-    def _names_following(self) -> Iterator[None]:
-        """Afterwards, `spark` and `sc` work, unless the notebook has put them to another use."""
+    def _refreshing_variables(self) -> Iterator[None]:
+        """Afterwards replaces a stopped `spark` or `sc` in the notebook with a working one."""
         self._depth += 1
         try:
             yield
-            self._renew_names()
+            self._refresh_variables()
         except SparkSettingsError:
-            self._renew_names()
+            self._refresh_variables()
             raise
         finally:
             self._depth -= 1
 
-    def _renew_names(self) -> None:
+    def _refresh_variables(self) -> None:
         from IPython.core.getipython import get_ipython
 
         names = shell.user_ns if self._depth == 1 and (shell := get_ipython()) else {}
@@ -150,10 +150,11 @@ class _Hooks:
 
 
 def attach(settings: Settings) -> Attachment:
+    """Returns the variables `spark` and `sc` for the kernel. This is the role `spark-session`."""
     use_spark()
     os.environ["PYSPARK_PYTHON"] = settings.get("python", sys.executable)
     application = Application(settings)
-    # A container's own folder is gone from every other container's sight.
+    # On YARN, no other container can see the kernel's own folder.
     is_shared = is_in_notebook_folder(settings) or settings.get("room")
     tasks = TaskSetup(os.getcwd() if is_shared else None)
     hooks = _Hooks(application, tasks)

@@ -1,4 +1,4 @@
-"""Which of a notebook's Spark settings need a new application, and whether the job has room."""
+"""Compares a notebook's Spark settings with those in effect, and fits them into the job."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 Conf = dict[str, str]
 
-LEAST_HEAP = 512
+MIN_HEAP = 512
 # These describe one run. A notebook has them only from a copy of the running application's.
-OF_ONE_RUN = re.compile(
+PER_RUN_KEYS = re.compile(
     r"spark\.(app\.(id|startTime|submitTime|initial\..*)|driver\.port|executor\.id|repl\..*)$"
 )
 # These say where the application runs, which the job has settled.
-OF_THE_JOB = (
+PLACEMENT_KEYS = (
     "spark.master",
     "spark.submit.deployMode",
     "spark.driver.host",
@@ -54,15 +54,15 @@ class SparkSettingsError(Exception):
         return [f"{type(self).__name__}: {self}"]
 
 
-def refusal(reason: str, conf: Conf, step: str = "Add") -> SparkSettingsError:
-    """A value that may be a secret stays out of the notebook's output."""
+def settings_error(reason: str, conf: Conf, step: str = "Add") -> SparkSettingsError:
+    """Returns an error that shows the lines to add to the profile. It hides possible secrets."""
     lines = (f"    {k}: {'...' if SECRET.search(k) else json.dumps(v)}" for k, v in conf.items())
     advice = f"{step} these lines to the profile, and start a new kernel:"
     return SparkSettingsError("\n".join([f"{reason} {advice}", "", "spark:", "  conf:", *lines]))
 
 
 def from_submit_arguments(text: str) -> Conf:
-    """What PYSPARK_SUBMIT_ARGS asks for."""
+    """Returns the settings that the options in PYSPARK_SUBMIT_ARGS stand for."""
     conf = {}
     words = iter(shlex.split(text))
     for word in (word for word in words if word != "pyspark-shell"):
@@ -80,7 +80,7 @@ def from_submit_arguments(text: str) -> Conf:
 
 
 def mebibytes(text: str, bare_unit: str = "m") -> int | None:
-    """A size as Spark reads it. Every unit is binary."""
+    """Parses a size as Spark does, where every unit is binary. Returns MiB, or None."""
     match = re.fullmatch(r"(\d+)(?:([kmgt])b?|(b))?", text.strip().lower())
     if not match:
         return None
@@ -90,6 +90,7 @@ def mebibytes(text: str, bare_unit: str = "m") -> int | None:
 
 
 def is_in_effect(key: str, value: str, running: Conf) -> bool:
+    """Returns whether the `running` settings have this value, however it is spelt."""
     present = running.get(key, "")
     if key.endswith((".memory", ".memoryOverhead")) and mebibytes(value):
         return mebibytes(value) == mebibytes(present)
@@ -109,8 +110,8 @@ def _with_overhead(conf: Conf, role: str, heap: int) -> int:
     return heap + _size(conf, f"spark.{role}.memoryOverhead", max(384, math.ceil(heap / 10)))
 
 
-class Room(NamedTuple):
-    """What the job has, in MiB. The service says so."""
+class JobCapacity(NamedTuple):
+    """The cores and the memory, in MiB, that the job has for the driver and the executors."""
 
     head: int
     beside_driver: int
@@ -118,7 +119,7 @@ class Room(NamedTuple):
     slots: list[dict[str, Any]]
 
     def largest_heap(self, conf: Conf) -> int:
-        """The most that each executor can have with these settings, or 0."""
+        """Returns the largest heap that each executor can have with these settings, or 0."""
         driver = _with_overhead(conf, "driver", _size(conf, "spark.driver.memory", 1024))
         head = driver + self.beside_driver
         off_heap = _size(conf, "spark.memory.offHeap.size", 0, "b")
@@ -137,10 +138,13 @@ class Room(NamedTuple):
         if head > self.head or not slots:
             return 0
         most = max(slot["memory"] for slot in slots)
-        return next(filter(fits, range(most, LEAST_HEAP - 1, -1)), 0)
+        return next(filter(fits, range(most, MIN_HEAP - 1, -1)), 0)
 
     def fit(self, running: Conf, changed: Conf, asked: Conf) -> Conf:
-        """Gives smaller executors where their size was not `asked` for and the rest needs that."""
+        """Returns a smaller executor heap if the settings need one, or raises if they cannot fit.
+
+        A heap that the notebook has `asked` for is never changed.
+        """
         conf = {**running, **changed}
         if not any(re.search(r"[mM]emory|executor\.cores", key) for key in changed):
             return {}
@@ -151,4 +155,4 @@ class Room(NamedTuple):
             return {"spark.executor.memory": f"{largest}m"}
         most = f"Its executors can have at most {largest}m. " if largest else ""
         step = f'{most}Raise "memory" or "cores" as needed, add'
-        raise refusal("These settings do not fit into this kernel's job.", changed, step)
+        raise settings_error("These settings do not fit into this kernel's job.", changed, step)

@@ -1,4 +1,4 @@
-"""The entries for Spark's master, its workers and its driver."""
+"""Runs the master and the workers of a standalone Spark cluster."""
 
 from __future__ import annotations
 
@@ -32,6 +32,7 @@ def _daemon(settings: Settings, name: str, main: str, *arguments: str) -> subpro
 
 
 def master(settings: Settings) -> None:
+    """Runs Spark's Master daemon, and reports its URL. This is the role `spark-master`."""
     address = settings["address"]
     with socket.socket() as probe:
         probe.bind((address, 0))
@@ -46,6 +47,7 @@ def master(settings: Settings) -> None:
 
 
 def worker(settings: Settings) -> None:
+    """Runs a Worker daemon, and prints its executors' logs. This is the role `spark-worker`."""
     folder = tempfile.mkdtemp(prefix=f"{settings['id']}-", dir=settings["scratch"])
     # Tasks may use modules that lie beside the notebook.
     os.environ["PYTHONPATH"] = ":".join(filter(None, [os.environ.get("PYTHONPATH"), os.getcwd()]))
@@ -59,7 +61,10 @@ def worker(settings: Settings) -> None:
 
 
 def _copy_executor_logs(folder: str, process: subprocess.Popen[bytes]) -> None:
-    """A file is kept open, so that it can be read on after a cleaner has removed it."""
+    """Prints the executors' logs until the daemon exits.
+
+    Each file is kept open, so that it can still be read after a cleaner has removed it.
+    """
     files: dict[str, BinaryIO] = {}
     # The daemon gets this signal too, and its executor's last lines are still to be copied.
     signal.signal(signal.SIGTERM, lambda *_: None)

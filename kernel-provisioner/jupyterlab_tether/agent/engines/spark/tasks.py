@@ -31,7 +31,7 @@ except FileNotFoundError:
 
 
 def _end_earlier_workers() -> None:
-    """Spark would keep the daemon of each earlier kernel, and its memory, to the executor's end."""
+    """Ends earlier kernels' Python daemons, which Spark would keep until the executor ends."""
     with contextlib.suppress(OSError, LookupError):
         with open(f"/proc/{os.getppid()}/stat") as file:
             executor = file.read().rpartition(")")[2].split()[1]
@@ -45,7 +45,10 @@ def _end_earlier_workers() -> None:
 
 
 def _prepare(folder: str | None, reloaded: list[Any]) -> None:
-    """Runs on the worker. It travels inside the task, since an executor may have none of Tether."""
+    """Enters the notebook's folder and unloads reloaded modules, on the worker.
+
+    It is pickled by value into the task, since an executor may have none of Tether.
+    """
     from pyspark import TaskContext
 
     # Each task brings its own copy of this module.
@@ -100,7 +103,7 @@ class TaskSetup:
         ReloadWatch(self._take_reload)
 
     def mark_jobs(self) -> None:
-        """For the jobs that this thread starts. An interrupt makes Spark forget it."""
+        """Attaches the reloads to this thread's jobs. Repeat it, since an interrupt clears them."""
         context = internals.active_context()
         if context and self._reloaded[0]:
             context.setLocalProperty(RELOADS_PROPERTY, json.dumps(self._reloaded))

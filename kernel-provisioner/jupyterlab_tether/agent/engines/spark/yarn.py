@@ -9,7 +9,7 @@ from typing import Any
 from ...common.program import Settings, report_usage
 from ...common.protocol import ProcessUsage
 from . import internals, pages
-from .controller import SparkOverseer
+from .controller import SparkController
 from .gateway import publish_gateway
 from .installation import use_spark
 
@@ -47,7 +47,7 @@ def _describe(executor: dict[str, Any], leaving: dict[str, float]) -> dict[str, 
 
 
 def _usage(executor: dict[str, Any]) -> ProcessUsage:
-    """Spark knows its running tasks and its peak memory, and no more."""
+    """Estimates an executor's usage from all that Spark knows: its tasks and its peak memory."""
     peak = executor.get("peakMemoryMetrics", {})
     memory = sum(peak.get(name, 0) for name in TREE_MEMORY) or peak.get("JVMHeapMemory", 0)
     busy = executor["totalCores"] * executor["activeTasks"] / max(1, executor["maxTasks"])
@@ -63,19 +63,25 @@ def _wanted(context: Any, fixed: int) -> int:
 
 
 def _shown(executors: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The living executors first, then the last few that have gone."""
+    """Returns the active executors, then the last few that have ended."""
     ended = sorted((e for e in executors if not e["isActive"]), key=lambda e: e["removeTime"])
     return [e for e in executors if e["isActive"]] + ended[-ENDED_SHOWN:]
 
 
-def _retire_excess(overseer: SparkOverseer, executors: list[dict[str, Any]], wanted: int) -> None:
+def _retire_excess(
+    controller: SparkController, executors: list[dict[str, Any]], wanted: int
+) -> None:
     living = [e for e in executors if e["isActive"]]
-    staying = [e for e in living if e["id"] not in overseer.leaving][:wanted]
-    for executor in overseer.see_off([e for e in living if e not in staying], bool(staying)):
-        overseer.kill(executor["id"])
+    staying = [e for e in living if e["id"] not in controller.leaving][:wanted]
+    for executor in controller.decommission([e for e in living if e not in staying], bool(staying)):
+        controller.kill(executor["id"])
 
 
 def driver(settings: Settings) -> None:
+    """Holds the SparkContext, scales it as ordered, and reports its executors until it stops.
+
+    This is the role `spark-yarn-driver`.
+    """
     use_spark()
     from pyspark import SparkContext
 
@@ -92,27 +98,27 @@ def driver(settings: Settings) -> None:
     sizes = {key: conf.get(key) for key in SIZES if conf.contains(key)}
     fixed = conf.getInt("spark.executor.instances", 2)
     pages.serve(settings, internals.jvm(), context)
-    overseer = SparkOverseer(settings, internals.jvm(), context)
+    controller = SparkController(settings, internals.jvm(), context)
     is_self_scaling = context.executorAllocationManager().isDefined()
     executors: list[dict[str, Any]] = []
     wanted = fixed
     while not context.isStopped():
-        with overseer.attempt():
-            executors = _shown(overseer.executors(False))
-        if overseer.wanted is not None and not is_self_scaling:
-            with overseer.attempt():
-                if overseer.wanted != fixed:
+        with controller.logging_errors():
+            executors = _shown(controller.executors(False))
+        if controller.wanted is not None and not is_self_scaling:
+            with controller.logging_errors():
+                if controller.wanted != fixed:
                     anywhere = internals.jvm().PythonUtils.toScalaMap({})
-                    context.requestTotalExecutors(overseer.wanted, 0, anywhere)
-                    fixed = overseer.wanted
-                _retire_excess(overseer, executors, fixed)
-        with overseer.attempt():
+                    context.requestTotalExecutors(controller.wanted, 0, anywhere)
+                    fixed = controller.wanted
+                _retire_excess(controller, executors, fixed)
+        with controller.logging_errors():
             wanted = _wanted(context, fixed)
         report_usage(settings, {f"worker-{e['id']}": _usage(e) for e in executors if e["isActive"]})
-        overseer.finish_round(
+        controller.finish_round(
             conf=sizes,
             wanted=wanted,
             isSelfScaling=is_self_scaling,
-            executors=[_describe(executor, overseer.leaving) for executor in executors],
+            executors=[_describe(executor, controller.leaving) for executor in executors],
         )
     sys.exit("Error: the Spark application has stopped.")

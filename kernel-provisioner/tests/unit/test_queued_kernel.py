@@ -5,19 +5,19 @@ from types import SimpleNamespace
 from jupyter_client import KernelManager
 from jupyter_server.services.kernels.connection.channels import ZMQChannelsWebsocketConnection
 from jupyter_server.services.kernels.kernelmanager import ServerKernelManager
-from jupyterlab_tether.server_queue import QueueDisguise
+from jupyterlab_tether.queued_kernel import QueuedKernelState
 
 
-def test_only_a_servers_manager_is_disguised(monkeypatch):
-    assert QueueDisguise.fits(ServerKernelManager())
-    assert not QueueDisguise.fits(KernelManager())
+def test_only_a_servers_manager_is_supported(monkeypatch):
+    assert QueuedKernelState.is_supported(ServerKernelManager())
+    assert not QueuedKernelState.is_supported(KernelManager())
     monkeypatch.delattr(ZMQChannelsWebsocketConnection, "_kernel_info_future")
-    assert not QueueDisguise.fits(ServerKernelManager())
+    assert not QueuedKernelState.is_supported(ServerKernelManager())
 
 
 def test_the_server_skips_its_handshake(monkeypatch):
     manager = ServerKernelManager()
-    QueueDisguise(manager).put_on()
+    QueuedKernelState(manager).mark_busy()
     manager.execution_state = "starting"
     assert manager.execution_state == "busy"
 

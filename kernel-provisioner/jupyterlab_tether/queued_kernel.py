@@ -10,7 +10,7 @@ from .internals.jupyter_server import can_skip_kernel_info, skip_kernel_info
 SETTLE = timedelta(seconds=1)
 
 
-class QueueDisguise:
+class QueuedKernelState:
     """Makes a kernel that is not up yet look busy.
 
     The server holds each new websocket until the kernel has answered, and meanwhile the browser
@@ -19,11 +19,11 @@ class QueueDisguise:
 
     def __init__(self, manager: Any) -> None:
         self._manager = manager
-        self._worn = False
+        self._is_marked_busy = False
 
     @staticmethod
-    def fits(manager: Any) -> bool:
-        """Whether this is a server's manager, with the handshake that this class can skip."""
+    def is_supported(manager: Any) -> bool:
+        """Returns whether this is a server's manager, with a handshake that can be skipped."""
         if not manager.has_trait("execution_state"):
             return False
         if can_skip_kernel_info():
@@ -34,18 +34,22 @@ class QueueDisguise:
         )
         return False
 
-    def put_on(self) -> None:
+    def mark_busy(self) -> None:
+        """Shows the kernel as busy, until `mark_idle_if_quiet` ends that."""
         skip_kernel_info(self._manager)
-        if not self._worn:
-            self._worn = True
+        if not self._is_marked_busy:
+            self._is_marked_busy = True
             self._manager.observe(self._stay_busy, "execution_state")
         self._manager.execution_state = "busy"
 
-    def take_off_if_quiet(self) -> None:
-        """Call while the kernel is up and runs no cell. Fresh activity may be a cell starting."""
+    def mark_idle_if_quiet(self) -> None:
+        """Shows the kernel as idle, unless recent activity may be a cell that is starting.
+
+        Call it while the kernel is up and runs no cell.
+        """
         manager = self._manager
-        if self._worn and datetime.now(timezone.utc) - manager.last_activity > SETTLE:
-            self._worn = False
+        if self._is_marked_busy and datetime.now(timezone.utc) - manager.last_activity > SETTLE:
+            self._is_marked_busy = False
             manager.unobserve(self._stay_busy, "execution_state")
             manager.execution_state = "idle"
 
