@@ -76,6 +76,7 @@ class TetherApp(ExtensionApp):
             self._tasks.append(asyncio.ensure_future(work))
 
     async def stop_extension(self) -> None:
+        """Records the sessions, and leaves the kernels running for the next server."""
         for task in self._tasks:
             task.cancel()
         await self._record_sessions()

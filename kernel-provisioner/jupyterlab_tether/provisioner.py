@@ -65,6 +65,7 @@ class TetherProvisioner(KernelProvisionerBase):
         return {**await super().pre_launch(**kwargs), "cmd": []}
 
     async def launch_kernel(self, cmd: list[str], **kwargs: Any) -> KernelConnectionInfo:
+        """Starts, restarts or adopts the kernel, and returns its sockets on this host."""
         self._is_newly_adopted = ADOPT in kwargs and not self._has_job
         if self._is_newly_adopted:
             prefix = await self._adopt()
@@ -85,6 +86,7 @@ class TetherProvisioner(KernelProvisionerBase):
         return self.connection_info
 
     async def post_launch(self, **kwargs: Any) -> None:
+        """Lets a server carry on while the kernel is queued or in a long cell."""
         self._manager.remove_restart_callback(self._release_given_up, "dead")
         self._manager.add_restart_callback(self._release_given_up, "dead")
         # An adopted kernel may be in a long cell, and then answers no greeting either.

@@ -53,6 +53,7 @@ class Session:
         self.call("init", None)
 
     def call(self, name: str, *arguments: object) -> None:
+        """Calls the function `drmaa_NAME`, and raises its error if it fails."""
         error_text = ctypes.create_string_buffer(SIZE)
         words = [os.fsencode(each) if isinstance(each, str) else each for each in arguments]
         code = getattr(self._library, "drmaa_" + name)(*words, error_text, ctypes.c_size_t(SIZE))
@@ -60,11 +61,13 @@ class Session:
             raise DrmaaError(code, error_text.value.decode(errors="replace"))
 
     def describe(self) -> None:
+        """Prints which scheduler the library belongs to."""
         system = ctypes.create_string_buffer(SIZE)
         self.call("get_DRM_system", system, ctypes.c_size_t(SIZE))
         print_result(system=system.value.decode())
 
     def submit(self, attributes: Dict[str, str], arguments: List[str], copies: int) -> None:
+        """Submits one job or an array of `copies`, and prints the ids."""
         template, job = ctypes.c_void_p(), ctypes.create_string_buffer(SIZE)
         self.call("allocate_job_template", ctypes.byref(template))
         for name, value in attributes.items():
@@ -96,6 +99,7 @@ class Session:
         print_result(states={job: state.value for job, state in states.items()})
 
     def terminate(self, ids: List[str]) -> None:
+        """Cancels these jobs, and ignores those that the library no longer knows."""
         for job in ids:
             self._ask("control", job, TERMINATE)
         print_result()

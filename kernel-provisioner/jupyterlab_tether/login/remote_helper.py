@@ -61,13 +61,16 @@ class Channel:
         self.send_json(CLOSE, outcome or {})
 
     def send_json(self, kind: int, value: object) -> None:
+        """Sends a frame whose payload is JSON."""
         send(kind, self.number, json.dumps(value).encode())
 
     async def write(self, chunk: bytes, kind: int = DATA) -> None:
+        """Sends bytes to the service, once the window has room."""
         await self.window.acquire()
         send(kind, self.number, chunk)
 
     async def copy_from(self, reader: Any, kind: int = DATA) -> None:
+        """Sends the service everything that a reader gives."""
         while True:
             chunk = await reader.read(CHUNK)
             if not chunk:
@@ -75,6 +78,7 @@ class Channel:
             await self.write(chunk, kind)
 
     async def copy_to(self, writer: Any) -> None:
+        """Writes what the service sends to a writer, and acknowledges each frame."""
         with contextlib.closing(writer), contextlib.suppress(OSError):
             while True:
                 chunk = await self.incoming.get()

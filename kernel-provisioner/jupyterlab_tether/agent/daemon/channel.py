@@ -26,12 +26,14 @@ COALESCE_BYTES = 32 * 1024
 class ChannelOwner(Protocol):
     """What a `Channel` tells the object that manages all channels."""
 
-    def identified(self, channel: Channel) -> None: ...
+    def identified(self, channel: Channel) -> None:
+        """Notes that a client has given its ZMQ identity."""
 
     def cut(self, channel: Channel) -> Callable[[Message], None] | None:
         """Handles the loss of Jupyter's end. It may return a receiver for further messages."""
 
-    def overflowed(self, channel: Channel, parent: dict[str, object]) -> None: ...
+    def overflowed(self, channel: Channel, parent: dict[str, object]) -> None:
+        """Notes that output of the request `parent` is being dropped."""
 
 
 class Channel(asyncio.Protocol):
@@ -84,6 +86,7 @@ class Channel(asyncio.Protocol):
             self._send_injected()
 
     def close(self) -> None:
+        """Closes both the link stream and the kernel's socket."""
         self.stream.on_cut = None
         self.stream.close()
         if self._transport:

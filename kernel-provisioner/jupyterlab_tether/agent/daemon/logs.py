@@ -53,6 +53,7 @@ class Logs:
 
     @property
     def are_delivered(self) -> bool:
+        """Whether the service has acknowledged everything that was written."""
         return not any(
             stream.spool.size or self._session.unacknowledged_data(stream.number)
             for stream in self._streams.values()

@@ -12,7 +12,7 @@ class WakeupCounter:
         self._counts: dict[int, list[str]] = {}
 
     def has_any_run(self, tasks: Iterable[int]) -> bool:
-        """Whether one of these processes or threads is new, or has run since the last call."""
+        """Returns whether one of these processes or threads is new, or has run since last time."""
         before, self._counts = self._counts, {task: _switches_of(task) for task in tasks}
         return any(counts != before.get(task) for task, counts in self._counts.items())
 

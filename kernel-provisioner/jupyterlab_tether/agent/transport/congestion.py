@@ -34,6 +34,7 @@ class CongestionWindow:
         return room if room >= PROMPT_BYTES else 0
 
     def record_sent(self, number: int, size: int, now: float) -> None:
+        """Counts a frame against the window until it is acknowledged."""
         self._in_flight.append((number, size, now))
         self._in_flight_bytes += size
 

@@ -46,6 +46,7 @@ class Parser:
         return len(self._buffer)
 
     def feed(self, chunk: bytes) -> Iterator[Frame]:
+        """Yields the frames that this chunk completes, or raises a `ProtocolError`."""
         self._buffer += chunk
         while len(self._buffer) >= HEADER.size:
             kind, stream, number, length = HEADER.unpack_from(self._buffer)

@@ -69,11 +69,13 @@ class Stream:
         self.receive(CLOSE, b"")
 
     def next_payload(self, most: int) -> bytes:
+        """Takes up to `most` bytes to send, as far as the peer's window allows."""
         payload = self.spool.take(min(self.window, most))
         self.window -= len(payload)
         return payload
 
     def receive(self, kind: int, payload: bytes) -> None:
+        """Acts on a data, credit or close frame from the peer."""
         if kind == DATA and payload:
             self._inbox.put_nowait(payload)
         elif kind == CREDIT:
@@ -136,13 +138,16 @@ class Session:
         return stream
 
     def dispose(self) -> None:
+        """Ends every stream, since the session is over."""
         while self._streams:
             self._streams.popitem()[1].receive(CLOSE, b"")
 
     def unacknowledged_data(self, stream: int) -> list[bytes]:
+        """Returns a stream's payloads that were sent and may not have arrived."""
         return [f.payload for f in self._unacknowledged if (f.type, f.stream) == (DATA, stream)]
 
     def send_control(self, kind: int, stream: int, payload: bytes) -> None:
+        """Queues a frame that goes ahead of all stream data."""
         self._control.append((kind, stream, payload))
         self.on_output()
 
@@ -154,6 +159,7 @@ class Session:
             self.on_output()
 
     def send_ack(self) -> None:
+        """Puts an acknowledgement at the start of the next batch."""
         self._ack_due = True
         self.on_output()
 
@@ -165,6 +171,7 @@ class Session:
         self.on_output()
 
     def receive(self, frame: Frame) -> None:
+        """Acts on a frame from the peer. One out of sequence raises a `ProtocolError`."""
         kind, number, payload = frame.type, frame.stream, frame.payload
         if kind == ACK:
             self._acknowledge(frame.number)

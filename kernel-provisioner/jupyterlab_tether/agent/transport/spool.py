@@ -38,9 +38,11 @@ class Spool:
 
     @property
     def full(self) -> bool:
+        """Whether the limit is reached. It is for the writer to stop, since `put` never refuses."""
         return self.size >= self.limit
 
     def put(self, data: bytes) -> None:
+        """Appends bytes."""
         self._newest.append(data)
         self._newest_bytes += len(data)
         self.size += len(data)
@@ -52,6 +54,7 @@ class Spool:
                 self._disk_failed = True
 
     def take(self, most: int) -> bytes:
+        """Removes and returns up to `most` of the oldest bytes."""
         while self._parts and self._parts[0].read == self._parts[0].written:
             self._parts.popleft().file.close()
         if self._parts:
@@ -69,6 +72,7 @@ class Spool:
         return data
 
     def clear(self) -> None:
+        """Drops all bytes, and closes the files."""
         while self._parts:
             self._parts.pop().file.close()
         self._newest.clear()

@@ -39,6 +39,7 @@ class FrameDecoder:
         self.is_over = False
 
     def feed(self, data: bytes) -> bytes:
+        """Returns the payload in these bytes. Any frame that is not binary sets `is_over`."""
         data, self._header = self._header + data, b""
         pieces, at = [], 0
         while at < len(data):
@@ -90,10 +91,12 @@ class WebSocket(asyncio.Protocol):
         return websocket
 
     def write(self, payload: bytes) -> None:
+        """Sends bytes as one binary message, unless the connection is closed."""
         if not self.closed.done():
             self._transport.write(wrap(payload))
 
     def close(self, reason: Exception | None = None) -> None:
+        """Drops the connection at once, and resolves `closed` with the reason."""
         self.is_writable = False
         if not self.closed.done():
             self.closed.set_result(reason or ConnectionError("the service hung up"))

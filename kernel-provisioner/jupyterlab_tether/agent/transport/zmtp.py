@@ -43,6 +43,7 @@ class Splitter:
         self._is_last = False
 
     def feed(self, chunk: bytes) -> Iterator[bytes]:
+        """Yields the messages that this chunk completes, or the pieces of a large one."""
         if self._greeting:
             greeting, chunk = chunk[: self._greeting], chunk[self._greeting :]
             self._greeting -= len(greeting)
@@ -81,6 +82,7 @@ class MessageRecoverer:
         self._skipped = b""
 
     def feed(self, piece: bytes) -> Iterator[bytes]:
+        """Yields whole messages, from the first one whose start is found."""
         if self._splitter is None:
             self._skipped = self._skipped[-len(DELIMITER_FRAME) :] + piece
             if DELIMITER_FRAME not in self._skipped:
@@ -119,6 +121,7 @@ class Message:
 
     @staticmethod
     def parse(raw: bytes) -> Message | None:
+        """Returns the message in these frames, or None if they are no Jupyter message."""
         try:
             return Message(raw, raw.index(DELIMITER_FRAME, 0, 1024))
         except (ValueError, LookupError, TypeError):
