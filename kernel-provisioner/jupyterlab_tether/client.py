@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import http.client
 import json
 import os
 import socket
 import subprocess
 from typing import Any
 from urllib.parse import quote
+
+from tornado import httputil
+from tornado.http1connection import HTTP1Connection
+from tornado.iostream import IOStream, StreamClosedError
 
 from .node import TetherError, command
 
@@ -20,16 +25,16 @@ PROBE_SECONDS = 15
 FROZEN_PROBE_SECONDS = 1
 
 
-class Refusal(TetherError):
-    """The service answered, and said no."""
+class ServiceError(TetherError):
+    """The service has answered a request with an error, whose HTTP status is `status`."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
 
 
-class Frozen(TetherError):
-    """The service is there, and answers nothing."""
+class ServiceFrozenError(TetherError):
+    """The service's process exists, but it answers no request."""
 
     def __init__(self) -> None:
         super().__init__(
@@ -50,45 +55,80 @@ def _ensure_service() -> str:
 
 
 def _check_owner(socket_path: str) -> None:
-    """Once the service has removed its folder, another user could make one of that name."""
+    """Refuses a socket folder that another user has made after the service removed its own."""
     if os.lstat(os.path.dirname(socket_path)).st_uid != os.getuid():
         raise PermissionError(socket_path)
 
 
-def _request(method: str, path: str, body: object) -> bytes:
-    payload = b"" if body is None else json.dumps(body).encode()
-    return f"{method} {path} HTTP/1.0\r\nContent-Length: {len(payload)}\r\n\r\n".encode() + payload
+def _encode(body: object) -> bytes:
+    return b"" if body is None else json.dumps(body).encode()
+
+
+class _Response(httputil.HTTPMessageDelegate):
+    """Collects the response that Tornado parses."""
+
+    def __init__(self) -> None:
+        self.status = 0
+        self.content = bytearray()
+
+    def headers_received(self, start_line: Any, headers: httputil.HTTPHeaders) -> None:
+        self.status = start_line.code
+
+    def data_received(self, chunk: bytes) -> None:
+        self.content += chunk
+
+
+async def _fetch(stream: IOStream, method: str, path: str, payload: bytes) -> _Response:
+    """Makes one request on a stream that the caller owns.
+
+    Tornado's `AsyncHTTPClient` keeps the connection of a cancelled request open. The service
+    would then carry out a request that the user has been told has failed.
+    """
+    headers = {"Host": "localhost", "Connection": "close", "Content-Length": str(len(payload))}
+    start_line = httputil.RequestStartLine(method, path, "HTTP/1.1")
+    connection = HTTP1Connection(stream, is_client=True)
+    connection.write_headers(start_line, httputil.HTTPHeaders(headers), payload)
+    connection.finish()
+    await connection.read_response(response := _Response())
+    return response
 
 
 def kernel_path(kernel_id: str, tail: str = "") -> str:
+    """Returns the path of a kernel's route in the service's API."""
     return f"/kernels/{quote(kernel_id, safe='')}{tail}"
 
 
 class Service:
+    """A client of the service's JSON API."""
+
     def __init__(self) -> None:
         self._socket = ""
         self._is_frozen = False
 
-    def connect(self, method: str, path: str, body: object) -> socket.socket:
-        """Makes a request, and gives its connection. It blocks, and needs no event loop."""
+    def send_blocking(self, method: str, path: str, body: object) -> http.client.HTTPConnection:
+        """Sends a request with no event loop, and returns the connection for its response."""
         try:
-            return self._send(_request(method, path, body))
+            return self._send(method, path, body)
         except OSError:
             self._socket = _ensure_service()
-            return self._send(_request(method, path, body))
+            return self._send(method, path, body)
 
-    def _send(self, request: bytes) -> socket.socket:
+    def _send(self, method: str, path: str, body: object) -> http.client.HTTPConnection:
         _check_owner(self._socket)
+        connection = http.client.HTTPConnection("localhost")
         with contextlib.ExitStack() as on_failure:
-            connection = on_failure.enter_context(socket.socket(socket.AF_UNIX))
-            connection.settimeout(None)
-            connection.connect(self._socket)
-            connection.sendall(request)
+            connection.sock = on_failure.enter_context(socket.socket(socket.AF_UNIX))
+            connection.sock.settimeout(None)
+            connection.sock.connect(self._socket)
+            connection.request(method, path, _encode(body))
             on_failure.pop_all()
         return connection
 
     async def call(self, method: str, path: str, body: object = None) -> Any:
-        """Raises `Frozen` if the service stands still meanwhile."""
+        """Makes a request and returns its JSON answer, however long that takes.
+
+        It raises `ServiceFrozenError` if the service meanwhile stops answering altogether.
+        """
         answer = asyncio.ensure_future(self._call(method, path, body))
         try:
             while True:
@@ -98,12 +138,12 @@ class Service:
                     return answer.result()
                 self._is_frozen = await self._is_silent_for(quick or PROBE_SECONDS)
                 if self._is_frozen and not answer.done():
-                    raise Frozen
+                    raise ServiceFrozenError
         finally:
             answer.cancel()
 
     async def _is_silent_for(self, seconds: float) -> bool:
-        """It counts turns, so that time in which Jupyter itself stood still does not count."""
+        """Probes the service. It counts polls, so that a stall of Jupyter's own does not count."""
         probe = asyncio.ensure_future(self._exchange("GET", "/", None))
         for _ in range(round(seconds * 4)):
             if (await asyncio.wait([probe], timeout=0.25))[0]:
@@ -125,7 +165,7 @@ class Service:
             raise TetherError(f"Tether's service does not answer ({error}). Try again.") from error
 
     async def open(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        """A connection, for a request that is not JSON."""
+        """Opens a raw connection, for a request that is not JSON."""
         try:
             return await self._open()
         except OSError:
@@ -137,14 +177,17 @@ class Service:
         return await asyncio.open_unix_connection(self._socket)
 
     async def _exchange(self, method: str, path: str, body: object) -> Any:
-        reader, writer = await self._open()
-        with contextlib.closing(writer):
-            writer.write(_request(method, path, body))
-            status_and_headers, _, content = (await reader.read()).partition(b"\r\n\r\n")
-        try:
-            status, answer = int(status_and_headers[9:12]), json.loads(content)
-        except ValueError as error:
-            raise ConnectionResetError("it hung up") from error
-        if status != 200:
-            raise Refusal(status, answer["message"])
+        _check_owner(self._socket)
+        payload = _encode(body)
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.setblocking(False)
+            await asyncio.get_running_loop().sock_connect(connection, self._socket)
+            try:
+                with contextlib.closing(IOStream(connection)) as stream:
+                    response = await _fetch(stream, method, path, payload)
+                answer = json.loads(response.content)
+            except (StreamClosedError, ValueError) as error:
+                raise ConnectionResetError("it hung up") from error
+        if response.status != 200:
+            raise ServiceError(response.status, answer["message"])
         return answer

@@ -12,9 +12,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from jupyterlab_tether.agent.link import Link
-from jupyterlab_tether.agent.logs import Logs
-from jupyterlab_tether.agent.session import Session
+from jupyterlab_tether.agent.daemon.logs import Logs
+from jupyterlab_tether.agent.transport.link import Link
+from jupyterlab_tether.agent.transport.session import Session
 
 LINES_PER_SECOND = 10
 WORDS = ["read", "parse", "merge", "spill", "send", "fetch", "sort"]
@@ -24,22 +24,28 @@ class Worker:
     def __init__(self, settings):
         self.facts = {"host": f"simulated{settings['index']}", "address": "127.0.0.1", "job": "0"}
         self.facts.update(peers=1, cores=4, memory=2048)
-        self.session = Session(None, tempfile.gettempdir(), self.obey, None)
+        self.session = Session(None, tempfile.gettempdir(), self.handle_message, None)
         self.logs = Logs(self.session)
         self.link = Link(settings, lambda _: self.facts, self.renew)
         self.name = None
         self.lines = itertools.count()
 
     def renew(self, name):
-        self.session = Session(name, self.session.scratch, self.obey, None)
+        self.session = Session(name, self.session.scratch, self.handle_message, None)
         self.logs.move_to(self.session)
         return self.session
 
-    def obey(self, order):
+    def handle_message(self, order):
         if order["type"] == "start":
             self.name = order["name"]
             self.session.send(
-                type="process", name=self.name, run=order["run"], report={}, exit=None
+                {
+                    "type": "process",
+                    "name": self.name,
+                    "run": order["run"],
+                    "report": {},
+                    "exit": None,
+                }
             )
 
     def log_a_line(self):
@@ -48,7 +54,7 @@ class Worker:
         self.logs.write(self.name, line.encode())
         if n % (2 * LINES_PER_SECOND) == 0:
             usage = {"cpu": round(random.uniform(0, 4), 2), "memory": random.randrange(2048)}
-            self.session.send(type="usage", processes={self.name: usage})
+            self.session.send({"type": "usage", "processes": {self.name: usage}})
 
 
 async def main(folder, submission, count):
@@ -57,7 +63,7 @@ async def main(folder, submission, count):
     settings = {"kernel": folder.name, "secret": secret, "submission": submission}
     settings.update(endpoint=endpoint, endpointFile="", dial="nodes")
     workers = [Worker({**settings, "index": index}) for index in range(count)]
-    links = [asyncio.ensure_future(worker.link.keep()) for worker in workers]
+    links = [asyncio.ensure_future(worker.link.run()) for worker in workers]
     loop = asyncio.get_running_loop()
     start = loop.time()
     # In ten groups, so that they do not all write at once.

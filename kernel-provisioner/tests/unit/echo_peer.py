@@ -9,8 +9,8 @@ import json
 import sys
 import tempfile
 
-from jupyterlab_tether.agent.frames import Parser, encode
-from jupyterlab_tether.agent.session import Session
+from jupyterlab_tether.agent.transport.frames import Parser, encode
+from jupyterlab_tether.agent.transport.session import Session
 
 
 async def echo(stream):
@@ -26,7 +26,7 @@ async def main():
             session = Session(
                 "s",
                 tempfile.gettempdir(),
-                lambda message: session.send(**message),  # noqa: B023
+                lambda message: session.send(message),  # noqa: B023
                 lambda _, stream: tasks.append(asyncio.ensure_future(echo(stream))),
             )
         if "resume" in order:

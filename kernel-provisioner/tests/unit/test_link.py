@@ -4,9 +4,16 @@ import random
 from pathlib import Path
 
 import pytest
-from jupyterlab_tether.agent import frames, spool
-from jupyterlab_tether.agent.frames import DATA, MESSAGE, Frame, Parser, ProtocolError, encode
-from jupyterlab_tether.agent.session import WINDOW_BYTES, Session
+from jupyterlab_tether.agent.transport import frames, spool
+from jupyterlab_tether.agent.transport.frames import (
+    DATA,
+    MESSAGE,
+    Frame,
+    Parser,
+    ProtocolError,
+    encode,
+)
+from jupyterlab_tether.agent.transport.session import WINDOW_BYTES, Session
 
 VECTORS = json.loads((Path(__file__).parents[3] / "docs/protocol-vectors.json").read_text())
 FRAMES = [
@@ -70,7 +77,7 @@ class End:
         )
 
 
-def carry(sender, receiver, budget=float("inf")):
+def relay(sender, receiver, budget=float("inf")):
     """One connection, which goes dead after `budget` bytes."""
     sender.session.resume(receiver.session.received)
     parser = Parser()
@@ -90,9 +97,9 @@ def test_nothing_is_lost_or_repeated_wherever_connections_are_cut(tmp_path, seed
         stream.write(sent)
         stream.close()
         for turn in range(6):
-            a.session.send(turn=turn)
-            carry(a, b, dice.randrange(150_000))
-        carry(a, b)
+            a.session.send({"turn": turn})
+            relay(a, b, dice.randrange(150_000))
+        relay(a, b)
         received = b""
         while data := await b.streams[0].read():
             received += data
@@ -106,7 +113,7 @@ def test_a_stream_stops_at_its_window_and_a_message_overtakes_it(tmp_path):
     session = End(tmp_path).session
     session.open("bulk").write(bytes(2 * WINDOW_BYTES))
     frames = session.next_batch()
-    session.send(type="busy")
+    session.send({"type": "busy"})
     assert (batch := session.next_batch())[0].type == MESSAGE
     while batch:
         frames += batch

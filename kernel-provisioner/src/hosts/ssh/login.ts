@@ -62,7 +62,7 @@ export class Login {
   private fail: (refusal: FailureError) => void = () => undefined;
 
   constructor(destination: string, options: string[], environment: Environment) {
-    const source = Buffer.from(loginPrograms['deputy.py']);
+    const source = Buffer.from(loginPrograms['remote_helper.py']);
     const command = ['ssh', ...options, '--', destination, remoteCommand(source.length)];
     const ssh = spawn(...throughEnv(command), {
       env: environment,
