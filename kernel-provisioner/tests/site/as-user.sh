@@ -1,6 +1,7 @@
 #!/bin/bash
 # as-user.sh HOME [NAME=value]... COMMAND...: runs a command as a user of the site, never as root.
 # TEST_HOST names another host of the cluster to run it on, and TEST_USER another user.
+# TEST_MOUNTS names a mount namespace to run it in.
 # shellcheck disable=SC2016  # the quoted scripts are for an inner shell
 set -euo pipefail
 home=$1
@@ -34,6 +35,9 @@ if [ "$(id -u)" = 0 ]; then
     if [ -n "${TEST_HOST:-}" ]; then
         become=(nsenter "--net=/run/netns/$TETHER_NAMESPACES-$TEST_HOST" unshare --uts
             sh -ec 'hostname "$0"; exec "$@"' "$TEST_HOST" "${become[@]}")
+    fi
+    if [ -n "${TEST_MOUNTS:-}" ]; then
+        become=(nsenter "--mount=$TEST_MOUNTS" env "--chdir=$home" "${become[@]}")
     fi
 fi
 cd "$home"

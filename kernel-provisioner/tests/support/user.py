@@ -51,10 +51,17 @@ class User:
         self.profiles = self.home / ".jupyter/tether/profiles"
         self.profiles.mkdir(parents=True)
         self.variables = variables
+        # What the user's commands see the home through, if they do not see it directly.
+        self.mount = None
+        self.runtime = variables.get(
+            "JUPYTER_RUNTIME_DIR", self.home / ".local/share/jupyter/runtime"
+        )
 
     def argv(self, *command, **variables):
         settings = [f"{name}={value}" for name, value in {**self.variables, **variables}.items()]
         place = ["env", f"TEST_USER={self.name}", f"TEST_HOST={self.host}"]
+        if self.mount:
+            place.append(f"TEST_MOUNTS={self.mount.namespace}")
         return [*place, "bash", SCRIPTS / "as-user.sh", self.home, *settings, *command]
 
     def run(self, *command, check=True, **variables):
@@ -110,9 +117,7 @@ class User:
 
     def socket_folder(self):
         host = self.host or socket.gethostname()
-        return next(
-            self.home.glob(f".local/share/jupyter/runtime/tether/{host}-*.sockets")
-        ).read_text()
+        return next(self.runtime.glob(f"tether/{host}-*.sockets")).read_text()
 
     def service_pid(self):
         command = ["pgrep", "-of", f"service run {self.socket_folder()}$"]
@@ -124,9 +129,7 @@ class User:
         until(lambda: not is_alive(pid))
 
     def service_log(self):
-        return "".join(
-            file.read_text() for file in self.home.glob(".local/**/runtime/tether/*.log")
-        )
+        return "".join(file.read_text() for file in self.runtime.glob("tether/*.log"))
 
     def leave(self):
         """Stops what is left. The logs are printed, for pytest to show beside a failure."""
