@@ -121,8 +121,10 @@ class Adoption:
         """Returns the adoptable kernels, each with its path relative to this server's root."""
         found = []
         for kernel in await self._service.call("GET", "/adoptable"):
-            session = kernel["session"]
-            file = session["file"] if session else os.path.realpath(kernel["cwd"])
+            if session := kernel["session"]:
+                file = session["file"]
+            else:
+                file = await asyncio.to_thread(os.path.realpath, kernel["cwd"])
             path = os.path.relpath(file, self._root)
             if path.split(os.sep)[0] != os.pardir and kernel["id"] not in self._kernels:
                 found.append((kernel, path))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -41,12 +42,12 @@ class ServiceHandler(UntrackedActivity, APIHandler):
         body = self.get_json_body()
         return {name: body[name] for name in names if isinstance(body, dict) and name in body}
 
-    def caller(self, folder: object = "") -> dict[str, object]:
+    async def caller(self, folder: object = "") -> dict[str, object]:
         """Describes this server and its environment, which the service needs to submit a job."""
         return {
             "jupyter": describe_jupyter(),
             "environment": {k: v for k, v in os.environ.items() if k != "JPY_PARENT_PID"},
-            "cwd": self.kernel_manager.cwd_for_path(str(folder)),
+            "cwd": await asyncio.to_thread(self.kernel_manager.cwd_for_path, str(folder)),
             "baseUrl": self.base_url,
         }
 
@@ -116,7 +117,7 @@ class LaunchHandler(ServiceHandler):
     async def post(self, action: str) -> None:
         request = self.body_fields("profile", "changes", "name", "wantsScript", "folder")
         await self.relay(
-            "POST", f"/{action}", {**request, **self.caller(request.get("folder", ""))}
+            "POST", f"/{action}", {**request, **await self.caller(request.get("folder", ""))}
         )
 
 
@@ -127,7 +128,7 @@ class SiteHandler(ServiceHandler):
     @authorized
     async def post(self, action: str) -> None:
         given = self.body_fields("host", "id", "answer", "fileName", "content", "name")
-        await self.relay("POST", f"/{action}", {**given, **self.caller()})
+        await self.relay("POST", f"/{action}", {**given, **await self.caller()})
 
 
 class CheckupHandler(ServiceHandler):
@@ -136,7 +137,7 @@ class CheckupHandler(ServiceHandler):
     @web.authenticated
     @authorized
     async def post(self, profile: str) -> None:
-        await self._relay(profile, self.caller())
+        await self._relay(profile, await self.caller())
 
     @web.authenticated
     @authorized

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import re
@@ -52,6 +53,12 @@ def find_node() -> str:
 
 def describe_jupyter() -> dict[str, Any]:
     """Returns the Python and the folders of this Jupyter installation, for the service."""
+    return _describe_jupyter(tuple(os.environ.items()))
+
+
+@functools.lru_cache(maxsize=1)
+def _describe_jupyter(_environment: object) -> dict[str, Any]:
+    """Jupyter looks at the home to name its folders, which would hold up its cells at each poll."""
     own = paths.jupyter_config_dir()
     return {
         "python": sys.executable,
