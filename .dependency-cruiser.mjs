@@ -13,7 +13,7 @@ const SERVICE_LAYERS = [
   ['allocations/store', 'allocations/views'],
   ['allocations/state'],
   ['profiles'],
-  ['sizing'],
+  ['sizing', 'hints'],
   ['plugins'],
   ['integrations'],
   ['schedulers', 'engines'],
@@ -21,6 +21,7 @@ const SERVICE_LAYERS = [
   ['diagnosis', 'transport'],
   ['hosts', 'migrations'],
   ['model'],
+  ['script-parsing'],
   ['util']
 ];
 
@@ -46,7 +47,7 @@ const rules = [
   {
     name: 'plugins-are-reached-through-their-list',
     from: {
-      pathNot: anyOf(['features/import', 'plugins', 'integrations', 'schedulers', 'engines'])
+      pathNot: anyOf(['plugins', 'integrations', 'schedulers', 'engines'])
     },
     to: { path: anyOf(['integrations', 'schedulers', 'engines']) }
   },

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import type { LogDiagnosis } from '../../../protocol/views';
 import { readStream } from '../diagnosis/file';
-import { present } from '../diagnosis/present';
+import { present } from '../hints/log-diagnosis';
 import { codeOf, UserError } from '../util/errors';
 import { printJson } from './print';
 import { call, findKernel } from './service';

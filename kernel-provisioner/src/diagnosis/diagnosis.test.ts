@@ -2,9 +2,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
+import { present } from '../hints/log-diagnosis';
 import { LineCutter } from '../util/lines';
 import { readStream } from './file';
-import { present } from './present';
 import { readText } from './reader';
 
 const CORPUS = path.join(__dirname, '../../tests/logs');

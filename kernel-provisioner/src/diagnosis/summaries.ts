@@ -29,3 +29,8 @@ export const SUMMARIES: Record<Cause, string> = {
   unknown: 'It failed, for a reason that no rule knows.',
   none: 'No failure was found.'
 };
+
+/** The start of a hint to raise a profile's key above its present value. */
+export function raiseKeyHint(key: string, present?: string): string {
+  return `Raise "${key}"${present ? ` above ${present}` : ''} in the profile`;
+}

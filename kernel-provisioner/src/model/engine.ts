@@ -1,3 +1,4 @@
+import type * as z from 'zod';
 import type { Program, Report } from '../../../protocol/link';
 import type { Profile } from './profile';
 
@@ -36,16 +37,39 @@ export interface EngineContext {
   reports: Record<string, Report>;
 }
 
-/** Says which processes run beside the kernel and on a worker's host. */
+/** What is known of a process that ran out of memory. */
+export interface MemoryShortage {
+  /** Undefined for a log that comes with no kernel. */
+  profile?: Profile;
+  /** The line of the log that shows the shortage. */
+  evidence: string;
+  isWorker: boolean;
+}
+
+/** What a notebook computes with, such as Dask. It says which processes run beside the kernel and on workers. */
 export interface Engine {
+  /** Its name in messages and on launcher tiles. */
   label: string;
+  /** The SVG of its launcher tile. */
   icon: string;
   /** The Python module that shows it to be installed. */
   module: string;
-  /** Whether a site may provide it, outside the user's environment. */
-  comesWithSite?: boolean;
+  /** The packages whose versions `doctor` compares between kernel and worker. By default, `module`. */
+  packages?: string[];
+  /** Set if a site may provide it outside the user's environment: a line of Bash that succeeds where one does. */
+  detectSiteCommand?: string;
+  /** The engine's own settings, which a profile has under the engine's name. */
+  profileSection?: {
+    schema: z.ZodType;
+    /** Whether a number in it stays a number. Elsewhere in a profile, `1.10` is the text as written. */
+    keepsNumbers?: boolean;
+  };
+  /** For an engine that runs on Java: a Python expression, with which `doctor` gets Java's version. */
+  javaVersionExpression?: string;
   /** MiB for the kernel and the services beside it. */
   headMemory: (profile: Profile) => number;
+  /** The next step after a lack of memory, where a setting of the engine's own is the one to raise. */
+  memoryHint?: (shortage: MemoryShortage) => string | undefined;
   /** Absent for an engine with no workers. */
   cluster?: Cluster;
 }

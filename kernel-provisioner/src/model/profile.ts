@@ -26,7 +26,10 @@ export interface WorkerSettings {
   memory?: number;
 }
 
-/** A profile with `extends` applied. Times are in seconds, and memory is in MiB. */
+/**
+ * A profile with `extends` applied. Times are in seconds, and memory is in MiB. An engine that has
+ * a section of its own declares it in its folder.
+ */
 export interface Profile {
   name: string;
   display_name: string;
@@ -50,8 +53,6 @@ export interface Profile {
   scratch?: string;
   options?: string[];
   environment?: EnvironmentSettings;
-  spark?: { conf?: Record<string, string> };
-  dask?: { config?: Record<string, unknown> };
 }
 
 /** What is wrong with a profile as a whole, and the key that the user should change. */

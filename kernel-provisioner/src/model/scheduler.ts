@@ -2,6 +2,7 @@ import type { Queue, Wait } from '../../../protocol/views';
 import type { Endpoint, Reach } from './endpoint';
 import type { Failure } from './failure';
 import type { Environment, Host } from './host';
+import type { DirectiveReader } from './importer';
 import type { KeyProblem, Profile } from './profile';
 import type { ArchiveCache, Origin, Preparation, Shipment } from './shipment';
 
@@ -138,51 +139,111 @@ export interface Estimator {
   shrink(host: Host, jobId: string, size: JobSize): Promise<void>;
 }
 
-/** Gets agents running on hosts, reports on its jobs, and cancels them. */
+/**
+ * A system that runs jobs, such as Slurm. Each job runs Tether's agent, which connects to the service
+ * and starts the kernel or the workers. So a scheduler only submits, reports and cancels.
+ *
+ * To add one, write `schedulers/NAME/index.ts`, and add it to `schedulers` in `plugins/index.ts`:
+ *
+ *     export const toy: Scheduler = { ...BATCH_DEFAULTS, label: 'Toy', submit, query, cancel };
+ *
+ * `BATCH_DEFAULTS` and other helpers are in `schedulers/common.ts`, and `schedulers/lsf` is a short
+ * example. Run every command through the `Host` that is passed in, which may be a login node behind
+ * ssh. Keep no state that matters, since the service may restart while a job runs.
+ */
 export interface Scheduler {
+  /** Its name in messages and on launcher tiles. */
   label: string;
-  /** A line of `sh` that succeeds on a host which has its client. */
-  detectCommand?: string;
+
+  // A job's life, in the order of the calls.
+
+  /** Called whenever a profile is read. Returns what this scheduler cannot do of it, if anything. */
+  check?(profile: Profile): KeyProblem | undefined;
+  /**
+   * Called before a cluster is first used, and by `init` and `doctor` to see that it answers. Returns a
+   * name that is the same on each of the cluster's login nodes, and differs between clusters.
+   */
+  identify(host: Host): Promise<string>;
+  /** Called at a launch, before the environment is packed. Throws a `FailureError` to refuse it. */
+  preflight?(host: Host, kernel: JobSize, worker?: JobSize): Promise<void>;
+  /**
+   * Starts jobs that run `request.nodeScript`. Called once for the kernel's job and once for each batch
+   * of further workers, after the request's name is on disk. Throws only if no job was made.
+   */
+  submit(host: Host, request: JobRequest): Promise<SubmitOutcome>;
+  /**
+   * Called at intervals, for all submissions on the cluster at once. Returns the jobs of each, by the
+   * handle's name, and throws if it gets no answer. Leaving out a name or a job means "not known", so
+   * return a job as `ended` wherever there is proof of that.
+   */
+  query(host: Host, handles: JobHandle[]): Promise<Map<string, JobStatus[]>>;
+  /** Called with the job's output. Returns the nodes that the job has lost while it goes on. */
+  nodeFailures?(output: string): NodeFailure[];
+  /**
+   * Called when another service takes a kernel over. Tells the agents its address, where they cannot
+   * read that from the kernel's folder.
+   */
+  announce?(host: Host, handle: JobHandle, endpoint: Endpoint): Promise<void>;
+  /**
+   * Ends a submission's jobs, or only those whose ids are in `only`. Called again until `query` shows
+   * them ended, so a job that has already gone is no error.
+   */
+  cancel(host: Host, handle: JobHandle, only?: string[]): Promise<void>;
+
+  // How its jobs behave.
+
+  /** Whether its jobs run on other hosts, so that the service must listen on the network. */
   reach: Reach;
-  /** The number of an array's first job, where that is not 0. */
-  firstCopy?: number;
-  /** Where false, Tether ends the job itself. */
+  /** Whether it ends a job at the profile's `walltime`. If not, Tether does. */
   enforcesWalltime: boolean;
   /** Whether nodes can be expected to read Jupyter's files. If not, the environment is shipped. */
   sharesFiles: boolean;
+  /** Matches the variables of Jupyter's environment that its commands get. They are stored on disk. */
+  variables: RegExp;
+  /** The number by which it shows the first job of an array, where that is not 0. */
+  firstCopy?: number;
+  /** Set if jobs are sized as containers and not as nodes. Only `sizing/` reads it. */
   containers?: Containers;
+  /** Set if a job's output must be fetched from the cluster. Used when a log is shown. */
   clusterLogs?: ClusterLogs;
-  /** Whether further workers become parts of the kernel's job, and not jobs with ids of their own. */
+  /** Whether further workers become parts of the kernel's job, and so share its queue and time limit. */
   workersJoinMainJob?: boolean;
   /** Whether `query` needs a submission's ids, even once it has listed its jobs. */
   needsJobIds?: boolean;
   /** Whether only the nodes can open the link, because the job's output does not reach the service. */
   nodesMustDial?: boolean;
-  /** The variables that its commands need from Jupyter's environment. They are kept in the record. */
-  variables: RegExp;
-  estimator?: Estimator;
+  /** Set if it cannot be used through a login node: the message for a profile that has `ssh`. */
+  whyNoSsh?: string;
+
+  // The launch dialog, `init`, `import` and `doctor`. Each does without what is left out.
+
+  /** A line of `sh` that succeeds where its client is installed. Without it, `init` never offers it. */
+  detectCommand?: string;
+  /** Called by the launch dialog, `init` and `import`, to offer queues and to check their limits. */
   listQueues?(host: Host): Promise<QueueList>;
-  /** For a reader, what would be submitted before the lines that each node runs. */
+  /** Whether it finds a queue for a job that names none, though no queue is the default. `init` then names none. */
+  choosesQueue?: boolean;
+  /** Its name on the tiles that `init` writes, where `label` is too long. */
+  shortLabel?: string;
+  /** The profile keys that mean nothing to it, which the launch dialog hides. */
+  unusedKeys?: string[];
+  /** Called when the launch dialog shows the job script. Returns the lines that make the request. */
   preview?(host: Host, profile: Profile, size: JobSize): Promise<string[]>;
-  /** Called when a profile is read. */
-  check?(profile: Profile): KeyProblem | undefined;
-  /** A name for the cluster that `host` reaches: the same on each of its login nodes, and no other. */
-  identify(host: Host): Promise<string>;
-  /** Tells a job's agents where the service is now, if they cannot read the kernel's folder. */
-  announce?(host: Host, handle: JobHandle, endpoint: Endpoint): Promise<void>;
-  /** The nodes that a job has lost while it goes on, by this part of its output. */
-  nodeFailures?(output: string): NodeFailure[];
-  /** Called before the environment is packed. Throws a `FailureError`. */
-  preflight?(host: Host, kernel: JobSize, worker?: JobSize): Promise<void>;
-  /** For `doctor`: throws a `FailureError` if such a job would be refused or never start. It submits none. */
+  /** Used by the launch dialog and the panel, to say when a job will start. */
+  estimator?: Estimator;
+  /** Called by `doctor`. Throws a `FailureError` if such a job would be refused or never start. It submits none. */
   dryRun?(host: Host, profile: Profile, size: JobSize): Promise<void>;
-  /** Called once for each name, after that name is on disk. Throws only if no job was made. */
-  submit(host: Host, request: JobRequest): Promise<SubmitOutcome>;
-  /** The jobs under each name, in one query. Throws if it gets no answer. A name left out is not known.
-   * A job left out is in doubt, so give one as `ended` wherever there is proof of that. */
-  query(host: Host, handles: JobHandle[]): Promise<Map<string, JobStatus[]>>;
-  /** Called again until `query` shows the jobs ended. `only` names some of a submission of workers. */
-  cancel(host: Host, handle: JobHandle, only?: string[]): Promise<void>;
+  /** Used by `import`, to read this scheduler's job scripts. */
+  directives?: DirectiveReader;
+
+  // The next steps that a user is given after a failure.
+
+  /** The command that lists queues, named when a queue is refused. */
+  queuesCommand?: string;
+  /** The command that shows whether it answers, named when it cannot be reached. */
+  statusCommand?: string;
+  /** Whether a job is held to no share of its machine, so that raising `memory` would not help. */
+  hasNoMemoryLimit?: boolean;
 }
 
 /** The cores and MiB of one node. */

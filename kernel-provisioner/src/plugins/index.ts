@@ -1,9 +1,13 @@
 /** The one list of schedulers, engines and integrations. Nothing else imports their folders. */
 import { dask } from '../engines/dask';
+import { daskImporter } from '../engines/dask/importer';
 import { none } from '../engines/none';
 import { spark } from '../engines/spark';
+import { daskJobqueueImporter } from '../integrations/dask-jobqueue';
+import { sparkImporter } from '../integrations/spark-importer';
 import { sparkOnYarn } from '../integrations/spark-on-yarn';
 import type { Engine } from '../model/engine';
+import type { Importer } from '../model/importer';
 import type { Integration } from '../model/integration';
 import type { Profile } from '../model/profile';
 import type { Scheduler } from '../model/scheduler';
@@ -13,19 +17,34 @@ import { lsf } from '../schedulers/lsf';
 import { slurm } from '../schedulers/slurm';
 import { yarn } from '../schedulers/yarn';
 
-/** Each scheduler, by the value of a profile's `scheduler`. */
+/** Each scheduler, by the value of a profile's `scheduler`. model/scheduler.ts says how to add one. */
 export const schedulers: Record<string, Scheduler> = { local, slurm, yarn, lsf, drmaa };
 
 /** Each engine, by the value of a profile's `engine`. */
 export const engines: Record<string, Engine> = { none, dask, spark };
 
-const integrations: Record<string, Integration | undefined> = { 'spark on yarn': sparkOnYarn };
+const integrations: Record<string, Integration> = { 'spark on yarn': sparkOnYarn };
+
+/** What `import` reads besides the schedulers' directives. Of two that match a file, the first reads it. */
+export const importers: Importer[] = [daskJobqueueImporter, daskImporter, sparkImporter];
+
+/** The scheduler that needs no cluster. It serves the built-in profiles, and hosts that have no other. */
+export const LOCAL_SCHEDULER = 'local';
+
+/** The engine of a profile that names none: a plain Python kernel, with no workers. */
+export const DEFAULT_ENGINE = 'none';
 
 /** The values that a profile's `scheduler` may have. */
 export const schedulerNames = Object.keys(schedulers);
 
 /** The values that a profile's `engine` may have. */
 export const engineNames = Object.keys(engines);
+
+/** Every engine, and before them every form that an integration gives one. */
+export const engineVariants = [
+  ...Object.values(integrations).map(({ engine }) => engine),
+  ...Object.values(engines)
+];
 
 /** The integration of this profile's engine and scheduler, if they need one. */
 export function integrationOf({ engine, scheduler }: Profile): Integration | undefined {

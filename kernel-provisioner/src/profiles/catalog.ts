@@ -4,7 +4,7 @@ import type { ProfileView } from '../../../protocol/views';
 import { throughEnv } from '../hosts/commands';
 import { profileFolder } from '../model/jupyter';
 import type { Profile } from '../model/profile';
-import { engineNames, engines } from '../plugins';
+import { DEFAULT_ENGINE, engineNames, engines, LOCAL_SCHEDULER } from '../plugins';
 import { NotFoundError, UserError } from '../util/errors';
 import { suggest } from '../util/suggest';
 import { builtIn, profileName, readFolder, type Source } from './find';
@@ -26,9 +26,9 @@ export async function installedEngines(jupyter: Jupyter): Promise<string[]> {
 }
 
 function localProfile(engine: string): Source {
-  return builtIn(engine === 'none' ? 'local' : `local-${engine}`, {
+  return builtIn(engine === DEFAULT_ENGINE ? LOCAL_SCHEDULER : `${LOCAL_SCHEDULER}-${engine}`, {
     display_name: `${engines[engine].label} (local)`,
-    scheduler: 'local',
+    scheduler: LOCAL_SCHEDULER,
     engine
   });
 }

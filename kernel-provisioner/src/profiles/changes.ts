@@ -16,15 +16,7 @@ const KEYS = [...JOB, ...WORKERS, ...PYTHONS, 'environment.modules'];
 type Tree = Record<string, unknown>;
 
 function isUsed(profile: Profile, key: string): boolean {
-  const { containers, listQueues } = schedulerOf(profile) as {
-    containers?: unknown;
-    listQueues?: unknown;
-  };
-  const unused = !listQueues
-    ? ['queue', 'account', 'nodes', 'gpus', 'workers.queue']
-    : containers
-      ? ['account', 'nodes', 'workers.queue']
-      : [];
+  const unused = schedulerOf(profile).unusedKeys ?? [];
   return (
     !unused.includes(key) && (!WORKERS.includes(key) || engineOf(profile).cluster !== undefined)
   );

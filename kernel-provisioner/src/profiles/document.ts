@@ -1,5 +1,6 @@
 /** From a file's bytes to plain values, remembering the line of each key. */
 import * as yaml from 'yaml';
+import { engines } from '../plugins';
 import { keysAt } from './schema';
 
 export interface Flaw {
@@ -58,9 +59,9 @@ export function canonicalKey(written: string, path: string[]): string {
   return keysAt(path)?.includes(folded) ? folded : written;
 }
 
-/** YAML reads `0042` as 42 and `1.10` as 1.1. Only Dask's settings want that. */
+/** YAML reads `0042` as 42 and `1.10` as 1.1. Only an engine's own section may want that. */
 function scalarValue(node: yaml.Scalar, path: string[]): unknown {
-  if (node.value === null || (path[0] === 'dask' && path[1] === 'config')) {
+  if (node.value === null || engines[path[0]]?.profileSection?.keepsNumbers) {
     return node.value;
   }
   return typeof node.value === 'number' ? node.source : node.value;

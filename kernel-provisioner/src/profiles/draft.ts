@@ -1,6 +1,7 @@
 /** A profile in the making, and its text. */
 import * as yaml from 'yaml';
 import type { Problem } from '../../../protocol/views';
+import type { ProfileDraft } from '../model/importer';
 import { UserError } from '../util/errors';
 import { formatMemory } from '../util/units';
 import type { Source } from './find';
@@ -8,12 +9,11 @@ import { readProfile } from './read';
 import { resolveAll } from './resolve';
 import { keysAt } from './schema';
 
-/** Below these, a dot is part of a name. */
-const OPEN_MAPS = /^(spark\.conf|environment\.variables|dask\.config)\.(.*)/s;
-
+/** Splits a dotted key. In a map whose keys the user chooses, a dot is part of the name. */
 function pathOf(key: string): string[] {
-  const [, map, name] = OPEN_MAPS.exec(key) ?? [];
-  return map ? [...map.split('.'), name] : key.split('.');
+  const parts = key.split('.');
+  const open = parts.findIndex((_, depth) => !keysAt(parts.slice(0, depth)));
+  return open < 0 ? parts : [...parts.slice(0, open), parts.slice(open).join('.')];
 }
 
 function clock(seconds: number): string {
@@ -35,7 +35,7 @@ function written(key: string, value: unknown): unknown {
 const asComment = (text: string) => ` ${text.replace(/\p{Cc}/gu, ' ')}`;
 
 /** Values go by dotted key. Times are in seconds, and memory in MiB. */
-export class Draft {
+export class Draft implements ProfileDraft {
   readonly notes = new Set<string>();
   private readonly values = new Map<string, unknown>();
   private readonly comments = new Map<string, string>();
@@ -44,7 +44,6 @@ export class Draft {
     return this.values.get(key) as T | undefined;
   }
 
-  /** Undefined changes nothing. */
   set(key: string, value: unknown, comment?: string): void {
     if (value !== undefined) {
       this.values.set(key, value);

@@ -1,5 +1,6 @@
 /** Takes secrets out of what goes to a help desk. It errs towards taking too much. */
 import type { Profile } from '../model/profile';
+import { engineNames } from '../plugins';
 
 const REMOVED = '[removed]';
 /** Shorter values would blank out ordinary words and numbers wherever they appear. */
@@ -56,12 +57,10 @@ export class Redactor {
       variables: shown.length ? Object.fromEntries(shown) : undefined,
       setup: setup && REMOVED
     };
-    return {
-      ...profile,
-      environment,
-      spark: this.settings(profile.spark),
-      dask: this.settings(profile.dask)
-    };
+    const engineSections = Object.entries(profile)
+      .filter(([key]) => engineNames.includes(key))
+      .map(([key, section]) => [key, this.settings(section)] as const);
+    return { ...profile, environment, ...Object.fromEntries(engineSections) };
   }
 
   text(text: string): string {

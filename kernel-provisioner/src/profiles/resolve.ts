@@ -1,6 +1,6 @@
 import type { Problem } from '../../../protocol/views';
 import type { KeyProblem, Profile } from '../model/profile';
-import { schedulerOf } from '../plugins';
+import { DEFAULT_ENGINE, engineOf, schedulerOf } from '../plugins';
 import { checkFit } from '../sizing/request';
 import { suggest } from '../util/suggest';
 import { checkCombinations } from './combinations';
@@ -90,7 +90,7 @@ function ancestry(source: Source, sources: Source[]): { chain: Source[]; problem
 
 /** An engine may get more than one core where the profile names none, so its memory is then left open. */
 export function withMemory(profile: Profile): Profile {
-  const { memory, memory_per_core, engine, cores = engine === 'none' ? 1 : undefined } = profile;
+  const { memory, memory_per_core, cores = engineOf(profile).cluster ? undefined : 1 } = profile;
   return memory === undefined && memory_per_core && cores
     ? { ...profile, memory: memory_per_core * cores }
     : profile;
@@ -113,7 +113,7 @@ function resolve(source: Source, sources: Source[]): Entry {
   }
   const settings = chain.map(link => link.settings).reduceRight(extend, {});
   delete settings.extends;
-  const { scheduler, engine = 'none', display_name = name } = settings;
+  const { scheduler, engine = DEFAULT_ENGINE, display_name = name } = settings;
   if (!scheduler) {
     const isBase = source.isSites || sources.some(other => parentOf(other, sources) === source);
     const message = `It is missing. Add a line such as "scheduler: slurm".`;

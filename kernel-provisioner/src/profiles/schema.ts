@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { engineNames, schedulerNames } from '../plugins';
+import { engineNames, engines, schedulerNames } from '../plugins';
 import * as field from '../model/profile-fields';
 
 const environment = field.section({
@@ -20,6 +20,12 @@ const environment = field.section({
   ship: field.flagOrPath.describe(
     'true: pack this environment and send it to the nodes. Or the path of an archive to send. On YARN, true where it can be packed.'
   )
+});
+
+/** Each engine's own settings, under its name. Messages list the keys in this order. */
+const engineSections = engineNames.toReversed().flatMap(name => {
+  const schema = engines[name].profileSection?.schema;
+  return schema ? [[name, schema] as const] : [];
 });
 
 /** One file. Any key may be left to the profile that it extends. */
@@ -85,14 +91,7 @@ export const profileFile = field.section({
   ),
   options: field.names.describe('Passed to the scheduler as they are.'),
   environment: environment.describe("By default, Jupyter's own Python."),
-  spark: field.section({
-    conf: z.record(z.string(), field.text, field.MAP_EXPECTED).describe('Spark properties.')
-  }),
-  dask: field.section({
-    config: z
-      .record(z.string(), z.unknown(), field.MAP_EXPECTED)
-      .describe('Dask configuration, nested or with dotted keys.')
-  })
+  ...(Object.fromEntries(engineSections) as object)
 });
 
 export type ProfileFile = z.output<typeof profileFile>;

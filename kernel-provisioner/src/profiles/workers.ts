@@ -18,7 +18,7 @@ export function checkWorkers(profile: Profile): KeyProblem | undefined {
   if (max !== undefined && Math.max(min ?? 0, count ?? 0) > max) {
     return { key: 'workers.max', message: 'It is below "min" or "count". Raise it.' };
   }
-  if ((queue ?? walltime) && schedulerOf(profile).containers) {
+  if ((queue ?? walltime) && schedulerOf(profile).workersJoinMainJob) {
     const message =
       "Here workers are containers of the kernel's own job, and share its queue and time. Remove this line.";
     return { key: queue ? 'workers.queue' : 'workers.walltime', message };

@@ -7,7 +7,7 @@ import { errorTextOf, placeFile } from '../hosts/commands';
 import { FailureError } from '../model/failure';
 import type { Host } from '../model/host';
 import type { KeyProblem, Profile } from '../model/profile';
-import type { JobRequest, JobSize } from '../model/scheduler';
+import type { JobRequest, JobSize, Scheduler } from '../model/scheduler';
 import { quote, quoteFile } from '../util/shell';
 
 const FOR_THE_JOB = [
@@ -25,6 +25,19 @@ export const REASONS = {
 export function variablesWith(...own: string[]): RegExp {
   return new RegExp(`^(${[...FOR_THE_JOB, ...own].join('|')})$`);
 }
+
+/**
+ * What suits most batch schedulers: jobs run on other hosts that share the user's home, and Tether
+ * enforces the time limit. A cluster is known by the name of the host that submits to it, so give an
+ * `identify` of your own if it has several login nodes.
+ */
+export const BATCH_DEFAULTS = {
+  reach: 'network',
+  enforcesWalltime: false,
+  sharesFiles: true,
+  variables: variablesWith(),
+  identify: host => outputOf(host, ['uname', '-n'])
+} satisfies Partial<Scheduler>;
 
 /** In a job script one writes `-C skylake` or `-R "select[gpu]"`; as arguments, each is two. */
 export function splitOption(option: string): string[] {

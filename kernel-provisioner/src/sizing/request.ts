@@ -115,3 +115,8 @@ export function placeWorkers(profile: Profile, nodes: NodeSize[]): Placement[] {
     ? containerWorkers(profile).map(size => ({ ...size, node: null }))
     : layOut(profile, nodes);
 }
+
+/** The workers' containers, or undefined where the scheduler gives whole nodes or parts of them. */
+export function plannedContainers(profile: Profile): WorkerSize[] | undefined {
+  return schedulerOf(profile).containers && containerWorkers(profile);
+}

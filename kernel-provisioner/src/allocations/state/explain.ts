@@ -1,7 +1,7 @@
 /** A verdict as the user gets it, with a hint that is made for this kernel's profile. */
 import type { Diagnosis } from '../../../../protocol/views';
-import { hintFor } from '../../diagnosis/hints';
 import { firstSentence } from '../../diagnosis/output';
+import { hintFor } from '../../hints';
 import type { Failure } from '../../model/failure';
 import type { Profile } from '../../model/profile';
 import { headKey, type AllocationRecord, type OutlivedFailure } from './record';

@@ -2,6 +2,7 @@ import type { Program } from '../../../../protocol/link';
 import type { Engine, EngineContext } from '../../model/engine';
 import { tileIcon } from '../../model/tile-icon';
 import { createCertificate } from '../../util/certificate';
+import { profileSection } from './profile-section';
 
 const WORKER = 'dask-worker';
 
@@ -21,6 +22,8 @@ export const dask: Engine = {
       '<path d="m29 25-7 13m13-13 7 13"/>'
   ),
   module: 'distributed',
+  packages: ['dask', 'distributed'],
+  profileSection,
   headMemory: () => 1024,
   cluster: {
     pages: 'Dask dashboard',

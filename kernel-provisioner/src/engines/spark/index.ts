@@ -5,6 +5,8 @@ import { tileIcon } from '../../model/tile-icon';
 import { decommissioning } from './decommissioning';
 import { ENCRYPTION } from './encryption';
 import { BESIDE_DRIVER, headMemory, WORKER_DAEMON, workerRules } from './memory';
+import { memoryHint } from './memory-hint';
+import { profileSection } from './profile-section';
 import { propertiesFile } from './properties';
 
 /** Spark's pages ask for no login, and a daemon's cannot be turned off. This makes their ports refuse all. */
@@ -56,8 +58,11 @@ export const spark: Engine = {
   label: 'Spark',
   icon: tileIcon('#d1491f', '<path d="M35 14 20 35h11l-2 15 15-21H33z"/>'),
   module: 'pyspark',
-  comesWithSite: true,
+  detectSiteCommand: 'command -v spark-submit >/dev/null || [ -x "$SPARK_HOME/bin/spark-submit" ]',
+  profileSection,
+  javaVersionExpression: 'sc._jvm.System.getProperty("java.version")',
   headMemory,
+  memoryHint,
   cluster: {
     pages: 'Spark UI',
     rules: workerRules,

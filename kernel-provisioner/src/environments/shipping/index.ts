@@ -33,8 +33,8 @@ async function inspect(
         ? new FailureError(error.cause, `${title} cannot be shipped. ${error.message}`)
         : error;
     });
-  const { module, label, comesWithSite } = engine;
-  if (!comesWithSite && !packages.includes(module)) {
+  const { module, label, detectSiteCommand } = engine;
+  if (!detectSiteCommand && !packages.includes(module)) {
     throw new FailureError(
       'missing-package',
       `${title} has no ${module}, which ${label} needs. Install it in that environment.`

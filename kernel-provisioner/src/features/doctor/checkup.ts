@@ -103,9 +103,9 @@ export class Checkup {
         messageOf(error)
       );
     }
-    const { scheduler, engine } = this.profile;
-    this.steps.pass('profile', `${engineOf(this.profile).label} on ${scheduler}`);
-    if (engine !== 'spark') {
+    const engine = engineOf(this.profile);
+    this.steps.pass('profile', `${engine.label} on ${this.profile.scheduler}`);
+    if (!engine.javaVersionExpression) {
       this.steps.drop('java');
     }
     return this.profile;
@@ -197,9 +197,10 @@ export class Checkup {
     const kernel = await probe.evaluate<Installation>('look()');
     steps.pass('environment', kernel.executable);
     steps.pass('kernel', `on ${kernel.host}`);
-    if (profile.engine === 'spark') {
+    const { javaVersionExpression } = engineOf(profile);
+    if (javaVersionExpression) {
       steps.run('java');
-      steps.pass('java', await probe.evaluate('sc._jvm.System.getProperty("java.version")'));
+      steps.pass('java', await probe.evaluate(javaVersionExpression));
     }
     steps.run('versions');
     const gone = (await this.kernel())?.workers.find(({ diagnosis }) => diagnosis)?.diagnosis;

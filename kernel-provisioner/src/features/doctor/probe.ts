@@ -3,6 +3,7 @@ import { explainOutput } from '../../diagnosis/output';
 import { thisHost } from '../../hosts/this-host';
 import { FailureError } from '../../model/failure';
 import type { Environment } from '../../model/host';
+import { engines } from '../../plugins';
 
 /** Long enough for a first executor to come from the queue. */
 const ANSWER_MS = 5 * 60_000;
@@ -15,11 +16,13 @@ export interface Installation {
   versions: Record<string, string>;
 }
 
+const PACKAGES = Object.values(engines).flatMap(({ packages, module }) => packages ?? [module]);
+
 const LOOK = `
 def look():
     import importlib.metadata, platform, socket, sys
     versions = {"Python": platform.python_version()}
-    for name in ("ipykernel", "dask", "distributed", "pyspark"):
+    for name in ${JSON.stringify(PACKAGES)}:
         try:
             module = sys.modules.get(name)
             versions[name] = getattr(module, "__version__", None) or importlib.metadata.version(name)

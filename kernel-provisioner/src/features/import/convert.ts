@@ -1,29 +1,22 @@
+/** Tells which kind of file an import was given, and hands it to the plug-in that reads that kind. */
 import type { Queue } from '../../../../protocol/views';
-import { schedulers } from '../../plugins';
+import { importers, LOCAL_SCHEDULER, schedulerNames, schedulers } from '../../plugins';
 import { Draft } from '../../profiles/draft';
+import { WorkingFolder } from '../../script-parsing/working-folder';
 import { UserError } from '../../util/errors';
-import { takeBsub } from './bsub';
-import { WorkingFolder } from './folder';
-import { takeJobqueue } from './jobqueue';
-import { QSUB_LINE, takeQsub } from './qsub';
-import { takeSbatch } from './sbatch';
 import { takeScript } from './script';
-import { settleSpark, takeDefaults } from './spark';
-import { spreadTasks } from './spread';
 import { plainText } from './text';
 
-/** What is asked only if the file leaves a doubt. */
-export interface Site {
-  atHand(): Promise<string[]>;
+/** Questions about this host's schedulers. They are slow, so they are asked only where the file leaves a choice. */
+export interface SchedulerLookup {
+  /** The names of the schedulers that answer. */
+  availableSchedulers(): Promise<string[]>;
   /** Empty if the scheduler does not say. */
   queuesOf(scheduler: string): Promise<Queue[]>;
 }
 
-/** The lines by which each scheduler's files are known. Those with no reader come last. */
-const DIRECTIVES: [name: string, line: RegExp, scheduler?: string][] = [
-  ['#SBATCH', /^[ \t]*#SBATCH/m, 'slurm'],
-  ['#BSUB', /^[ \t]*#[ \t]*BSUB[ \t]+-/m, 'lsf'],
-  ['#$', new RegExp(QSUB_LINE.source, 'm'), 'drmaa'],
+/** The directives of systems that Tether has no scheduler for, so that it can say so. */
+const UNSUPPORTED: [name: string, pattern: RegExp][] = [
   ['PBS or Torque', /^[ \t]*#PBS[ \t]+-/m],
   ['Moab', /^[ \t]*#MSUB[ \t]+-/m],
   ['Flux', /^[ \t]*#[ \t]*flux:[ \t]*-/im],
@@ -34,77 +27,63 @@ const DIRECTIVES: [name: string, line: RegExp, scheduler?: string][] = [
   ['HTCondor', /^[ \t]*(universe[ \t]*=|(executable|request_(cpus|memory))[ \t]+=)/im]
 ];
 
-/** A script may have lines for several schedulers. Undefined if it has none. */
+/** The scheduler whose directives are to be read. A script may have those of several, or of none. */
 async function chooseScheduler(
   draft: Draft,
   text: string,
-  site: Site
+  lookup: SchedulerLookup
 ): Promise<string | undefined> {
-  const found = DIRECTIVES.filter(([, line]) => line.test(text));
-  const readable = found.flatMap(([, , scheduler]) => scheduler ?? []);
-  if (found.length && !readable.length) {
+  const readable = schedulerNames.filter(name => schedulers[name].directives?.pattern.test(text));
+  const unsupported = UNSUPPORTED.flatMap(([name, pattern]) => (pattern.test(text) ? name : []));
+  if (unsupported.length && !readable.length) {
     throw new UserError(
-      `This is a file for ${found[0][0]}, which Tether has no scheduler for. If your site has a DRMAA library for it, write a profile with "scheduler: drmaa" and its requests in "options".`
+      `This is a file for ${unsupported[0]}, which Tether has no scheduler for. If your site has a DRMAA library for it, write a profile with "scheduler: drmaa" and its requests in "options".`
     );
   }
-  const atHand = readable.length > 1 ? await site.atHand() : [];
-  const chosen = readable.find(each => atHand.includes(each)) ?? readable.at(0);
-  for (const [name] of found.filter(([, , scheduler]) => scheduler !== chosen)) {
+  const available = readable.length > 1 ? await lookup.availableSchedulers() : [];
+  const chosen = readable.find(each => available.includes(each)) ?? readable.at(0);
+  const others = readable
+    .filter(each => each !== chosen)
+    .map(each => schedulers[each].directives!.name);
+  for (const name of [...others, ...unsupported]) {
     draft.leaveOut(`the lines for ${name}`, 'a profile has one scheduler.');
   }
   return chosen;
 }
 
-async function takeSlurmScript(
+async function readInto(
   draft: Draft,
   text: string,
   folder: WorkingFolder,
-  site: Site
+  lookup: SchedulerLookup
 ): Promise<void> {
-  const { variables, folder: start, tasks } = takeSbatch(draft, text);
-  if (start) {
-    folder.enter(start);
-  }
-  if (tasks) {
-    spreadTasks(draft, tasks, await site.queuesOf('slurm'));
-  }
-  const cores = draft.get<number>('cores');
-  takeScript(draft, text, folder, {
-    ...variables,
-    ...(cores && { SLURM_CPUS_ON_NODE: String(cores) })
-  });
-}
-
-/** Reads a file by what it holds, whatever its name. */
-export async function convert(
-  bytes: Uint8Array,
-  site: Site,
-  folder = new WorkingFolder()
-): Promise<Draft> {
-  const text = plainText(bytes);
-  const draft = new Draft();
-  const isJobqueue = /^[ \t{]*["']?jobqueue["']?[ \t]*:/m.test(text);
-  const named = isJobqueue ? undefined : await chooseScheduler(draft, text, site);
-  if (isJobqueue) {
-    const sections = text.match(/^[ \t]+(slurm|lsf|sge|pbs) *:/gm) ?? [];
-    takeJobqueue(draft, text, sections.length > 1 ? await site.atHand() : []);
-  } else if (named === 'slurm') {
-    await takeSlurmScript(draft, text, folder, site);
-  } else if (named) {
-    takeScript(
-      draft,
-      text,
-      folder,
-      named === 'lsf' ? takeBsub(draft, text, folder) : takeQsub(draft, text, folder)
-    );
-  } else if (
-    /^[ \t]*spark\.[\w.]+/m.test(text) &&
-    !/^(#!\/|[^#!\n]*(spark\d?-submit|pyspark)[ \t\\]+(-|$))/m.test(text)
-  ) {
-    takeDefaults(draft, text);
+  const settingsFile = importers.find(each => each.settingsFile?.matches(text))?.settingsFile;
+  const scheduler = settingsFile?.mayQuoteDirectives
+    ? undefined
+    : await chooseScheduler(draft, text, lookup);
+  if (scheduler) {
+    draft.set('scheduler', scheduler);
+    const listQueues = () => lookup.queuesOf(scheduler);
+    const variables = await schedulers[scheduler].directives!.read(draft, text, folder, listQueues);
+    takeScript(draft, text, folder, variables);
+  } else if (settingsFile) {
+    await settingsFile.read(draft, text, {
+      availableSchedulers: () => lookup.availableSchedulers(),
+      readScript: script => takeScript(draft, script, new WorkingFolder())
+    });
   } else {
     takeScript(draft, text, folder);
   }
+}
+
+/** Makes a draft profile from a job script or a settings file. The content tells which, not the name. */
+export async function convert(
+  bytes: Uint8Array,
+  lookup: SchedulerLookup,
+  folder = new WorkingFolder()
+): Promise<Draft> {
+  const draft = new Draft();
+  await readInto(draft, plainText(bytes), folder, lookup);
   if (draft.isEmpty) {
     throw new UserError(
       `Nothing in it makes a profile. ${[...draft.notes].find(note => note.includes('quote')) ?? ''}`.trim() +
@@ -112,14 +91,14 @@ export async function convert(
     );
   }
   if (!draft.get('scheduler')) {
-    const [scheduler = 'local'] = await site.atHand();
+    const [scheduler = LOCAL_SCHEDULER] = await lookup.availableSchedulers();
     draft.set('scheduler', scheduler);
     draft.notes.add(
-      scheduler === 'local'
-        ? 'The file names no scheduler, and this host has none, so the scheduler is "local".'
+      scheduler === LOCAL_SCHEDULER
+        ? `The file names no scheduler, and this host has none, so the scheduler is "${scheduler}".`
         : `The file names no scheduler, so the one at hand was taken: ${schedulers[scheduler].label}.`
     );
   }
-  settleSpark(draft, folder);
+  importers.forEach(importer => importer.finish?.(draft, folder));
   return draft;
 }

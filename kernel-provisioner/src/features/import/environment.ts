@@ -1,8 +1,9 @@
 /** The commands with which a script sets up its software. */
 import os from 'node:os';
 import path from 'node:path';
+import { importers } from '../../plugins';
 import type { Draft } from '../../profiles/draft';
-import type { Word } from './shell';
+import type { Word } from '../../script-parsing/commands';
 import { hookCommand, needsARun, shellWord, type Steps } from './steps';
 
 const MODULES = 'environment.modules';
@@ -11,8 +12,10 @@ const CONDA = /^(conda|mamba|micromamba)$/;
 const START_FILES =
   /(^|\/)(\.bashrc|\.(bash_)?profile)$|^\/etc\/(profile|bashrc)|[mM]od\w*\/(.*\/)?init\/(ba)?sh$/;
 const CONDA_ROOT = /^\.?((ana|mini)?conda|(mini|mamba)forge|mamba)[\d._-]*$/i;
-const OWN_VARIABLES =
-  /^(PYSPARK_(DRIVER_PYTHON\w*|SUBMIT_ARGS)|SPARK_(MASTER|WORKER|PID|LOG|LOCAL_IP|IDENT|NO_DAEMON)\w*|MASTER\w*|XDG_RUNTIME_DIR|JUPYTER\w*|DASK_SCHEDULER\w*)$/;
+const RESERVED_VARIABLES = [
+  /^(MASTER\w*|XDG_RUNTIME_DIR|JUPYTER\w*)$/,
+  ...importers.flatMap(({ reservedVariables }) => reservedVariables ?? [])
+];
 
 function takeModules(steps: Steps, program: string, given: string[]): boolean {
   const { draft, folder } = steps;
@@ -107,13 +110,9 @@ export function takeExport(steps: Steps, name: string, { text, isOpen, isMixed }
       name,
       'its value is known only when the script runs. Set it in "environment.setup".'
     );
-  } else if (/^(SPARK_LOCAL_DIRS|DASK_TEMPORARY_DIRECTORY)$/.test(name)) {
-    draft.set('scratch', folder.resolve(text.split(',')[0]));
-  } else if (name === 'PYSPARK_PYTHON' && /^[/~$]/.test(text)) {
-    draft.set('environment.python', text);
-  } else if (name === 'PYSPARK_PYTHON') {
-    draft.set('spark.conf.spark.pyspark.python', text);
-  } else if (OWN_VARIABLES.test(name)) {
+  } else if (importers.some(importer => importer.readVariable?.(draft, name, text, folder))) {
+    return;
+  } else if (RESERVED_VARIABLES.some(pattern => pattern.test(name))) {
     draft.leaveOut(name, 'Tether starts the kernel and the engine by itself.');
   } else {
     const value =

@@ -3,18 +3,21 @@ import path from 'node:path';
 import fc from 'fast-check';
 import type { Queue } from '../../../../protocol/views';
 import { resolveAll } from '../../profiles/resolve';
+import { WorkingFolder } from '../../script-parsing/working-folder';
 import { UserError } from '../../util/errors';
 import { convert } from './convert';
-import { WorkingFolder } from './folder';
 
 const SAMPLES = path.join(__dirname, '../../../tests/imports');
 const cases: { file: string; expect: Record<string, unknown> }[] = JSON.parse(
   fs.readFileSync(`${SAMPLES}/cases.json`, 'utf8')
 );
 
-async function read(file: string | Buffer, atHand: string[] = []) {
+async function read(file: string | Buffer, availableSchedulers: string[] = []) {
   const queues = [{ name: 'small', cores: 4, memory: 6000 }] as Queue[];
-  const site = { atHand: () => Promise.resolve(atHand), queuesOf: () => Promise.resolve(queues) };
+  const site = {
+    availableSchedulers: () => Promise.resolve(availableSchedulers),
+    queuesOf: () => Promise.resolve(queues)
+  };
   const folder = new WorkingFolder('/own', each => each.startsWith('/own/here'));
   const draft = await convert(Buffer.from(file), site, folder);
   draft.settle('it');

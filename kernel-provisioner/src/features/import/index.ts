@@ -7,10 +7,10 @@ import { profileFolder } from '../../model/jupyter';
 import { schedulers } from '../../plugins';
 import { checkedName, readFolder } from '../../profiles/find';
 import { makeTiles, nameFrom, writeProfile } from '../../profiles/write';
+import { WorkingFolder } from '../../script-parsing/working-folder';
 import { UserError } from '../../util/errors';
 import { exists } from '../../util/files';
 import { convert } from './convert';
-import { WorkingFolder } from './folder';
 
 /**
  * The readers ask synchronously whether files exist, and the disk may be slow. So `read` runs again
@@ -43,7 +43,7 @@ export async function importFile(
   if (twin) {
     throw new UserError(`There is a profile "${name}" already: ${twin.file}. Choose another name.`);
   }
-  const atHand = async () =>
+  const availableSchedulers = async () =>
     (await findSchedulers(clusters, request)).flatMap(({ scheduler, failure }) =>
       failure ? [] : scheduler
     );
@@ -56,7 +56,7 @@ export async function importFile(
   const start = (await exists(given)) ? path.dirname(given) : undefined;
   const bytes = Buffer.from(request.content, 'base64');
   const draft = await withKnownFiles(isThere =>
-    convert(bytes, { atHand, queuesOf }, new WorkingFolder(start, isThere))
+    convert(bytes, { availableSchedulers, queuesOf }, new WorkingFolder(start, isThere))
   );
   draft.settle(name);
   const notes = [...draft.notes];

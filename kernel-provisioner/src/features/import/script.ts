@@ -1,17 +1,14 @@
 /** What the commands of a script say: its software, and its engine. */
 import path from 'node:path';
+import { SUBMIT_FOLDERS } from '../../environments/scripts/environment';
+import { importers } from '../../plugins';
 import type { Draft } from '../../profiles/draft';
-import { takeDaskWorker } from './dask';
+import { readCommands, UnclosedQuote, type Command } from '../../script-parsing/commands';
+import type { WorkingFolder } from '../../script-parsing/working-folder';
 import { takeEnvironment, takeExport } from './environment';
-import type { WorkingFolder } from './folder';
-import { readCommands, UnclosedQuote, type Command } from './shell';
-import { takeSubmit } from './spark';
 import { Steps } from './steps';
 import { takeWrappers } from './wrappers';
 
-const SUBMITTER = /^(spark[23]?-(submit|shell|sql)|pyspark[23]?)$/;
-const SPARK = /^(spark-(class|start)|start-spark.*|start-(master|(worker|slave)s?|all)\.sh)$/;
-const DASK = /^dask(-(scheduler|worker|mpi|cuda-worker))?$/;
 /** What these are given is not a program. */
 const INERT =
   /^(echo|printf|which|type|command|ls|cat|grep|mkdir|rm|cp|mv|cd|pip3?|set|date|hostname|sleep|wait|exit|pwd|test|\[\[?|for|case)$/;
@@ -45,8 +42,9 @@ function takeInterpreter(steps: Steps, program: string): void {
 function takeProgram(steps: Steps, { words }: Command): number | undefined {
   const { draft } = steps;
   const names = words.map(({ text }) => path.basename(text));
-  const at = names.findIndex(name =>
-    [SUBMITTER, SPARK, DASK, INERT, INTERPRETER, PYTHON_PROGRAM].some(kind => kind.test(name))
+  const importerOf = (name: string) => importers.find(({ programs }) => programs?.test(name));
+  const at = names.findIndex(
+    name => importerOf(name) || [INERT, INTERPRETER, PYTHON_PROGRAM].some(kind => kind.test(name))
   );
   const [name = '', rest] = [names[at], words.slice(at + 1)];
   const before = at < 0 ? words : words.slice(0, at);
@@ -55,19 +53,7 @@ function takeProgram(steps: Steps, { words }: Command): number | undefined {
   if (at >= 0 && !before.some(({ text }) => /container|apptainer|singularity|shifter/.test(text))) {
     takeInterpreter(steps, words[at].text);
   }
-  if (SUBMITTER.test(name)) {
-    takeSubmit(draft, rest, steps.folder);
-  } else if (SPARK.test(name)) {
-    draft.set('engine', 'spark');
-  } else if (
-    DASK.test(name) &&
-    (name !== 'dask' || /^(scheduler|worker|cuda)$/.test(rest[0]?.text))
-  ) {
-    takeDaskWorker(draft, rest);
-  } else {
-    return undefined;
-  }
-  return at;
+  return importerOf(name)?.readCommand?.(draft, name, rest, steps.folder) ? at : undefined;
 }
 
 /** Gives whether all of it was carried over, or has been named as left out. */
@@ -127,11 +113,12 @@ export function takeScript(
   };
   const take = (command: Command) =>
     (!command.isFallback && takeCommand(steps, command)) || skip(command);
+  const submitFolders = Object.fromEntries(SUBMIT_FOLDERS.map(name => [name, folder.ownPath]));
   const subshells: (() => void)[] = [];
   // What is undone after a program counts only if the script then sets up another.
   let teardown: Command[] | undefined;
   try {
-    for (const command of readCommands(script, { ...folder.variables, ...known }, folder)) {
+    for (const command of readCommands(script, { ...submitFolders, ...known }, folder)) {
       subshells.splice(command.subshells).at(0)?.();
       while (subshells.length < command.subshells) {
         subshells.push(folder.mark());
@@ -156,13 +143,11 @@ export function takeScript(
   }
   teardown?.forEach(skip);
   nameSkipped(draft, skipped);
-  if (
-    !draft.get('engine') &&
-    [
+  if (!draft.get('engine')) {
+    const modules = [
       ...draft.list('environment.modules'),
       ...draft.list('environment.setup').filter(line => /^(module|ml) /.test(line))
-    ].some(name => /(^|[/ ]|py)spark\b/i.test(name))
-  ) {
-    draft.set('engine', 'spark');
+    ];
+    importers.forEach(importer => importer.readModules?.(draft, modules));
   }
 }

@@ -3,8 +3,8 @@
  * So a step goes to its own key only while no earlier step that it may depend on has gone to a later one.
  */
 import type { Draft } from '../../profiles/draft';
+import type { WorkingFolder } from '../../script-parsing/working-folder';
 import { quote } from '../../util/shell';
-import type { WorkingFolder } from './folder';
 
 const SETUP = 'environment.setup';
 /** These change what `module` and `conda` find. */

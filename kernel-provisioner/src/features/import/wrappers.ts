@@ -1,6 +1,6 @@
 /** What stands before a program on its line, such as `srun`, a container or `uv run`. */
 import path from 'node:path';
-import type { Word } from './shell';
+import type { Word } from '../../script-parsing/commands';
 import type { Steps } from './steps';
 
 const CONTAINER_TOOLS =

@@ -1,10 +1,13 @@
 import type { Queue } from '../../../../protocol/views';
 import type { KeyProblem, Profile } from '../../model/profile';
 import type { JobSize } from '../../model/scheduler';
-import { schedulerOf } from '../../plugins';
-import { containerWorkers } from '../../sizing/containers';
-import { layOut } from '../../sizing/layout';
-import { expectedNodes, mainJobSize, workerJobSize, workerProfile } from '../../sizing/request';
+import {
+  expectedNodes,
+  mainJobSize,
+  placeWorkers,
+  workerJobSize,
+  workerProfile
+} from '../../sizing/request';
 import { suggest } from '../../util/suggest';
 import { formatDuration, formatMemory } from '../../util/units';
 
@@ -37,9 +40,7 @@ function checkJob(queues: Queue[], profile: Profile, size: JobSize, section: str
 
 /** What the scheduler would refuse, or leave waiting for ever. */
 export function checkLimits(queues: Queue[], profile: Profile): KeyProblem[] {
-  const [worker] = schedulerOf(profile).containers
-    ? containerWorkers(profile)
-    : layOut(profile, expectedNodes(profile)).filter(({ node }) => node === null);
+  const worker = placeWorkers(profile, expectedNodes(profile)).find(({ node }) => node === null);
   const own = checkJob(queues, profile, mainJobSize(profile), '');
   const further =
     worker && !own.length

@@ -125,8 +125,8 @@ describe('saving', () => {
   });
   afterEach(() => fs.rmSync(root, { recursive: true }));
 
-  test('keeps comments and spellings, and text stays text', () => {
-    save({ queue: 'a: b', walltime: '', 'workers.count': '2' }, 'mine');
+  test('keeps comments and spellings, and text stays text', async () => {
+    await save({ queue: 'a: b', walltime: '', 'workers.count': '2' }, 'mine');
     expect(fs.readFileSync(file('mine'), 'utf8')).toBe(
       '# Mine.\nscheduler: slurm\nPartition: "a: b" # the usual\naccount: 0042\nworkers:\n  count: 2\n'
     );
@@ -140,8 +140,8 @@ describe('saving', () => {
     );
   });
 
-  test('a new name extends the old', () => {
-    save({ nodes: '2' }, 'Two');
+  test('a new name extends the old', async () => {
+    await save({ nodes: '2' }, 'Two');
     expect(fs.readFileSync(file('two'), 'utf8')).toBe(
       'extends: mine\ndisplay_name: Two\nnodes: 2\n'
     );
@@ -152,8 +152,8 @@ describe('saving', () => {
     [{ walltime: 'soon' }, 'mine', 'walltime:'],
     [{}, '../other', 'Choose another'],
     [{}, 'local', 'already']
-  ])('%j as %s changes nothing', (changes, name, words) => {
-    expect(() => save(changes, name)).toThrow(words);
+  ])('%j as %s changes nothing', async (changes, name, words) => {
+    await expect(save(changes, name)).rejects.toThrow(words);
     expect([
       fs.readdirSync(path.dirname(file('mine'))),
       fs.readFileSync(file('mine'), 'utf8')

@@ -4,9 +4,8 @@ import type { WorkerSize } from '../../model/engine';
 import type { Profile } from '../../model/profile';
 import { engineOf, schedulerOf } from '../../plugins';
 import { Redactor } from '../../profiles/redact';
-import { containerWorkers } from '../../sizing/containers';
 import { layOut } from '../../sizing/layout';
-import { expectedNodes, mainJobSize } from '../../sizing/request';
+import { expectedNodes, mainJobSize, plannedContainers } from '../../sizing/request';
 import { formatDuration, formatMemory } from '../../util/units';
 
 export const counted = (count: number, noun: string): string =>
@@ -28,12 +27,12 @@ function workersIn(workers: WorkerSize[]): string {
 }
 
 function partsOf(profile: Profile): string[] {
-  const { containers, reach } = schedulerOf(profile);
+  const { reach } = schedulerOf(profile);
   const { nodes, cores, memory } = mainJobSize(profile);
+  const containers = plannedContainers(profile);
   if (containers) {
-    const workers = containerWorkers(profile);
     const kernel = `A container of ${counted(cores!, 'core')}, ${formatMemory(Number(memory))} for the kernel`;
-    return [workers.length ? `${kernel}, and ${workersIn(workers)}` : kernel];
+    return [containers.length ? `${kernel}, and ${workersIn(containers)}` : kernel];
   }
   const where = reach === 'network' ? counted(nodes, 'node') : (profile.ssh ?? 'This machine');
   const isKnown = profile.cores !== undefined && typeof profile.memory === 'number';

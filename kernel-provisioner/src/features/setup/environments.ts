@@ -1,6 +1,6 @@
 /** The Python environments that a user has. Only the default one is run. */
 import type { Host } from '../../model/host';
-import { engineNames, engines } from '../../plugins';
+import { DEFAULT_ENGINE, engineNames, engines } from '../../plugins';
 
 export interface FoundEnvironment {
   kind: 'default' | 'conda' | 'venv';
@@ -8,10 +8,16 @@ export interface FoundEnvironment {
   engines: string[];
 }
 
+/** Lines that add to `$site` the module of each engine that the site provides for any environment. */
+const FIND_SITE_MODULES = Object.values(engines).flatMap(({ detectSiteCommand, module }) =>
+  detectSiteCommand ? `if ${detectSiteCommand}; then site+=" ${module}"; fi` : []
+);
+
 /** Arguments: the default Python, the modules to look for, and further folders to look at. */
 const LIST = `
 python=$1 modules=$2; shift 2
-if command -v spark-submit >/dev/null || [ -x "$SPARK_HOME/bin/spark-submit" ]; then site=pyspark; fi
+site=
+${FIND_SITE_MODULES.join('\n')}
 find='import sys, importlib.util as u; print(*(m for m in sys.argv[1:] if sys.version_info >= (3, 9) and u.find_spec(m)))'
 printf 'default\\t%s\\t%s\\n' "$python" "$site $("$python" -c "$find" $modules 2>/dev/null)"
 {
@@ -48,7 +54,7 @@ export async function findEnvironments(
   return [...new Set(stdout.split('\n'))].flatMap(line => {
     const [kind, path, found = ''] = line.split('\t');
     const able = engineNames.filter(name => found.split(' ').includes(engines[name].module));
-    return able.includes('none')
+    return able.includes(DEFAULT_ENGINE)
       ? { kind: kind as FoundEnvironment['kind'], path, engines: able }
       : [];
   });

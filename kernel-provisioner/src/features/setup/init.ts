@@ -8,17 +8,16 @@ import {
   type Finding
 } from '../../allocations/runtime/detect-schedulers';
 import type { QueueList } from '../../model/scheduler';
-import { engineNames, engines, schedulers } from '../../plugins';
+import { DEFAULT_ENGINE, engineNames, engines, LOCAL_SCHEDULER, schedulers } from '../../plugins';
 import { loadProfiles } from '../../profiles/catalog';
 import { Draft } from '../../profiles/draft';
 import { makeTiles, nameFrom, writeProfile } from '../../profiles/write';
+import { setStarterSize } from '../../sizing/starter';
 import { messageOf } from '../../util/errors';
 import { formatDuration, formatMemory } from '../../util/units';
 import { findEnvironments, type FoundEnvironment } from './environments';
 
-/** Small enough to start soon. */
-const MODEST = { walltime: 7200, cores: 2, memory: 4096 };
-const WITH_WORKERS = { cores: 4, memory: 8192, containers: 2 };
+const WALLTIME_SECONDS = 7200;
 const MOST_LISTED = 30;
 
 interface Site {
@@ -59,38 +58,32 @@ function headingOf({ survey: { queues, accounts }, environments }: Site): string
 function queueOf({ scheduler, survey: { queues } }: Site): Queue | undefined {
   const fallback = queues.find(({ isPreemptible }) => !isPreemptible) ?? queues[0];
   return (
-    queues.find(({ isDefault }) => isDefault) ?? (scheduler === 'drmaa' ? undefined : fallback)
+    queues.find(({ isDefault }) => isDefault) ??
+    (schedulers[scheduler].choosesQueue ? undefined : fallback)
   );
 }
 
 function draftOf(site: Site, base: string, engine: string, found?: FoundEnvironment): Draft {
   const { scheduler, ssh, survey } = site;
-  const { label, containers } = schedulers[scheduler];
+  const { label, shortLabel = label } = schedulers[scheduler];
   const queue = queueOf(site);
-  const place = scheduler === 'drmaa' ? 'DRMAA' : label;
   const draft = new Draft();
-  const size = (wanted: { cores: number; memory: number }) => {
-    // Where the nodes are not known, the scheduler's own defaults are safer.
-    draft.set('cores', queue?.cores && Math.min(wanted.cores, queue.cores), 'per node');
-    draft.set('memory', queue?.memory && Math.min(wanted.memory, queue.memory), 'per node');
-  };
-  draft.set('display_name', `${engines[engine].label} on ${ssh?.replace(/.*[@/]/, '') ?? place}`);
-  if (engine === 'none') {
+  draft.set(
+    'display_name',
+    `${engines[engine].label} on ${ssh?.replace(/.*[@/]/, '') ?? shortLabel}`
+  );
+  if (engine === DEFAULT_ENGINE) {
     draft.set('scheduler', scheduler);
     draft.set('ssh', ssh, 'as ssh takes it; further options go in ~/.ssh/config');
     draft.set('queue', queue?.name);
     draft.set('account', survey.accounts.length === 1 ? survey.accounts[0] : undefined);
-    const walltime = Math.min(MODEST.walltime, queue?.walltime ?? Infinity);
+    const walltime = Math.min(WALLTIME_SECONDS, queue?.walltime ?? Infinity);
     draft.set('walltime', walltime, 'the kernel ends after this');
   } else {
     draft.set('extends', base, 'the queue, the account and the time come from there');
     draft.set('engine', engine);
   }
-  if (!containers) {
-    size(engine === 'none' ? MODEST : WITH_WORKERS);
-  } else if (engine !== 'none') {
-    draft.set('workers.count', WITH_WORKERS.containers, 'a container each');
-  }
+  setStarterSize(draft, schedulers[scheduler], engines[engine], queue);
   if (found && found.kind !== 'default') {
     draft.set(`environment.${found.kind}`, found.path, `it has ${engines[engine].module}`);
   }
@@ -104,22 +97,22 @@ async function writeFor(
   outcome: Written
 ): Promise<void> {
   const taken = new Map((await loadProfiles(jupyter, [])).map(({ name, file }) => [name, file]));
-  const plain = draftOf(site, base, 'none', site.environments[0]);
+  const plain = draftOf(site, base, DEFAULT_ENGINE, site.environments[0]);
   for (const engine of engineNames) {
-    const name = engine === 'none' ? base : `${base}-${engine}`;
+    const name = engine === DEFAULT_ENGINE ? base : `${base}-${engine}`;
     const found = site.environments.find(each => each.engines.includes(engine));
     const { label, module } = engines[engine];
     if (!found) {
       outcome.notes.push(
-        engine === 'none'
+        engine === DEFAULT_ENGINE
           ? `No Python with ipykernel was found. Install it on the cluster, and name its environment in "${base}".`
           : `For a ${label} tile, install ${module} beside ipykernel, and run this again.`
       );
     }
     if (taken.has(name)) {
       outcome.notes.push(`"${name}" is there already, and was left as it is: ${taken.get(name)}`);
-    } else if (found || engine === 'none') {
-      const draft = engine === 'none' ? plain : draftOf(site, base, engine, found);
+    } else if (found || engine === DEFAULT_ENGINE) {
+      const draft = engine === DEFAULT_ENGINE ? plain : draftOf(site, base, engine, found);
       draft.settle(name, draft === plain ? [] : [plain.source(base)]);
       const heading = [
         `Written by "jupyter tether init". Change it freely, and try it with: jupyter tether doctor ${name}`,
@@ -141,8 +134,8 @@ export async function init(clusters: Clusters, caller: Caller, ssh?: string): Pr
   if (!findings.length && ssh) {
     outcome.notes.push(`${ssh} has no scheduler, so kernels run on that host itself.`);
     working.push({
-      scheduler: 'local',
-      cluster: clusterOf(clusters, caller, { scheduler: 'local', ssh })
+      scheduler: LOCAL_SCHEDULER,
+      cluster: clusterOf(clusters, caller, { scheduler: LOCAL_SCHEDULER, ssh })
     });
   } else if (!working.length && ssh) {
     outcome.notes.push(`No scheduler answers on ${ssh}. Run this again once one does.`);

@@ -4,15 +4,27 @@
  */
 import { spark } from '../../engines/spark';
 import { executorRules } from '../../engines/spark/memory';
+import { executorHint, HEAP_IS_FULL } from '../../engines/spark/memory-hint';
+import type { MemoryShortage } from '../../model/engine';
 import type { Integration } from '../../model/integration';
 import { yarn } from '../../schedulers/yarn';
 import { checkSettings, WORKER_PYTHON } from './settings';
 import { submit } from './submit';
 import { listWorkers } from './workers';
 
+/** YARN kills an executor for what it uses beside its heap, so a larger heap would not help. */
+function memoryHint(shortage: MemoryShortage): string | undefined {
+  const { profile, evidence, isWorker } = shortage;
+  const isOnYarn = profile !== undefined || /killed by YARN for exceeding/.test(evidence);
+  return isOnYarn && isWorker && !HEAP_IS_FULL.test(evidence)
+    ? executorHint('spark.executor.memoryOverhead', profile)
+    : spark.memoryHint?.(shortage);
+}
+
 export const sparkOnYarn: Integration = {
   engine: {
     ...spark,
+    memoryHint,
     cluster: {
       ...spark.cluster!,
       rules: executorRules,

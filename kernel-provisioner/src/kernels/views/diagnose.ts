@@ -2,9 +2,9 @@
 import { shapeOf } from '../../../../protocol/log-lines';
 import type { LogDiagnosis } from '../../../../protocol/views';
 import { explain } from '../../allocations/state/explain';
-import { present } from '../../diagnosis/present';
 import { LogReader } from '../../diagnosis/reader';
 import type { Finding } from '../../diagnosis/tally';
+import { present } from '../../hints/log-diagnosis';
 import { isWorkers, type Logs } from '../../logs/files';
 import type { Records } from '../state/record';
 import { troubleOf } from './kernel';

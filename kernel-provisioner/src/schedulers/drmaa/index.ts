@@ -1,9 +1,10 @@
 import type { Host } from '../../model/host';
 import type { KeyProblem, Profile } from '../../model/profile';
 import type { JobHandle, JobStatus, Scheduler } from '../../model/scheduler';
-import { checkReserved, outputOf, REASONS, variablesWith } from '../common';
+import { BATCH_DEFAULTS, checkReserved, outputOf, REASONS, variablesWith } from '../common';
 import { listJobs, listQueues } from './grid-engine';
 import { ask, isGridEngine, systemOf } from './library';
+import { directives } from './read-directives';
 import { specification, submit } from './submit';
 
 const RESERVED: [RegExp, string][] = [
@@ -63,13 +64,15 @@ async function askByIds(host: Host, handles: JobHandle[]): Promise<Map<string, J
 }
 
 export const drmaa: Scheduler = {
+  ...BATCH_DEFAULTS,
   label: 'Grid Engine or DRMAA',
+  shortLabel: 'DRMAA',
+  queuesCommand: 'qstat -g c',
+  choosesQueue: true,
   detectCommand: 'command -v qconf || test -n "$DRMAA_LIBRARY_PATH"',
-  reach: 'network',
   firstCopy: 1,
   // Grid Engine is given the limit too, but does not say how much is left.
   enforcesWalltime: false,
-  sharesFiles: true,
   variables: variablesWith(
     'DRMAA_LIBRARY_PATH',
     'SGE_(ROOT|CELL|\\w+_PORT)',
@@ -77,6 +80,7 @@ export const drmaa: Scheduler = {
     'PBS_DEFAULT'
   ),
   check,
+  directives,
   submit,
 
   query: async (host, handles) => ((await isGridEngine(host)) ? listJobs : askByIds)(host, handles),

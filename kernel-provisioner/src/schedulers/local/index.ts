@@ -54,6 +54,8 @@ export const local: Scheduler = {
   reach: 'loopback',
   enforcesWalltime: false,
   sharesFiles: true,
+  hasNoMemoryLimit: true,
+  unusedKeys: ['queue', 'account', 'nodes', 'gpus', 'workers.queue'],
   variables: /^(PATH|HOME|MODULEPATH|CONDA_EXE|MAMBA_EXE|MAMBA_ROOT_PREFIX)$/,
 
   check({ nodes = 1 }) {

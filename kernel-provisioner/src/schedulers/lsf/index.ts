@@ -1,21 +1,23 @@
 import { errorTextOf } from '../../hosts/commands';
 import type { Scheduler } from '../../model/scheduler';
-import { outputOf, variablesWith } from '../common';
+import { BATCH_DEFAULTS, outputOf, variablesWith } from '../common';
 import { listQueues } from './list-queues';
 import { bsubArguments, checkOptions } from './options';
 import { query } from './query';
+import { directives } from './read-directives';
 import { submit } from './submit';
 
 export const lsf: Scheduler = {
+  ...BATCH_DEFAULTS,
   label: 'LSF',
+  queuesCommand: 'bqueues',
   detectCommand: 'command -v bsub',
-  reach: 'network',
   firstCopy: 1,
   enforcesWalltime: true,
-  sharesFiles: true,
   // BSUB_QUIET would hide the job's id.
   variables: variablesWith('LSF_(ENV|SERVER|BIN|LIB)DIR', 'LSB_DEFAULT(QUEUE|PROJECT|_USERGROUP)'),
   check: checkOptions,
+  directives,
   submit,
   query,
   listQueues,

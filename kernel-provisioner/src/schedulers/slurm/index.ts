@@ -1,25 +1,28 @@
 import { errorTextOf } from '../../hosts/commands';
 import type { Scheduler } from '../../model/scheduler';
-import { variablesWith } from '../common';
+import { BATCH_DEFAULTS, variablesWith } from '../common';
 import { nodeFailures } from './endings';
 import { estimator } from './estimator';
 import { listQueues } from './list-queues';
 import { checkOptions } from './options';
 import { query } from './query';
+import { directives } from './read-directives';
 import { dryRun, preview, submit } from './submit';
 
 export const slurm: Scheduler = {
+  ...BATCH_DEFAULTS,
   label: 'Slurm',
+  queuesCommand: 'sinfo -s',
+  statusCommand: 'squeue',
   detectCommand: 'command -v sbatch',
-  reach: 'network',
   enforcesWalltime: true,
-  sharesFiles: true,
   // Others are left behind: those of a job that Jupyter runs in break srun, and SQUEUE_* hide jobs.
   variables: variablesWith(
     'SLURM_(CONF|CONF_SERVER|CLUSTERS)',
     'SBATCH_(ACCOUNT|PARTITION|QOS|RESERVATION|WCKEY)'
   ),
   check: checkOptions,
+  directives,
   submit,
   query,
   nodeFailures,

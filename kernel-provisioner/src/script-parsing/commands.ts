@@ -309,20 +309,3 @@ export function readCommands(
   );
   return new Reader(script, new Map(variables), folder).commands();
 }
-
-/** The words of a scheduler's directive, in which nothing expands. A comment ends them. */
-export function directiveWords(line: string, hashEndsWord: boolean): string[] {
-  const words = [];
-  for (const [word] of line.matchAll(/(?:"[^"]*"|'[^']*'|\\.|\S)+/g)) {
-    const parts: string[] = word.match(/"[^"]*"|'[^']*'|\\.|[^]/g)!;
-    const end = parts.findIndex((part, index) => part === '#' && (hashEndsWord || !index));
-    const kept = end < 0 ? parts : parts.slice(0, end);
-    if (kept.length) {
-      words.push(kept.map(part => part.replace(/^(["'])(.*)\1$|^\\(.)$/, '$2$3')).join(''));
-    }
-    if (end >= 0) {
-      break;
-    }
-  }
-  return words;
-}

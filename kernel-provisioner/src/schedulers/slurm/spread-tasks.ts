@@ -1,6 +1,6 @@
 /** Slurm spreads a job's tasks over as many nodes as they need. A profile must name that number. */
 import type { Queue } from '../../../../protocol/views';
-import type { Draft } from '../../profiles/draft';
+import type { ProfileDraft } from '../../model/importer';
 
 /** Tasks for which a script has named no number of nodes. The draft has them all on one. */
 export interface LooseTasks {
@@ -8,7 +8,11 @@ export interface LooseTasks {
   cores: number;
 }
 
-export function spreadTasks(draft: Draft, { count, cores }: LooseTasks, queues: Queue[]): void {
+export function spreadTasks(
+  draft: ProfileDraft,
+  { count, cores }: LooseTasks,
+  queues: Queue[]
+): void {
   const name = draft.get('queue')?.split(',')[0];
   const queue = queues.find(each => (name ? each.name === name : each.isDefault));
   if (!queue?.cores) {

@@ -1,6 +1,5 @@
 /** The folder that a script is in at each line, against which its relative paths count. */
 import path from 'node:path';
-import { SUBMIT_FOLDERS } from '../../environments/scripts/environment';
 
 const isAbsolute = (text: string) => /^[/~$]/.test(text);
 
@@ -15,10 +14,6 @@ export class WorkingFolder {
     private readonly exists: (file: string) => boolean = () => false
   ) {
     this.current = own;
-  }
-
-  get variables(): Record<string, string> {
-    return Object.fromEntries(SUBMIT_FOLDERS.map(name => [name, this.ownPath]));
   }
 
   get path(): string {

@@ -1,5 +1,5 @@
-import type { Draft } from '../../profiles/draft';
-import type { Word } from './shell';
+import type { Importer, ProfileDraft } from '../../model/importer';
+import type { Word } from '../../script-parsing/commands';
 
 /** As `dask.utils.parse_bytes` reads it, in MiB: G and GB are decimal, and a bare number is bytes. */
 export function daskSize(text: string): number | undefined {
@@ -10,7 +10,7 @@ export function daskSize(text: string): number | undefined {
 }
 
 /** The arguments of `dask worker`, or of its kin. */
-export function takeDaskWorker(draft: Draft, words: Word[]): void {
+function takeDaskWorker(draft: ProfileDraft, words: Word[]): void {
   const line = words.map(({ text }) => text).join('\0');
   const option = (name: string) => new RegExp(`(?:^|\0)--${name}[\0=]([^\0]+)`).exec(line)?.[1];
   draft.set('engine', 'dask');
@@ -28,3 +28,25 @@ export function takeDaskWorker(draft: Draft, words: Word[]): void {
     );
   }
 }
+
+/** Imports the Dask commands and variables of a job script. */
+export const daskImporter: Importer = {
+  programs: /^dask(-(scheduler|worker|mpi|cuda-worker))?$/,
+  reservedVariables: /^DASK_SCHEDULER\w*$/,
+
+  readCommand(draft, program, args) {
+    const startsCluster = program !== 'dask' || /^(scheduler|worker|cuda)$/.test(args[0]?.text);
+    if (startsCluster) {
+      takeDaskWorker(draft, args);
+    }
+    return startsCluster;
+  },
+
+  readVariable(draft, name, value, folder) {
+    if (name !== 'DASK_TEMPORARY_DIRECTORY') {
+      return false;
+    }
+    draft.set('scratch', folder.resolve(value.split(',')[0]));
+    return true;
+  }
+};

@@ -1,11 +1,14 @@
-/** spark-defaults.conf, and the arguments of spark-submit. */
+/**
+ * Imports spark-defaults.conf and the arguments of spark-submit. It is an integration because
+ * Spark's `master` chooses a scheduler, and some settings mean something else on YARN.
+ */
 import os from 'node:os';
 import path from 'node:path';
 import { sparkSize } from '../../engines/spark/memory';
 import { parseProperties } from '../../engines/spark/properties';
-import type { Draft } from '../../profiles/draft';
-import type { WorkingFolder } from './folder';
-import type { Word } from './shell';
+import type { Importer, ProfileDraft } from '../../model/importer';
+import type { Word } from '../../script-parsing/commands';
+import type { WorkingFolder } from '../../script-parsing/working-folder';
 
 /** The property behind each option. */
 const OPTIONS = new Map(
@@ -33,13 +36,15 @@ const OPTIONS = new Map(
     keytab: 'kerberos.keytab'
   }).map(([option, property]) => [`--${option}`, `spark.${property}`])
 );
+const SUBMITTER = /^(spark[23]?-(submit|shell|sql)|pyspark[23]?)$/;
+const DAEMON = /^(spark-(class|start)|start-spark.*|start-(master|(worker|slave)s?|all)\.sh)$/;
 const ARCHIVES = ['spark.conf.spark.archives', 'spark.conf.spark.yarn.dist.archives'];
 const FILE_LISTS =
   /^spark\.(jars|files|archives|submit\.pyFiles|kerberos\.keytab|yarn\.dist\.\w+)$/;
 const SWITCHES = /^(-v|--(verbose|supervise|load-spark-defaults|help|version))$/;
 const TETHERS = /^spark\.(driver\.(host|bindAddress)|pyspark\.driver\.python|remote)$/;
 
-function takeMaster(draft: Draft, master: string): void {
+function takeMaster(draft: ProfileDraft, master: string): void {
   const [isLocal, cores] = /^local(?:\[(?:(\d+)|\*)(?:, *\d+)?\])?$/.exec(master) ?? [];
   if (draft.get('scheduler')) {
     return;
@@ -54,7 +59,7 @@ function takeMaster(draft: Draft, master: string): void {
   }
 }
 
-function takeProperties(draft: Draft, properties: Map<string, string>): void {
+function takeProperties(draft: ProfileDraft, properties: Map<string, string>): void {
   const take = <T>(key: string, read: (text: string) => T): T | undefined => {
     const text = properties.get(key);
     const value = text === undefined ? undefined : read(text);
@@ -92,7 +97,7 @@ function takeProperties(draft: Draft, properties: Map<string, string>): void {
 }
 
 /** The interpreter is the whole job's, since the kernel and the executors must have the same. */
-function settlePython(draft: Draft, folder: WorkingFolder): void {
+function settlePython(draft: ProfileDraft, folder: WorkingFolder): void {
   const key = 'spark.conf.spark.pyspark.python';
   const python = draft.get(key);
   const alias = python && path.normalize(python).split('/')[0];
@@ -121,7 +126,7 @@ function settlePython(draft: Draft, folder: WorkingFolder): void {
 }
 
 /** On YARN, Spark can do its own scaling. Elsewhere the executors are Tether's workers. */
-function settleScaling(draft: Draft): void {
+function settleScaling(draft: ProfileDraft): void {
   const key = (name: string) => `spark.conf.spark.dynamicAllocation.${name}`;
   const [min, max, first] = ['min', 'max', 'initial'].map(name => {
     const text = draft.get(key(`${name}Executors`)) ?? '';
@@ -145,13 +150,7 @@ function settleScaling(draft: Draft): void {
   }
 }
 
-/** Call once the whole file has been read, and the scheduler is known. */
-export function settleSpark(draft: Draft, folder: WorkingFolder): void {
-  settlePython(draft, folder);
-  settleScaling(draft);
-}
-
-export function takeDefaults(draft: Draft, text: string): void {
+function takeDefaults(draft: ProfileDraft, text: string): void {
   const properties = new Map<string, string>();
   for (const [key, value] of Object.entries(parseProperties(text))) {
     properties.set(key, value.trim());
@@ -169,7 +168,7 @@ function withHome(word: Word): Word {
 }
 
 /** Options end at the application's file. One such as `--queue` wins over a `--conf`. */
-export function takeSubmit(draft: Draft, given: Word[], folder: WorkingFolder): void {
+function takeSubmit(draft: ProfileDraft, given: Word[], folder: WorkingFolder): void {
   const [confs, options] = [new Map<string, string>(), new Map<string, string>()];
   const words = given.map(withHome);
   while (
@@ -209,3 +208,48 @@ export function takeSubmit(draft: Draft, given: Word[], folder: WorkingFolder): 
   }
   takeProperties(draft, new Map([...confs, ...options]));
 }
+
+/** Imports Spark's settings file, and the Spark commands and variables of a job script. */
+export const sparkImporter: Importer = {
+  settingsFile: {
+    matches: text =>
+      /^[ \t]*spark\.[\w.]+/m.test(text) &&
+      !/^(#!\/|[^#!\n]*(spark\d?-submit|pyspark)[ \t\\]+(-|$))/m.test(text),
+    read: takeDefaults
+  },
+  programs: new RegExp(`${SUBMITTER.source}|${DAEMON.source}`),
+  reservedVariables:
+    /^(PYSPARK_(DRIVER_PYTHON\w*|SUBMIT_ARGS)|SPARK_(MASTER|WORKER|PID|LOG|LOCAL_IP|IDENT|NO_DAEMON)\w*)$/,
+
+  readCommand(draft, program, args, folder) {
+    if (SUBMITTER.test(program)) {
+      takeSubmit(draft, args, folder);
+    } else {
+      draft.set('engine', 'spark');
+    }
+    return true;
+  },
+
+  readVariable(draft, name, value, folder) {
+    if (name === 'SPARK_LOCAL_DIRS') {
+      draft.set('scratch', folder.resolve(value.split(',')[0]));
+    } else if (name === 'PYSPARK_PYTHON') {
+      const isPath = /^[/~$]/.test(value);
+      draft.set(isPath ? 'environment.python' : 'spark.conf.spark.pyspark.python', value);
+    } else {
+      return false;
+    }
+    return true;
+  },
+
+  readModules(draft, modules) {
+    if (modules.some(name => /(^|[/ ]|py)spark\b/i.test(name))) {
+      draft.set('engine', 'spark');
+    }
+  },
+
+  finish(draft, folder) {
+    settlePython(draft, folder);
+    settleScaling(draft);
+  }
+};

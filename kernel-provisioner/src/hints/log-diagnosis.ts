@@ -1,7 +1,7 @@
 import type { LogDiagnosis } from '../../../protocol/views';
-import { hintFor, type Setting } from './hints';
-import { SUMMARIES } from './summaries';
-import type { Finding } from './tally';
+import { SUMMARIES } from '../diagnosis/summaries';
+import type { Finding } from '../diagnosis/tally';
+import { hintFor, type Setting } from '.';
 
 /** What was found in a log, or that nothing was. */
 export function present(finding: Finding | undefined, setting: Setting = {}): LogDiagnosis {

@@ -1,13 +1,11 @@
 /** The configuration of dask-jobqueue, with its old or its new keys. */
 import * as yaml from 'yaml';
-import type { Draft } from '../../profiles/draft';
+import { daskSize } from '../../engines/dask/importer';
+import type { Importer, ProfileDraft, SettingsContext } from '../../model/importer';
+import { lsfTime, takeBsubWords } from '../../schedulers/lsf/read-directives';
+import { slurmTime, takeSbatchWords } from '../../schedulers/slurm/read-directives';
+import { directiveWords, parseBinarySize } from '../../script-parsing/directives';
 import { messageOf, UserError } from '../../util/errors';
-import { lsfTime, takeBsubWords } from './bsub';
-import { daskSize } from './dask';
-import { WorkingFolder } from './folder';
-import { slurmSize, slurmTime, takeSbatchWords } from './sbatch';
-import { takeScript } from './script';
-import { directiveWords } from './shell';
 
 type Section = Map<string, unknown>;
 
@@ -44,7 +42,11 @@ function parse(text: string, schema: 'failsafe' | 'yaml-1.1'): Record<string, un
 }
 
 /** The file that dask-jobqueue installs has a blank section for each scheduler. */
-function choose(draft: Draft, sections: Section, atHand: string[]): [string, Section] {
+function choose(
+  draft: ProfileDraft,
+  sections: Section,
+  availableSchedulers: string[]
+): [string, Section] {
   const all = [...sections].map(([kind, value]) => [kind, sectionOf(value)] as [string, Section]);
   const sized = all.filter(([, section]) => section.has('cores') || section.has('memory'));
   const named = all.filter(([, section]) =>
@@ -53,7 +55,7 @@ function choose(draft: Draft, sections: Section, atHand: string[]): [string, Sec
   const filled = [sized, named, all].find(each => each.length) ?? [];
   const usable = filled.filter(([kind]) => SCHEDULERS.has(kind));
   const chosen =
-    usable.find(([kind]) => atHand.includes(SCHEDULERS.get(kind)!)) ??
+    usable.find(([kind]) => availableSchedulers.includes(SCHEDULERS.get(kind)!)) ??
     usable.find(([kind]) => SCHEDULERS.get(kind) === kind) ??
     usable[0];
   if (!chosen) {
@@ -83,7 +85,12 @@ function clockTime(text: string): number | undefined {
   return text.split(':').reduce((sum, part) => sum * 60 + Number(part), 0) || undefined;
 }
 
-function takeSection(draft: Draft, kind: string, section: Section): void {
+function takeSection(
+  draft: ProfileDraft,
+  kind: string,
+  section: Section,
+  context: SettingsContext
+): void {
   const list = (...keys: string[]): string[] => {
     const value = keys.map(key => section.get(key)).find(Boolean);
     keys.forEach(key => section.delete(key));
@@ -107,7 +114,7 @@ function takeSection(draft: Draft, kind: string, section: Section): void {
   draft.set('cores', read(whole, 'job-cpu', 'ncpus') ?? cores);
   draft.set(
     'memory',
-    (kind === 'slurm' ? read(slurmSize, 'job-mem') : read(daskSize, 'mem')) ?? memory
+    (kind === 'slurm' ? read(parseBinarySize, 'job-mem') : read(daskSize, 'mem')) ?? memory
   );
   draft.set('workers.count', read(whole, 'n-workers') ?? processes);
   draft.set('workers.cores', cores && Math.max(1, Math.floor(cores / processes)));
@@ -140,7 +147,7 @@ function takeSection(draft: Draft, kind: string, section: Section): void {
       draft.append('options', each)
     );
   }
-  takeScript(draft, list('job-script-prologue', 'env-extra').join('\n'), new WorkingFolder());
+  context.readScript(list('job-script-prologue', 'env-extra').join('\n'));
   const skips = list('job-directives-skip', 'header-skip');
   if (skips.length) {
     draft.leaveOut(
@@ -160,9 +167,19 @@ function takeSection(draft: Draft, kind: string, section: Section): void {
   }
 }
 
-export function takeJobqueue(draft: Draft, text: string, atHand: string[]): void {
+async function takeJobqueue(
+  draft: ProfileDraft,
+  text: string,
+  context: SettingsContext
+): Promise<void> {
+  const headings = text.match(/^[ \t]+(slurm|lsf|sge|pbs) *:/gm) ?? [];
+  const availableSchedulers = headings.length > 1 ? await context.availableSchedulers() : [];
   // As text, 02:00 is a time and 0042 an account.
-  takeSection(draft, ...choose(draft, sectionOf(parse(text, 'failsafe').jobqueue), atHand));
+  takeSection(
+    draft,
+    ...choose(draft, sectionOf(parse(text, 'failsafe').jobqueue), availableSchedulers),
+    context
+  );
   draft.set('engine', 'dask');
   for (const [key, value] of Object.entries(parse(text, 'yaml-1.1'))) {
     if (/^(labextension|gateway|kubernetes|yarn)$/.test(key)) {
@@ -172,3 +189,12 @@ export function takeJobqueue(draft: Draft, text: string, atHand: string[]): void
     }
   }
 }
+
+/** Imports a jobqueue.yaml, which describes Dask workers and the batch jobs that hold them. */
+export const daskJobqueueImporter: Importer = {
+  settingsFile: {
+    mayQuoteDirectives: true,
+    matches: text => /^[ \t{]*["']?jobqueue["']?[ \t]*:/m.test(text),
+    read: takeJobqueue
+  }
+};

@@ -1,8 +1,7 @@
 /** `#BSUB` lines, as bsub reads them. */
-import type { Draft } from '../../profiles/draft';
-import type { WorkingFolder } from './folder';
-import { slurmSize } from './sbatch';
-import { directiveWords } from './shell';
+import type { DirectiveReader, ProfileDraft } from '../../model/importer';
+import { directiveWords, parseBinarySize } from '../../script-parsing/directives';
+import type { WorkingFolder } from '../../script-parsing/working-folder';
 
 const UNWANTED = /^-(b|t|w|H|i|is|cwd|outdir|L|env|wa|wt)$/;
 
@@ -15,7 +14,7 @@ export function lsfTime(text: string): number | undefined {
 const optionOf = (name: string, value?: string) =>
   value === undefined ? name : `${name} ${/^[\w.:=@/-]+$/.test(value) ? value : `"${value}"`}`;
 
-function pairsOf(draft: Draft, given: string[]): [string, string | undefined][] {
+function pairsOf(draft: ProfileDraft, given: string[]): [string, string | undefined][] {
   const pairs: [string, string | undefined][] = [];
   for (const words = [...given]; words.length;) {
     const word = words.shift()!;
@@ -30,11 +29,11 @@ function pairsOf(draft: Draft, given: string[]): [string, string | undefined][] 
 }
 
 /** Whether memory is per slot or per host, and in which unit, is the site's choice. So it stays as written. */
-function takeRequirement(draft: Draft, text: string): void {
+function takeRequirement(draft: ProfileDraft, text: string): void {
   const gpus = /ngpus\w* *= *(\d+)/.exec(text)?.[1];
   draft.set('gpus', gpus && Number(gpus));
   const [whole = '', amount = ''] = /rusage\[mem=([\d.]+[KMGT]B?)\/host\]/i.exec(text) ?? [];
-  draft.set('memory', slurmSize(amount));
+  draft.set('memory', parseBinarySize(amount));
   const rest = text
     .replace(whole, '')
     .replace(/span *\[[^\]]*\]/g, '')
@@ -45,13 +44,12 @@ function takeRequirement(draft: Draft, text: string): void {
 }
 
 export function takeBsubWords(
-  draft: Draft,
+  draft: ProfileDraft,
   words: string[],
   folder?: WorkingFolder
 ): Record<string, string> {
   const pairs = pairsOf(draft, words);
   const last = (name: string) => pairs.findLast(([each]) => each === name)?.[1];
-  draft.set('scheduler', 'lsf');
   if (last('-cwd')) {
     folder?.enter(last('-cwd'));
   }
@@ -93,8 +91,8 @@ export function takeBsubWords(
   return slots ? { LSB_DJOB_NUMPROC: String(slots), LSB_MAX_NUM_PROCESSORS: String(slots) } : {};
 }
 
-export function takeBsub(
-  draft: Draft,
+function takeBsub(
+  draft: ProfileDraft,
   script: string,
   folder: WorkingFolder
 ): Record<string, string> {
@@ -105,3 +103,10 @@ export function takeBsub(
     folder
   );
 }
+
+/** Imports the `#BSUB` lines of a job script. */
+export const directives: DirectiveReader = {
+  name: '#BSUB',
+  pattern: /^[ \t]*#[ \t]*BSUB[ \t]+-/m,
+  read: takeBsub
+};

@@ -1,10 +1,9 @@
 /** `#$` lines, as Grid Engine's qsub reads them. */
-import type { Draft } from '../../profiles/draft';
-import type { WorkingFolder } from './folder';
-import { slurmSize } from './sbatch';
-import { directiveWords } from './shell';
+import type { DirectiveReader, ProfileDraft } from '../../model/importer';
+import { directiveWords, parseBinarySize } from '../../script-parsing/directives';
+import type { WorkingFolder } from '../../script-parsing/working-folder';
 
-export const QSUB_LINE = /^[ \t]*#\$[ \t]*(-(?=[A-Za-z])(?:\\[ \t]*\n|.)*)/gm;
+const QSUB_LINE = /^[ \t]*#\$[ \t]*(-(?=[A-Za-z])(?:\\[ \t]*\n|.)*)/gm;
 
 const UNWANTED: [RegExp, string][] = [
   [/^-(a|dl|h|hold_jid(_ad)?|r|tc|terse|notify|w)$/, 'it was for that one job.'],
@@ -20,7 +19,7 @@ function qsubTime(text: string): number | undefined {
   return parts.reduce((sum, part) => sum * 60 + Number(part), 0) || undefined;
 }
 
-function optionsOf(draft: Draft, words: string[]): string[][] {
+function optionsOf(draft: ProfileDraft, words: string[]): string[][] {
   const options: string[][] = [];
   for (const word of words) {
     if (/^-[A-Za-z]/.test(word)) {
@@ -35,7 +34,7 @@ function optionsOf(draft: Draft, words: string[]): string[][] {
 }
 
 /** Which resource stands for memory is the site's choice, so each stays as written. */
-function takeResources(draft: Draft, resources: Map<string, string>, slots: number): void {
+function takeResources(draft: ProfileDraft, resources: Map<string, string>, slots: number): void {
   for (const [name, value] of resources) {
     const isTime = name === 'h_rt' || name === 's_rt';
     if (isTime && qsubTime(value)) {
@@ -51,7 +50,7 @@ function takeResources(draft: Draft, resources: Map<string, string>, slots: numb
     } else if (/mem|^h_(data|rss)$/.test(name) && /[KMGT]$/i.test(value)) {
       // Workers must keep within the lowest.
       const size = Math.min(
-        (slurmSize(value) ?? Infinity) * slots,
+        (parseBinarySize(value) ?? Infinity) * slots,
         draft.get<number>('memory') ?? Infinity
       );
       draft.set(
@@ -67,8 +66,8 @@ function takeResources(draft: Draft, resources: Map<string, string>, slots: numb
 }
 
 /** Gives the variables that the job would have had. */
-export function takeQsub(
-  draft: Draft,
+function takeQsub(
+  draft: ProfileDraft,
   script: string,
   folder: WorkingFolder
 ): Record<string, string> {
@@ -76,7 +75,6 @@ export function takeQsub(
     directiveWords(rest.replace(/\\[ \t]*\n/g, ' '), false)
   );
   const resources = new Map<string, string>();
-  draft.set('scheduler', 'drmaa');
   for (const [name, ...values] of optionsOf(draft, words)) {
     const why = UNWANTED.find(([names]) => names.test(name))?.[1];
     if (name === '-wd') {
@@ -102,3 +100,10 @@ export function takeQsub(
   takeResources(draft, resources, slots);
   return { NSLOTS: String(slots) };
 }
+
+/** Imports the `#$` lines of a job script. */
+export const directives: DirectiveReader = {
+  name: '#$',
+  pattern: new RegExp(QSUB_LINE.source, 'm'),
+  read: takeQsub
+};

@@ -1,7 +1,7 @@
 /** `#SBATCH` lines, as sbatch reads them. */
-import type { Draft } from '../../profiles/draft';
-import { directiveWords } from './shell';
-import type { LooseTasks } from './spread';
+import type { DirectiveReader, ProfileDraft } from '../../model/importer';
+import { directiveWords, parseBinarySize } from '../../script-parsing/directives';
+import { spreadTasks, type LooseTasks } from './spread-tasks';
 
 /** What the directives say that has no key in a profile. */
 export interface Directives {
@@ -48,7 +48,7 @@ const UNWANTED: [RegExp, string][] = [
 type Options = Map<string, string | undefined>;
 
 /** As getopt does it: the start of a name is enough, and the last of each option wins. */
-function optionsOf(draft: Draft, given: string[]): Options {
+function optionsOf(draft: ProfileDraft, given: string[]): Options {
   const options: Options = new Map();
   const words = given.filter(word => word !== '=');
   while (words.length) {
@@ -84,18 +84,11 @@ export function slurmTime(text: string): number | undefined {
   return ((Number(days ?? 0) * 24 + hours) * 60 + minutes) * 60 + seconds || undefined;
 }
 
-/** Every unit is binary. */
-export function slurmSize(text: string): number | undefined {
-  const [, amount, unit = 'm'] =
-    /^(\d+(?:\.\d+)?)(?:([kmgt])i?b?)?$/.exec(text.toLowerCase()) ?? [];
-  return amount ? Math.ceil(Number(amount) * 1024 ** ('kmgt'.indexOf(unit) - 1)) : undefined;
-}
-
 const count = (text: string) => Number(/^(\d+)(-\d+)?$/.exec(text)?.[1]) || undefined;
 
 /** A kind of GPU has no key, so its option stays. */
 function takeGpus(
-  draft: Draft,
+  draft: ProfileDraft,
   options: Options,
   nodes: number,
   tasks: number
@@ -121,7 +114,7 @@ function takeGpus(
   return undefined;
 }
 
-export function takeSbatchWords(draft: Draft, words: string[]): Directives {
+export function takeSbatchWords(draft: ProfileDraft, words: string[]): Directives {
   const options = optionsOf(draft, words);
   const take = <T>(name: string, read: (text: string) => T): T | undefined => {
     const text = options.get(name);
@@ -131,7 +124,6 @@ export function takeSbatchWords(draft: Draft, words: string[]): Directives {
     }
     return value;
   };
-  draft.set('scheduler', 'slurm');
   draft.set('display_name', take('job-name', String));
   draft.set('queue', take('partition', String));
   draft.set('account', take('account', String));
@@ -151,7 +143,7 @@ export function takeSbatchWords(draft: Draft, words: string[]): Directives {
   const cores = perGpu ? perGpu * gpus : (tasksOnNode ?? perTask) && (tasksOnNode ?? 1) * taskCores;
   // They exclude each other. A site's rules may allow one and refuse another, so each keeps its kind.
   for (const name of [...options.keys()].filter(each => /^mem(-per-[cg]pu)?$/.test(each))) {
-    const size = take(name, slurmSize);
+    const size = take(name, parseBinarySize);
     if (size !== undefined) {
       ['memory', 'memory_per_core'].forEach(key => draft.unset(key));
     }
@@ -194,7 +186,7 @@ export function takeSbatchWords(draft: Draft, words: string[]): Directives {
 }
 
 /** sbatch takes only lines that are not indented, and come before the first command. */
-export function takeSbatch(draft: Draft, script: string): Directives {
+function takeSbatch(draft: ProfileDraft, script: string): Directives {
   const lines = script.split('\n');
   const firstCommand = lines.findIndex(line => /^\s*[^\s#]/.test(line));
   const all = lines.flatMap((line, index) => {
@@ -221,3 +213,20 @@ export function takeSbatch(draft: Draft, script: string): Directives {
   }
   return takeSbatchWords(draft, second < 0 ? words : words.slice(0, second));
 }
+
+/** Imports the `#SBATCH` lines of a job script. */
+export const directives: DirectiveReader = {
+  name: '#SBATCH',
+  pattern: /^[ \t]*#SBATCH/m,
+  async read(draft, script, folder, listQueues) {
+    const { variables, folder: start, tasks } = takeSbatch(draft, script);
+    if (start) {
+      folder.enter(start);
+    }
+    if (tasks) {
+      spreadTasks(draft, tasks, await listQueues());
+    }
+    const cores = draft.get<number>('cores');
+    return { ...variables, ...(cores && { SLURM_CPUS_ON_NODE: String(cores) }) };
+  }
+};

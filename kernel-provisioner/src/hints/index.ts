@@ -1,6 +1,8 @@
 /** The next step for each cause, in the terms of the user's own profile where that is known. */
 import type { Cause, Trouble } from '../../../protocol/views';
+import { raiseKeyHint } from '../diagnosis/summaries';
 import type { Profile } from '../model/profile';
+import { engineOf, engineVariants, schedulerOf } from '../plugins';
 import { formatDuration, formatMemory } from '../util/units';
 
 export interface Setting {
@@ -14,35 +16,26 @@ export interface Setting {
 const quoted = (key: string, value: string | number | undefined) =>
   value === undefined ? `"${key}"` : `"${key}" (now ${value})`;
 
-function raise(key: string, present?: string): string {
-  return `Raise "${key}"${present ? ` above ${present}` : ''} in the profile`;
-}
-
 function memoryHint({ evidence = '', profile, subject, memory }: Setting): string {
-  const conf = profile?.spark?.conf ?? {};
   const present = memory === undefined ? undefined : formatMemory(memory);
-  const isHeap = /java\.lang\.OutOfMemoryError|code 52/.test(evidence);
   const isWorker = subject ? subject === 'worker' : /executor|worker|Lost task/i.test(evidence);
-  const isSparks = profile
-    ? profile.engine === 'spark'
-    : /killed by YARN for exceeding/.test(evidence);
-  const inConf = (key: string) => `${raise(key, conf[key])}, under spark.conf`;
+  // A log that comes with no profile may be from any engine.
+  const enginesHint = (profile ? [engineOf(profile)] : engineVariants)
+    .map(engine => engine.memoryHint?.({ profile, evidence, isWorker }))
+    .find(Boolean);
+  if (enginesHint) {
+    return enginesHint;
+  }
   if (isWorker) {
-    const isOverhead = isSparks && !isHeap && (profile?.scheduler ?? 'yarn') === 'yarn';
-    const key = isOverhead ? 'spark.executor.memoryOverhead' : 'spark.executor.memory';
-    const step = isOverhead || key in conf ? inConf(key) : raise('workers.memory', present);
-    return `${step}, or use smaller partitions.`;
+    return `${raiseKeyHint('workers.memory', present)}, or use smaller partitions.`;
   }
-  if (isHeap && (isSparks || !profile)) {
-    return `${inConf('spark.driver.memory')}, or collect less to the driver.`;
-  }
-  if (profile?.scheduler === 'local' || profile?.memory === 'all') {
+  if (profile && (schedulerOf(profile).hasNoMemoryLimit || profile.memory === 'all')) {
     return 'The whole machine was not enough. Hold less data at once, or use a larger one.';
   }
   const option = profile?.options?.find(each => each.startsWith('--mem'));
   return option
     ? `Raise ${option} in the profile's "options".`
-    : `${raise('memory', present)}, or hold less data at once.`;
+    : `${raiseKeyHint('memory', present)}, or hold less data at once.`;
 }
 
 function environmentName({ profile }: Setting): string {
@@ -66,13 +59,8 @@ const HINTS: Record<Cause, (setting: Setting) => string> = {
   'bad-account': ({ profile }) =>
     `Set ${quoted('account', profile?.account)} in the profile to one that you may charge. On Slurm, \`sshare -U\` lists yours.`,
   'bad-partition': ({ profile }) => {
-    const lister = {
-      slurm: '`sinfo -s`',
-      yarn: '`mapred queue -list`',
-      lsf: '`bqueues`',
-      drmaa: '`qstat -g c`'
-    }[String(profile?.scheduler)];
-    return `Set ${quoted('queue', profile?.queue)} in the profile to one that ${lister ?? 'the scheduler'} lists.`;
+    const command = profile && schedulerOf(profile).queuesCommand;
+    return `Set ${quoted('queue', profile?.queue)} in the profile to one that ${command ? `\`${command}\`` : 'the scheduler'} lists.`;
   },
   'request-too-large': ({ profile }) => {
     const { nodes, cores, memory, gpus, walltime } = profile ?? {};
@@ -83,8 +71,13 @@ const HINTS: Record<Cause, (setting: Setting) => string> = {
     }).flatMap(([key, value]) => (value ? quoted(key, value) : []));
     return `Lower ${asked.join(' or ') || 'the nodes, cores, memory or time'} in the profile, or choose another queue.`;
   },
-  'scheduler-unreachable': ({ profile }) =>
-    `See whether ${profile?.scheduler === 'slurm' ? '`squeue` answers' : "the scheduler's own commands answer"} on ${profile?.ssh ?? "Jupyter's host"}, and launch again once ${profile?.scheduler === 'slurm' ? 'it does' : 'they do'}.`,
+  'scheduler-unreachable': ({ profile }) => {
+    const command = profile && schedulerOf(profile).statusCommand;
+    const host = profile?.ssh ?? "Jupyter's host";
+    return command
+      ? `See whether \`${command}\` answers on ${host}, and launch again once it does.`
+      : `See whether the scheduler's own commands answer on ${host}, and launch again once they do.`;
+  },
   auth: () => 'Renew your ticket, key or token, and launch again.',
   'module-not-found': () =>
     'Check the name with `module spider` or `module avail` on a compute node, and correct "environment.modules".',
@@ -104,7 +97,7 @@ const HINTS: Record<Cause, (setting: Setting) => string> = {
   'time-limit': ({ profile }) =>
     profile && !profile.walltime
       ? 'Set "walltime" in the profile to get longer than the default.'
-      : `${raise('walltime', profile?.walltime ? formatDuration(profile.walltime) : undefined)} to get longer.`,
+      : `${raiseKeyHint('walltime', profile?.walltime ? formatDuration(profile.walltime) : undefined)} to get longer.`,
   preempted: ({ profile }) =>
     `Nothing is wrong with your work. To avoid it, set ${quoted('queue', profile?.queue)} to one that is not preemptible.`,
   'node-failure': ({ subject }) =>
