@@ -213,7 +213,8 @@ describe('files', () => {
     ['a byte order mark', Buffer.from(`\ufeff${text}`)],
     ['no-break spaces', Buffer.from(text.replaceAll(' ', '\u00a0'))],
     ['UTF-16', Buffer.from(`\ufeff${text}`, 'utf16le')],
-    ['UTF-16, big end first', Buffer.from(text, 'utf16le').swap16()],
+    ['UTF-16, big end first', Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
+    ['UTF-16 with no mark', Buffer.from(text, 'utf16le').swap16()],
     ['invalid UTF-8', Buffer.concat([Buffer.of(0xc3, 0x28, 0xff), Buffer.from(text)])],
     ['gzip', gzipSync(text)],
     ['gzip that is cut short', gzipSync(text).subarray(0, -8)]
@@ -226,6 +227,22 @@ describe('files', () => {
   test('what cannot be unpacked is refused, and not called healthy', async () => {
     await expect(read(Buffer.from('BZh91AY&SY'))).rejects.toThrow('bzcat FILE');
     await expect(read(gzipSync(text).fill(7, 10))).rejects.toThrow('damaged');
+  });
+
+  test.each([
+    ['binary data', Buffer.from(Array.from({ length: 2000 }, (_, index) => (index * 37) % 256))],
+    ['EBCDIC, gzipped', gzipSync(Buffer.from('d6a4a340968640948594969ba8', 'hex'))]
+  ])('%s is refused, and not called healthy', async (_, content) => {
+    await expect(read(content)).rejects.toThrow('not text');
+    await expect(read(...bytes(content))).rejects.toThrow('not text');
+  });
+
+  test('stray bytes do not spoil a healthy log', async () => {
+    expect(
+      await read(Buffer.from(`a café is open\n${'\0'.repeat(5)}two\n`, 'latin1'))
+    ).toMatchObject({
+      cause: 'none'
+    });
   });
 
   test('a phrase is found wherever a long line is cut', () => {

@@ -1,6 +1,8 @@
 import { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
 import { createGunzip, constants } from 'node:zlib';
 import { codeOf, UserError } from '../util/errors';
+import { createTextDecoder } from '../util/text';
 import { LogReader } from './reader';
 import type { Finding } from './tally';
 
@@ -12,6 +14,9 @@ const PACKED: [string, string][] = [
   ['28b52ffd', 'zstdcat'],
   ['504b0304', 'unzip -p']
 ];
+
+/** Good logs have stray bytes. One with a larger share of unreadable characters is not text. */
+const MOST_UNREADABLE = 0.1;
 
 /** The same bytes, with enough of them in the first chunk to tell their format. */
 async function sniff(source: AsyncIterable<Buffer>): Promise<[Buffer, AsyncIterable<Buffer>]> {
@@ -43,20 +48,36 @@ async function unpacked(source: AsyncIterable<Buffer>): Promise<AsyncIterable<Bu
   }
   // A log that was cut off as it was packed is read as far as it goes.
   const gunzip = createGunzip({ finishFlush: constants.Z_SYNC_FLUSH, chunkSize: 2 ** 16 });
-  return (await sniff(Readable.from(bytes).compose<Readable>(gunzip)))[1];
+  return Readable.from(bytes).compose<Readable>(gunzip);
 }
 
 /** Reads a log of any size, plain or gzipped. Undefined if it shows no failure. */
 export async function readStream(source: Readable): Promise<Finding | undefined> {
   const reader = new LogReader();
+  let characters = 0;
+  let unreadable = 0;
   try {
-    for await (const chunk of await unpacked(source)) {
-      reader.lines.feedBytes(chunk);
-    }
+    await pipeline(
+      await unpacked(source),
+      createTextDecoder(),
+      async (chunks: AsyncIterable<string>) => {
+        for await (const text of chunks) {
+          characters += text.length;
+          unreadable += text.match(/\ufffd/g)?.length ?? 0;
+          reader.lines.feed(text);
+        }
+      }
+    );
   } catch (error) {
     throw codeOf(error)?.startsWith('Z_')
       ? new UserError('The gzip data is damaged. Copy the file again.')
       : error;
   }
-  return reader.finish();
+  const finding = reader.finish();
+  if (!finding && unreadable > characters * MOST_UNREADABLE) {
+    throw new UserError(
+      'This is not text in UTF-8, so a failure in it could be missed. Name a plain log, or convert this one: iconv -f ENCODING -t UTF-8 FILE | jupyter tether diagnose -'
+    );
+  }
+  return finding;
 }

@@ -1,6 +1,7 @@
 /** From a file's bytes to plain values, remembering the line of each key. */
 import * as yaml from 'yaml';
 import { engines } from '../plugins';
+import { decodeText, EncodingError } from '../util/text';
 import { keysAt } from './schema';
 
 export interface Flaw {
@@ -28,30 +29,13 @@ const FIXES: Partial<Record<yaml.ErrorCode, string>> = {
   MULTIPLE_DOCS: 'Keep one profile in each file.'
 };
 
-export function encodingOf(bytes: Uint8Array): string {
-  if ((bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0)) {
-    return 'utf-16le';
-  }
-  return (bytes[0] === 0xfe && bytes[1] === 0xff) || bytes[0] === 0 ? 'utf-16be' : 'utf-8';
-}
-
-export function decode(bytes: Uint8Array): string | Flaw {
-  const encoding = encodingOf(bytes);
-  try {
-    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
-    // Text pasted from a web page is often spaced with no-break spaces.
-    return text
-      .replace(/\r\n?/g, '\n')
-      .replace(/^[ \u00a0]+/gm, indent => ' '.repeat(indent.length))
-      .replace(/^( *[\w.-]+:| *-)\u00a0/gm, '$1 ');
-  } catch {
-    const [before] = new TextDecoder(encoding).decode(bytes).split('\ufffd');
-    return {
-      line: before.split('\n').length,
-      key: null,
-      message: 'This line is in an older encoding. Save the file as UTF-8.'
-    };
-  }
+/** A profile's text, with plain line ends and spaces. Throws an `EncodingError`. */
+export function profileText(bytes: Uint8Array): string {
+  // Text pasted from a web page is often spaced with no-break spaces.
+  return decodeText(bytes)
+    .replace(/\r\n?/g, '\n')
+    .replace(/^[ \u00a0]+/gm, indent => ' '.repeat(indent.length))
+    .replace(/^( *[\w.-]+:| *-)\u00a0/gm, '$1 ');
 }
 
 export function canonicalKey(written: string, path: string[]): string {
@@ -69,9 +53,18 @@ function scalarValue(node: yaml.Scalar, path: string[]): unknown {
 
 export function readDocument(bytes: Uint8Array): Document {
   const lines = new Map<string, number>();
-  const text = decode(bytes);
-  if (typeof text !== 'string') {
-    return { values: undefined, lines, flaws: [text] };
+  let text: string;
+  try {
+    text = profileText(bytes);
+  } catch (error) {
+    if (!(error instanceof EncodingError)) {
+      throw error;
+    }
+    return {
+      values: undefined,
+      lines,
+      flaws: [{ line: error.line, key: null, message: error.message }]
+    };
   }
   const fence = text.split('\n').findIndex(line => line.startsWith('```'));
   if (fence >= 0) {

@@ -47,6 +47,8 @@ test.each<[string, string, string | Buffer]>([
   ['CRLF', 'b.yaml', CLEAN.replaceAll('\n', '\r\n')],
   ['a byte-order mark', 'b.yaml', `\ufeff${CLEAN}`],
   ['UTF-16', 'b.yaml', Buffer.from(`\ufeff${CLEAN}`, 'utf16le')],
+  ['UTF-16BE', 'b.yaml', Buffer.from(`\ufeff${CLEAN}`, 'utf16le').swap16()],
+  ['a replacement character', 'b.yaml', `# \ufffd\n${CLEAN}`],
   ['no-break spaces', 'b.yaml', CLEAN.replaceAll(' ', '\u00a0')],
   ['another letter case', 'B.YML', CLEAN.replace('workers', 'Workers').replace('slurm', 'Slurm')]
 ])('a profile saved with %s reads as the clean one', async (_, name, content) => {
@@ -119,4 +121,12 @@ test("sync removes its own stale kernelspecs, and neither a person's nor another
   expect(fs.readdirSync(kernels)).toEqual(['tether-handmade', 'tether-p']);
   await syncKernelspecs(jupyter(process.execPath), []);
   expect(fs.readdirSync(kernels)).toEqual(['tether-handmade']);
+});
+
+test.each([
+  ['latin1', 2, 'older encoding'],
+  ['utf16le', 1, 'no byte-order mark']
+] as const)('a profile in %s with no mark is refused at line %i', async (encoding, line, words) => {
+  const [{ problems }] = await load({ 'a.yaml': Buffer.from(`# Mine.\n${CLEAN}`, encoding) });
+  expect(problems).toMatchObject([{ line, message: expect.stringContaining(words) }]);
 });

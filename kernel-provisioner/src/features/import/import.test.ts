@@ -40,7 +40,6 @@ const SAVED: Record<string, (text: string) => string | Buffer> = {
   'with CR': text => text.replaceAll('\n', '\r'),
   'as UTF-16': text => Buffer.from(`\ufeff${text}`, 'utf16le'),
   'as UTF-16BE': text => Buffer.from(`\ufeff${text}`, 'utf16le').swap16(),
-  'as Latin-1': text => Buffer.from(text, 'latin1'),
   'with no-break spaces': text => text.replaceAll(' ', '\u00a0'),
   'with spaces after each line': text => text.replaceAll('\n', ' \t\n'),
   indented: text => text.replace(/^(?!---)/gm, '  '),
@@ -53,6 +52,15 @@ describe.each(Object.keys(SAVED))('saved %s', form => {
     const text = fs.readFileSync(`${SAMPLES}/${file}`, 'utf8').replace(/^\ufeff|\r/g, '');
     await expectProfile(SAVED[form](text), expected);
   });
+});
+
+test.each([
+  ['latin1', 'Line 2: This line is in an older encoding'],
+  ['utf16le', 'save it as UTF-8']
+] as const)('a script in %s with no mark is refused', async (encoding, words) => {
+  await expect(read(Buffer.from('#SBATCH -N 1\n#SBATCH -J café\n', encoding))).rejects.toThrow(
+    words
+  );
 });
 
 const sbatch = (...lines: string[]) => lines.map(line => `#SBATCH ${line}\n`).join('');

@@ -8,7 +8,7 @@ import { profileFolder } from '../../model/jupyter';
 import { engineNames } from '../../plugins';
 import { loadProfiles, pickProfile } from '../../profiles/catalog';
 import { changedProfile, editsOf, valuesOf } from '../../profiles/changes';
-import { canonicalKey, decode } from '../../profiles/document';
+import { canonicalKey, profileText } from '../../profiles/document';
 import { checkedName } from '../../profiles/find';
 import { UserError } from '../../util/errors';
 import { replaceFile } from '../../util/files';
@@ -90,7 +90,7 @@ export async function saveProfile(
   const own =
     known?.file && path.dirname(known.file) === folder ? await fs.realpath(known.file) : undefined;
   const file = own ?? path.join(folder, `${name}.yaml`);
-  const before = own && (decode(await fs.readFile(own)) as string);
+  const before = own && profileText(await fs.readFile(own));
   const start = yaml.stringify({
     extends: original.name,
     display_name: known ? original.display_name : written.trim()
