@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import { jupyter, screenQuery, type Jupyter } from '../../../protocol/requests';
 import type { Overview } from '../../../protocol/views';
 import type { KernelManager } from '../kernels/runtime/manager';
-import { Watchers } from '../profiles/watchers';
+import { WatcherPool } from '../profiles/watcher-pool';
 import { route, type Route } from './route';
 import { Screens } from './screens';
 import { loginsOf } from './site-routes';
@@ -13,7 +13,7 @@ const RECENT_COUNT = 10;
 /** The routes that a Jupyter server and its pages poll, to keep up with kernels and profiles. */
 export function overviewRoutes(manager: KernelManager, log: Logger): Route[] {
   const { repository } = manager;
-  const watchers = new Watchers(log);
+  const watchers = new WatcherPool(log);
   const screens = new Screens((id, worker) => repository.samplesOf(id, worker));
 
   async function overview(installation: Jupyter): Promise<Overview> {

@@ -1,14 +1,14 @@
 import fs from 'node:fs';
 import type { LogDiagnosis } from '../../../protocol/views';
-import { readStream } from '../diagnosis/file';
-import { present } from '../hints/log-diagnosis';
+import { findInStream } from '../diagnosis/log-stream';
+import { diagnosisOfFinding } from '../hints/log-diagnosis';
 import { codeOf, UserError } from '../util/errors';
 import { printJson } from './print';
 import { call, findKernel } from './service';
 
 async function diagnosisOf(target: string): Promise<LogDiagnosis> {
   if (target === '-') {
-    return present(await readStream(process.stdin));
+    return diagnosisOfFinding(await findInStream(process.stdin));
   }
   const found = fs.statSync(target, { throwIfNoEntry: false });
   if (found?.isDirectory()) {
@@ -17,12 +17,12 @@ async function diagnosisOf(target: string): Promise<LogDiagnosis> {
     );
   }
   if (found) {
-    const finding = await readStream(fs.createReadStream(target)).catch((error: unknown) => {
+    const finding = await findInStream(fs.createReadStream(target)).catch((error: unknown) => {
       throw codeOf(error) === 'EACCES'
         ? new UserError(`You may not read ${target}. Ask its owner for a copy.`)
         : error;
     });
-    return present(finding);
+    return diagnosisOfFinding(finding);
   }
   const { id } = await findKernel(target, 'There is no file and no kernel');
   return call('GET', `/kernels/${id}/diagnosis`);

@@ -3,15 +3,15 @@ import { jupyterFromEnvironment, profileFolder } from '../model/jupyter';
 import { installedEngines, loadProfiles, pickProfile, viewProfile } from '../profiles/catalog';
 import { syncKernelspecs } from '../profiles/kernelspecs';
 import { formatProblem } from '../profiles/read';
-import type { Entry } from '../profiles/resolve';
+import type { ResolvedProfile } from '../profiles/resolve';
 import { printJson, printTable } from './print';
 
-async function readEntries(): Promise<Entry[]> {
+async function readEntries(): Promise<ResolvedProfile[]> {
   const jupyter = jupyterFromEnvironment();
   return loadProfiles(jupyter, await installedEngines(jupyter));
 }
 
-function printProblems(entries: Entry[]): void {
+function printProblems(entries: ResolvedProfile[]): void {
   new Set(entries.flatMap(({ problems }) => problems.map(formatProblem))).forEach(line =>
     console.error(line)
   );

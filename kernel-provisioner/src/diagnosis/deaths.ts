@@ -1,4 +1,4 @@
-/** Why a process died, by its status, the end of its output, and its node's word on memory. */
+/** Explains why a process died. */
 import os from 'node:os';
 import type { Failure } from '../model/failure';
 import { explainOutput, memoryEvidence } from './output';
@@ -6,6 +6,7 @@ import { explainOutput, memoryEvidence } from './output';
 /** What a process printed earlier than this, it has outlived. */
 const LAST_LINES = 60;
 
+/** What is known of a process that has died. */
 export interface Death {
   /** Such as "The kernel". */
   who: string;
@@ -24,6 +25,10 @@ function signalName(number: number): string {
   return name ? `signal ${number} (${name})` : `signal ${number}`;
 }
 
+/**
+ * Explains a process's death by its status, the end of its output, and whether its node ran out of
+ * memory.
+ */
 export function explainDeath(death: Death): Failure {
   const { who, code, tail, source } = death;
   const { SIGKILL, SIGABRT, SIGILL } = os.constants.signals;

@@ -2,9 +2,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
-import { present } from '../hints/log-diagnosis';
+import { diagnosisOfFinding } from '../hints/log-diagnosis';
 import { LineCutter } from '../util/lines';
-import { readStream } from './file';
+import { findInStream } from './log-stream';
 import { readText } from './reader';
 
 const CORPUS = path.join(__dirname, '../../tests/logs');
@@ -17,8 +17,9 @@ const BAR = 'Reading: 100%|██████████| 40/40 [00:02<00:00, 1
 const TRACEBACK = ['Traceback (most recent call last):', '  File "x.py", line 3', "KeyError: 'k'"];
 const SAVING = '[I 2026-01-02 10:00:00.000 ServerApp] Saving file at /fit.ipynb';
 
-const read = async (...chunks: Buffer[]) => present(await readStream(Readable.from(chunks)));
-const readLines = (...lines: string[]) => present(readText(lines.join('\n')));
+const read = async (...chunks: Buffer[]) =>
+  diagnosisOfFinding(await findInStream(Readable.from(chunks)));
+const readLines = (...lines: string[]) => diagnosisOfFinding(readText(lines.join('\n')));
 
 test.each(CASES)('$file is $cause', async ({ file, cause, evidence }) => {
   expect(await read(fs.readFileSync(path.join(CORPUS, file)))).toMatchObject({
@@ -127,7 +128,10 @@ describe("Slurm's own complaints, in words that no rule knows", () => {
     '/etc/slurm/epilog.d/10-tmp: line 4: cd: /local/7: No such file or directory'
   ])('are no failure, but are quoted for a job that has failed: %s', line => {
     expect(readLines('result: 42', line).cause).toBe('none');
-    expect(present(readText(line, true))).toMatchObject({ cause: 'unknown', evidence: line });
+    expect(diagnosisOfFinding(readText(line, true))).toMatchObject({
+      cause: 'unknown',
+      evidence: line
+    });
   });
 
   test('are a failure if the program could not be run', () => {

@@ -1,15 +1,16 @@
-/** What a program's output says of why it ended, as a verdict. */
+/** Turns the output of a program that failed into a `Failure`. */
 import type { Failure } from '../model/failure';
 import { readText } from './reader';
 import { rules } from './rules';
 import { statedFailure } from './stated';
 import { SUMMARIES } from './summaries';
-import type { Finding } from './tally';
+import type { Finding } from './findings';
 
+/** The first sentence of a message, which says what happened. */
 export const firstSentence = (text: string): string =>
   /^[^]*?\.(?=\s+[A-Z`]|\n|$)/.exec(text)?.[0] ?? text;
 
-/** `what` is a sentence on what became of the program. */
+/** Makes a `Failure` from a finding. `what` is a sentence on what became of the program. */
 export function failureOf({ kind, cause, evidence, hint }: Finding, what: string): Failure {
   // The scheduler and the agent know who killed a process. A guess from its output must not stand in.
   const isGuess = kind === 'symptom' && (cause === 'out-of-memory' || cause === 'cancelled');
@@ -19,7 +20,10 @@ export function failureOf({ kind, cause, evidence, hint }: Finding, what: string
   return { cause: named, message: `${sentence} ${hint ?? ''}`.trim(), evidence };
 }
 
-/** Tether's own word stands, unless all that it knows is that something failed. */
+/**
+ * Chooses between the failure that Tether's own script stated and a finding in the output. The
+ * stated one wins, unless its cause is unknown.
+ */
 export function joinStated(
   stated: Failure | null | undefined,
   found: Finding | null | undefined,
@@ -32,12 +36,12 @@ export function joinStated(
   return failureOf(found, stated ? firstSentence(stated.message) : what);
 }
 
-/** For a program that is known to have failed. */
+/** Explains the output of a program that is known to have failed. */
 export function explainOutput(output: string, what: string): Failure | undefined {
   return joinStated(statedFailure(output), readText(output, true), what);
 }
 
-/** The last line that proves a lack of memory. */
+/** The last line of the output that proves a lack of memory. */
 export function memoryEvidence(output: string): string | undefined {
   return output
     .split('\n')

@@ -11,13 +11,14 @@ const KEY_MASK = 2 ** (6 * KEY_LENGTH) - 1;
 const SPACE = 0x20;
 const GAP = '.{0,160}?';
 
-interface Entry<T> {
+interface IndexedPhrase<T> {
   rank: number;
   literal: string;
   pattern: RegExp;
   value: T;
 }
 
+/** The value of the phrase that a line holds, and where the phrase is. */
 export interface Match<T> {
   value: T;
   /** Where in the line it starts, with each run of spaces taken as one. */
@@ -40,9 +41,10 @@ function patternOf(phrase: string): RegExp {
 const roll = (key: number, code: number) => ((key << 6) | ((code | 0x20) & 0x3f)) & KEY_MASK;
 const slotOf = (key: number) => Math.imul(key, 0x9e3779b1) >>> 14;
 
+/** An index of phrases, each with a value, in which lines can be looked up. */
 export class Phrases<T> {
   private readonly isUsed = new Uint8Array(2 ** 18);
-  private readonly entries = new Map<number, Entry<T>[]>();
+  private readonly entries = new Map<number, IndexedPhrase<T>[]>();
 
   /** Of several that match a line, the first in this list wins. */
   constructor(listed: [phrase: string, value: T][]) {
@@ -62,7 +64,7 @@ export class Phrases<T> {
   }
 
   find(line: string): Match<T> | undefined {
-    let best: Entry<T> | undefined;
+    let best: IndexedPhrase<T> | undefined;
     let lower: string | undefined;
     let tried: Set<number> | undefined;
     for (let index = 0, key = 0; index < line.length; index++) {

@@ -1,4 +1,4 @@
-/** Reads one log, line by line, into incidents: a record or a complaint, with the traces that belong to it. */
+/** Reads a log line by line, and groups each message with the traces that belong to it. */
 import {
   isCaution,
   isComplaint,
@@ -8,12 +8,12 @@ import {
 } from '../../../protocol/log-lines';
 import type { Level } from '../../../protocol/views';
 import { LineCutter } from '../util/lines';
-import { Echoes } from './echoes';
+import { QuotedCodeFilter } from './quoted-code';
 import type { Match } from './phrases';
 import { rules, type Meaning } from './rules';
-import { LOSSES } from './rules/course';
+import { LOSSES } from './rules/progress';
 import { statedFailure } from './stated';
-import { Tally, type Clue, type Finding } from './tally';
+import { FindingRanker, type UnrankedFinding, type Finding } from './findings';
 
 const EVIDENCE_CHARACTERS = 600;
 const BEFORE_MATCH = 200;
@@ -31,14 +31,14 @@ const LOG4J = /^\d\d\/\d\d\/\d\d /;
 /** Spark puts what a task threw on the line that tells of it. */
 const LOST_TASK = /Lost task .{0,200}\): [\w.$]{1,200}(?:Exception|Error)\b/;
 /** A program says that it goes on without something. */
-const MAKES_DO = /^(Skipping|Ignoring)\b|\b([Cc]ontinuing without|will be disabled)\b/;
+const GOES_ON_WITHOUT = /^(Skipping|Ignoring)\b|\b([Cc]ontinuing without|will be disabled)\b/;
 /** It ends as a line of sacct's does. */
 const BARE_TIMEOUT = /(Error|Exception): Timeout$/i;
 const CRASH =
   /Segmentation fault|core dumped|Bus error|command not found|No such file or directory/;
 
-/** Which of an incident's lines explains it best. */
-const DEPTH: Record<Clue['kind'], number> = {
+/** Of the lines of one message, the one with the highest number explains it best. */
+const DEPTH: Record<UnrankedFinding['kind'], number> = {
   failure: 0,
   error: 1,
   exception: 2,
@@ -48,7 +48,8 @@ const DEPTH: Record<Clue['kind'], number> = {
   verdict: 5
 };
 
-interface Incident {
+/** One message of a log, with the stack traces that belong to it. */
+interface LogMessage {
   /** Undefined where no logger wrote it. */
   level: Level | undefined;
   isLoss: boolean;
@@ -59,9 +60,9 @@ interface Incident {
   hasTraceback: boolean;
   /** Whether the next traceback or exception belongs to it. */
   isOpen: boolean;
-  clue?: Clue;
+  finding?: UnrankedFinding;
   /** Its record, if that says that the run failed. The trace below only says why. */
-  failure?: Clue;
+  failure?: UnrankedFinding;
 }
 
 /** A part of the line, so that a search for it finds the line. */
@@ -71,24 +72,28 @@ function excerpt(text: string, at: number): string {
 }
 
 /** Java prints the deepest cause last, and Python first. */
-function isDeeper(clue: Clue, known: Clue): boolean {
-  const gain = DEPTH[clue.kind] - DEPTH[known.kind];
-  const addsCause = clue.cause !== known.cause || clue.kind === 'exception';
-  return gain > 0 || (gain === 0 && addsCause && clue.evidence.startsWith('Caused by'));
+function isDeeper(finding: UnrankedFinding, known: UnrankedFinding): boolean {
+  const gain = DEPTH[finding.kind] - DEPTH[known.kind];
+  const addsCause = finding.cause !== known.cause || finding.kind === 'exception';
+  return gain > 0 || (gain === 0 && addsCause && finding.evidence.startsWith('Caused by'));
 }
 
+/**
+ * Finds the likeliest cause of failure in one log. Feed the text to `lines`, and then call
+ * `finish`.
+ */
 export class LogReader {
   readonly lines = new LineCutter((line, number) => this.takeLine(line, number));
   private readonly rules = rules();
-  private readonly echoes = new Echoes();
-  private readonly tally = new Tally();
-  private incident: Incident | undefined;
+  private readonly quotedCode = new QuotedCodeFilter();
+  private readonly ranker = new FindingRanker();
+  private message: LogMessage | undefined;
 
-  /** Undefined for a log with no failure. `hasFailed` is whether its program is known to have. */
+  /** Returns the best finding, if there is a failure. `hasFailed` says that the program is known to have failed. */
   finish(hasFailed = false): Finding | undefined {
     this.lines.end();
     this.close();
-    return this.tally.decide(hasFailed);
+    return this.ranker.decide(hasFailed);
   }
 
   private takeLine(raw: string, number: number): void {
@@ -99,24 +104,24 @@ export class LogReader {
       if (!text) {
         continue;
       }
-      if (this.echoes.isTrace(part, part.indexOf(text[0]))) {
+      if (this.quotedCode.isTrace(part, part.indexOf(text[0]))) {
         this.keepOpen(part.includes('File'));
-      } else if (!this.echoes.isScript(text)) {
+      } else if (!this.quotedCode.isScript(text)) {
         this.takeText(text, number);
       }
     }
   }
 
   private keepOpen(isOpen: boolean): void {
-    if (this.incident) {
-      this.incident.isOpen ||= isOpen;
+    if (this.message) {
+      this.message.isOpen ||= isOpen;
     }
   }
 
   private takeText(text: string, line: number): void {
     const isThrown = isException(text);
     const found = this.rules.find(text);
-    const isMisleading = found && (isThrown ? BARE_TIMEOUT : MAKES_DO).test(text);
+    const isMisleading = found && (isThrown ? BARE_TIMEOUT : GOES_ON_WITHOUT).test(text);
     const match = isMisleading && 'cause' in found.value ? undefined : found;
     const kind = match?.value.kind;
     const isLink = CONNECTOR.test(text);
@@ -124,27 +129,27 @@ export class LogReader {
     const continues =
       isLink ||
       text.startsWith('Caused by') ||
-      ((isThrown || (isTraceback && !this.incident?.isJavaNoise)) && this.incident?.isOpen);
-    const incident = (continues && this.incident) || this.begin(text, isThrown, kind);
+      ((isThrown || (isTraceback && !this.message?.isJavaNoise)) && this.message?.isOpen);
+    const message = (continues && this.message) || this.begin(text, isThrown, kind);
     if (isThrown || isLink || isTraceback) {
-      incident.isOpen = !isThrown;
+      message.isOpen = !isThrown;
     }
-    incident.hasTraceback ||= isTraceback || text.startsWith('Exception in thread');
-    incident.isMuted ||= kind === 'noise-with-trace';
-    const clue = this.clueOf(text, line, match, isThrown, incident);
-    if (clue && !incident.isMuted && (!incident.clue || isDeeper(clue, incident.clue))) {
-      incident.clue = clue;
-      incident.failure ??= clue.kind === 'failure' && !isThrown ? clue : undefined;
+    message.hasTraceback ||= isTraceback || text.startsWith('Exception in thread');
+    message.isMuted ||= kind === 'noise-with-trace';
+    const finding = this.findingOf(text, line, match, isThrown, message);
+    if (finding && !message.isMuted && (!message.finding || isDeeper(finding, message.finding))) {
+      message.finding = finding;
+      message.failure ??= finding.kind === 'failure' && !isThrown ? finding : undefined;
     }
   }
 
-  private begin(text: string, isThrown: boolean, kind?: Meaning['kind']): Incident {
+  private begin(text: string, isThrown: boolean, kind?: Meaning['kind']): LogMessage {
     this.close();
     const level = isThrown
       ? undefined
       : (loggedLevel(text) ?? (isCaution(text) ? 'warning' : undefined));
     const mayHaveTrace = level === 'error' || (level !== undefined && ANNOUNCES_TRACE.test(text));
-    return (this.incident = {
+    return (this.message = {
       level,
       isLoss: kind !== undefined && LOSSES.test(text),
       isMuted: false,
@@ -155,29 +160,39 @@ export class LogReader {
     });
   }
 
-  private clueOf(
+  private findingOf(
     text: string,
     line: number,
     match: Match<Meaning> | undefined,
     isThrown: boolean,
-    incident: Incident
-  ): Clue | undefined {
-    const { level, isLoss, hasTraceback } = incident;
-    const clue = (kind: Clue['kind'], rest?: Partial<Clue>): Clue => ({
-      ...{ kind, cause: 'unknown', evidence: excerpt(text, match?.at ?? 0), line },
-      ...{ level, isLoss, isThrown, hasTraceback, ...rest }
+    message: LogMessage
+  ): UnrankedFinding | undefined {
+    const { level, isLoss, hasTraceback } = message;
+    const finding = (
+      kind: UnrankedFinding['kind'],
+      rest?: Partial<UnrankedFinding>
+    ): UnrankedFinding => ({
+      kind,
+      cause: 'unknown',
+      evidence: excerpt(text, match?.at ?? 0),
+      line,
+      level,
+      isLoss,
+      isThrown,
+      hasTraceback,
+      ...rest
     });
     const stated = text.startsWith('tether: [') && statedFailure(text)?.cause;
     if (stated) {
-      return clue(stated === 'unknown' ? 'failure' : 'proof', { cause: stated });
+      return finding(stated === 'unknown' ? 'failure' : 'proof', { cause: stated });
     }
     const meaning = match?.value;
     if (!meaning) {
       const isError = level === 'error' || (!level && (isComplaint(text) || CRASH.test(text)));
       return isThrown || LOST_TASK.test(text)
-        ? clue('exception')
+        ? finding('exception')
         : isError
-          ? clue('error')
+          ? finding('error')
           : undefined;
     }
     switch (meaning.kind) {
@@ -185,10 +200,10 @@ export class LogReader {
       case 'noise-with-trace':
         return undefined;
       case 'fallout':
-        incident.isFallout = true;
+        message.isFallout = true;
         return undefined;
       case 'failure':
-        return clue('failure');
+        return finding('failure');
       case 'shutdown':
       case 'termination':
       case 'serving':
@@ -196,27 +211,31 @@ export class LogReader {
       case 'progress':
       case 'success':
       case 'recovery':
-        this.tally.takeGoodNews(meaning);
+        this.ranker.takeProgress(meaning);
         return undefined;
       default:
-        return clue(meaning.kind, meaning);
+        return finding(meaning.kind, meaning);
     }
   }
 
   private close(): void {
-    const { clue, failure, isMuted, isFallout, level } = this.incident ?? {};
-    if (clue && !isMuted && level !== 'debug' && !(isFallout && clue.kind === 'error')) {
-      this.tally.take(clue);
-      if (failure && failure !== clue) {
-        this.tally.take(failure);
+    const { finding, failure, isMuted, isFallout, level } = this.message ?? {};
+    if (finding && !isMuted && level !== 'debug' && !(isFallout && finding.kind === 'error')) {
+      this.ranker.take(finding);
+      if (failure && failure !== finding) {
+        this.ranker.take(failure);
       }
-    } else if (this.incident && !isFallout && !isMuted) {
-      this.tally.takeQuiet();
+    } else if (this.message && !isFallout && !isMuted) {
+      this.ranker.takeOrdinaryLine();
     }
-    this.incident = undefined;
+    this.message = undefined;
   }
 }
 
+/**
+ * Finds the likeliest cause of failure in a text. `hasFailed` says that its program is known to
+ * have failed.
+ */
 export function readText(text: string, hasFailed = false): Finding | undefined {
   const reader = new LogReader();
   reader.lines.feed(text);

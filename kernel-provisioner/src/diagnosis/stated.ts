@@ -4,7 +4,10 @@ import type { Failure } from '../model/failure';
 
 const LINE = /^tether: \[([a-z-]+)\] (.+)$/m;
 
-/** The status is for a job whose output cannot be read. */
+/**
+ * The status with which a job script exits for each cause. It explains a job whose output cannot
+ * be read.
+ */
 export const EXIT_STATUSES: Partial<Record<Cause, number>> = {
   unknown: 80,
   'module-not-found': 81,
@@ -22,13 +25,14 @@ export const EXIT_STATUSES: Partial<Record<Cause, number>> = {
 
 const STATED_CAUSES = Object.keys(EXIT_STATUSES) as Cause[];
 
-/** The first `tether: [cause] message` line. */
+/** The failure in the first `tether: [cause] message` line of the output. */
 export function statedFailure(output: string): Failure | undefined {
   const [, word, message] = LINE.exec(output) ?? [];
   const cause = STATED_CAUSES.find(candidate => candidate === word);
   return cause && { cause, message };
 }
 
+/** The cause that a job script's exit status stands for, if any. */
 export function causeOfStatus(status: number | undefined): Cause | undefined {
   return STATED_CAUSES.find(cause => EXIT_STATUSES[cause] === status);
 }

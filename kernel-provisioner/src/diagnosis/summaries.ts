@@ -1,5 +1,6 @@
 import type { Cause } from '../../../protocol/views';
 
+/** One sentence for each cause, which says what happened. */
 export const SUMMARIES: Record<Cause, string> = {
   'bad-account': 'The scheduler does not accept the account.',
   'bad-partition': 'The queue does not exist, or takes no such job.',

@@ -5,7 +5,8 @@ import type { Profile } from '../model/profile';
 import { engineOf, engineVariants, schedulerOf } from '../plugins';
 import { formatDuration, formatMemory } from '../util/units';
 
-export interface Setting {
+/** What is known about a failure, by which its hint is made specific. */
+export interface HintContext {
   evidence?: string;
   profile?: Profile;
   subject?: Trouble['subject'];
@@ -16,7 +17,7 @@ export interface Setting {
 const quoted = (key: string, value: string | number | undefined) =>
   value === undefined ? `"${key}"` : `"${key}" (now ${value})`;
 
-function memoryHint({ evidence = '', profile, subject, memory }: Setting): string {
+function memoryHint({ evidence = '', profile, subject, memory }: HintContext): string {
   const present = memory === undefined ? undefined : formatMemory(memory);
   const isWorker = subject ? subject === 'worker' : /executor|worker|Lost task/i.test(evidence);
   // A log that comes with no profile may be from any engine.
@@ -38,7 +39,7 @@ function memoryHint({ evidence = '', profile, subject, memory }: Setting): strin
     : `${raiseKeyHint('memory', present)}, or hold less data at once.`;
 }
 
-function environmentName({ profile }: Setting): string {
+function environmentName({ profile }: HintContext): string {
   const { conda, venv, python } = profile?.environment ?? {};
   const named = conda ?? venv ?? python;
   return named
@@ -48,14 +49,14 @@ function environmentName({ profile }: Setting): string {
       : "the job's environment";
 }
 
-function packageHint(setting: Setting): string {
+function packageHint(context: HintContext): string {
   const name = /(?:No module named|optional dependency) '?([A-Za-z_]\w*)/.exec(
-    setting.evidence ?? ''
+    context.evidence ?? ''
   )?.[1];
-  return `Install ${name ? `the package that provides ${name}` : 'the package'} in ${environmentName(setting)}, and launch again.`;
+  return `Install ${name ? `the package that provides ${name}` : 'the package'} in ${environmentName(context)}, and launch again.`;
 }
 
-const HINTS: Record<Cause, (setting: Setting) => string> = {
+const HINTS: Record<Cause, (context: HintContext) => string> = {
   'bad-account': ({ profile }) =>
     `Set ${quoted('account', profile?.account)} in the profile to one that you may charge. On Slurm, \`sshare -U\` lists yours.`,
   'bad-partition': ({ profile }) => {
@@ -65,7 +66,9 @@ const HINTS: Record<Cause, (setting: Setting) => string> = {
   'request-too-large': ({ profile }) => {
     const { nodes, cores, memory, gpus, walltime } = profile ?? {};
     const asked = Object.entries({
-      ...{ nodes, cores, gpus },
+      nodes,
+      cores,
+      gpus,
       memory: typeof memory === 'number' ? formatMemory(memory) : undefined,
       walltime: walltime && formatDuration(walltime)
     }).flatMap(([key, value]) => (value ? quoted(key, value) : []));
@@ -81,11 +84,11 @@ const HINTS: Record<Cause, (setting: Setting) => string> = {
   auth: () => 'Renew your ticket, key or token, and launch again.',
   'module-not-found': () =>
     'Check the name with `module spider` or `module avail` on a compute node, and correct "environment.modules".',
-  'env-not-found': setting =>
-    `Check that the nodes can read ${environmentName(setting)}, or set "environment.ship" to send it to them.`,
+  'env-not-found': context =>
+    `Check that the nodes can read ${environmentName(context)}, or set "environment.ship" to send it to them.`,
   'missing-package': packageHint,
-  'version-mismatch': setting =>
-    `Let the kernel, the workers and Spark or Dask all come from ${environmentName(setting)}. Unset PYSPARK_PYTHON, PYTHONPATH and SPARK_HOME if they point elsewhere.`,
+  'version-mismatch': context =>
+    `Let the kernel, the workers and Spark or Dask all come from ${environmentName(context)}. Unset PYSPARK_PYTHON, PYTHONPATH and SPARK_HOME if they point elsewhere.`,
   java: () =>
     'Load Java 17 with "environment.modules", or set JAVA_HOME in "environment.variables" to a path that the nodes have.',
   'bad-archive': () => 'Pack the environment again as a .tar.gz, and check it with `tar -tf`.',
@@ -108,8 +111,8 @@ const HINTS: Record<Cause, (setting: Setting) => string> = {
     `Check that the nodes can resolve and reach that host. If they have several networks, set ${quoted('interface', profile?.interface)} in the profile.`,
   'class-not-found': () =>
     'Add the jar with "spark.jars" or "spark.jars.packages" under spark.conf, and check that SPARK_HOME is a whole Spark.',
-  'native-library': setting =>
-    `Install the library in ${environmentName(setting)}, or change "environment.modules": a module may put an older one first.`,
+  'native-library': context =>
+    `Install the library in ${environmentName(context)}, or change "environment.modules": a module may put an older one first.`,
   permission: () => 'Use a path that you may write to, or ask its owner for access.',
   cancelled: () =>
     'If that was not you, ask the administrators why. Launch again to get a new job.',
@@ -121,6 +124,7 @@ const HINTS: Record<Cause, (setting: Setting) => string> = {
   none: () => 'There is nothing to mend.'
 };
 
-export function hintFor(cause: Cause, setting: Setting): string {
-  return HINTS[cause](setting);
+/** The next step that the user should take after a failure with this cause. */
+export function hintFor(cause: Cause, context: HintContext): string {
+  return HINTS[cause](context);
 }

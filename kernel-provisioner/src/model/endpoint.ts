@@ -5,6 +5,6 @@ export type Reach = 'loopback' | 'network';
 export interface Endpoint {
   addresses: string[];
   port: number;
-  /** The only one that the agent trusts. */
+  /** The service's TLS certificate, which is the only one that the agent trusts. */
   certificate: string;
 }

@@ -1,13 +1,15 @@
+/** The interface that every engine implements, `Engine`, and the types that its methods use. */
 import type * as z from 'zod';
 import type { Program, Report } from '../../../protocol/link';
 import type { Profile } from './profile';
 
-/** Memory is in MiB, as the profile means it: for Spark, the heap. */
+/** The cores and MiB of one worker. Memory is as the profile means it: for Spark, the heap. */
 export interface WorkerSize {
   cores: number;
   memory: number;
 }
 
+/** The limits within which `sizing/` may choose the size of an engine's workers. */
 export interface WorkerRules {
   /** What the profile fixes, in `workers` or in the engine's own settings. */
   fixed: Partial<WorkerSize>;
@@ -24,7 +26,7 @@ export interface Slot extends WorkerSize {
   besideKernel: number;
 }
 
-/** What is known when a process is about to start. */
+/** What an engine is told when one of its processes is about to start. */
 export interface EngineContext {
   profile: Profile;
   secrets: Record<string, string>;
@@ -71,17 +73,23 @@ export interface Engine {
   /** The next step after a lack of memory, where a setting of the engine's own is the one to raise. */
   memoryHint?: (shortage: MemoryShortage) => string | undefined;
   /** Absent for an engine with no workers. */
-  cluster?: Cluster;
+  cluster?: EngineCluster;
 }
 
-export interface Cluster {
-  /** What its web pages are called. Its last service serves them, and obeys the orders. */
+/**
+ * The processes of an engine that has workers: its services, its workers, and its part in the
+ * kernel.
+ */
+export interface EngineCluster {
+  /** What its web pages are called. Its last service serves them, and takes the requests to retire workers. */
   pages: string;
+  /** Called whenever workers are sized. */
   rules(profile: Profile): WorkerRules;
-  /** Called once for each kernel. */
+  /** Makes the keys that its processes share. Called once for each kernel. */
   createSecrets(): Promise<Record<string, string>>;
-  /** Each starts when the one before is ready. Workers wait for the first, and the kernel for all. */
+  /** The programs that run beside the kernel. Each starts when the one before is ready. Workers wait for the first, and the kernel for all. */
   services: Record<string, (context: EngineContext) => Program>;
+  /** Called when a worker is about to start. Returns the program that its agent runs. */
   worker(context: EngineContext, worker: WorkerSize & { id: string }, slot: Slot): Program;
   /** Where Python's imports are most of a start: the roles of a worker and of the kernel's attachment, whose imports begin early. */
   headStart?: { worker: string; attachment: string };

@@ -1,7 +1,9 @@
 import type { Duplex, Readable, Writable } from 'node:stream';
 
+/** Environment variables, by name. */
 export type Environment = Record<string, string>;
 
+/** How a command ended, and what it printed. */
 export interface CommandResult {
   /** Null if the command was killed or timed out, so that its effect is not known. */
   code: number | null;
@@ -9,6 +11,7 @@ export interface CommandResult {
   stderr: string;
 }
 
+/** How `Host.run` runs a command. */
 export interface RunOptions {
   input?: string;
   env?: Environment;
@@ -18,7 +21,7 @@ export interface RunOptions {
   onOutput?: (text: string) => void;
 }
 
-/** A program that answers for as long as its input is open. */
+/** A long-running program that answers requests for as long as its input is open. */
 export interface Helper {
   input: Writable;
   output: Readable;
@@ -29,9 +32,9 @@ export interface Helper {
 
 /** Where a scheduler's commands run. Schedulers reach the outside world through nothing else. */
 export interface Host {
-  /** Throws a `UserError` only if the command could not be started. */
+  /** Runs a command to its end. Throws a `UserError` only if the command could not be started. */
   run(command: string[], options?: RunOptions): Promise<CommandResult>;
-  /** Only on Jupyter's own host. */
+  /** Starts a helper. Only Jupyter's own host can. */
   start?(command: string[]): Helper;
   /** Opens a connection from there. Throws a `UserError` only if it could not be tried. */
   dial(address: string, port: number): Promise<Duplex>;

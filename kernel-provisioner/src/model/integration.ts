@@ -5,7 +5,7 @@ import type { Failure } from './failure';
 import type { Profile } from './profile';
 import type { Container, Scheduler } from './scheduler';
 
-/** A worker that no agent runs. Its memory is all that it may use. */
+/** A worker that the engine started by itself, with no agent. Its memory includes its overhead. */
 export interface EngineWorker extends WorkerSize {
   id: string;
   host: string;
@@ -17,6 +17,7 @@ export interface EngineWorker extends WorkerSize {
   container: Container | null;
 }
 
+/** The workers that an engine has started by itself, and how many it wants. */
 export interface WorkerList {
   wanted: number;
   /** Where the engine chooses their number too, what to tell a user who tries to. */
@@ -24,9 +25,12 @@ export interface WorkerList {
   workers: EngineWorker[];
 }
 
-/** An engine and a scheduler that must know each other, since the engine asks for its own workers. */
+/**
+ * Adapts an engine and a scheduler to each other, where the engine asks the scheduler for its own
+ * workers.
+ */
 export interface Integration {
-  /** These two take the place of the usual ones. */
+  /** This engine and this scheduler are used in place of the usual ones. */
   engine: Engine;
   scheduler: Scheduler;
   /** The workers, by the last report of each of the engine's services. */

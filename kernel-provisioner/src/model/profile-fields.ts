@@ -18,7 +18,7 @@ function parsed<T>(expected: string, parse: (written: string | number) => T) {
     });
 }
 
-/** Any text. A number or `true` in its place is the text that was written. */
+/** A key that takes any text. A number or `true` in its place is the text that was written. */
 export const text = z
   .union(
     [z.string(), z.number(), z.boolean()],
@@ -27,25 +27,30 @@ export const text = z
   .transform(String)
   .refine(value => !value.includes('\0'), 'It holds a NUL character. Remove that.');
 
+/** A key that takes text that is not empty. Spaces around it are dropped. */
 export const name = text
   .transform(value => value.trim())
   .refine(value => value !== '', 'It is empty. Give it a value, or remove the line.');
 
+/** A key that takes a host to log in to, as ssh takes it. */
 export const destination = name.refine(
   value => /^\w[\w.@:/%+[\]-]*$/.test(value),
   'Write HOST, USER@HOST or ssh://USER@HOST:PORT. Options for ssh go in ~/.ssh/config.'
 );
 
+/** A key that takes one host name or IP address. */
 export const address = name.refine(
   value => /^\w[\w.-]*$/.test(value) || isIPv6(value),
   'Write one host name or IP address, with no port.'
 );
 
+/** A key that takes the name of a kernelspec. */
 export const kernelName = name.refine(
   value => /^\w[\w.+-]*$/.test(value),
   'Write the name as `jupyter kernelspec list` gives it, such as ir.'
 );
 
+/** A key that takes a range of unprivileged ports, such as `40000-40100`. */
 export const portRange = parsed('a range of ports, such as 40000-40100', written => {
   const [, first, last = first] = /^(\d+)(?: *[-–:] *(\d+))?$/.exec(String(written).trim()) ?? [];
   if (!(Number(first) >= 1024 && Number(last) >= Number(first) && Number(last) <= 65535)) {
@@ -56,13 +61,13 @@ export const portRange = parsed('a range of ports, such as 40000-40100', written
   return [Number(first), Number(last)] as const;
 });
 
-/** A list. One value alone is a list of one. */
+/** A key that takes a list of names. One value alone is a list of one. */
 export const names = z.union(
   [z.array(name), name.transform(value => [value])],
   'Expected a list such as [first, second], with no empty item.'
 );
 
-/** YAML 1.1 has taught people to write yes and no. */
+/** A key that takes true, false or a path. It also takes YAML 1.1's yes, no, on and off. */
 export const flagOrPath = z
   .union([z.boolean(), z.string()], "Expected true, false, or an archive's path.")
   .transform(written => {
@@ -75,20 +80,24 @@ export const flagOrPath = z
     "Name a file on Jupyter's host, where Tether can check it. It is uploaded only once."
   );
 
-/** Lines of shell, as one text or as a list. */
+/** A key that takes lines of shell, as one text or as a list. */
 export const shellLines = z.union(
   [text, z.array(text).transform(lines => lines.join('\n'))],
   'Expected shell commands. If one holds ": ", put it in quotes.'
 );
 
+/** A key that takes a length of time, and gives seconds. */
 export const duration = parsed('a length of time, such as 2h', parseDuration);
 
+/** A key that takes an amount of memory, and gives MiB. */
 export const memory = parsed('an amount of memory, such as 4GiB', parseMemory);
 
+/** A key that takes an amount of memory, or `all` for the whole node. */
 export const nodeMemory = parsed('an amount of memory, such as 4GiB, or "all"', written =>
   String(written).trim().toLowerCase() === 'all' ? ('all' as const) : parseMemory(written)
 );
 
+/** Makes a key that takes a whole number of `least` or more. */
 export function count(least: number) {
   const most = 100_000;
   return parsed('a whole number', written => {
@@ -100,7 +109,7 @@ export function count(least: number) {
   });
 }
 
-/** One of `choices`, in any letter case. */
+/** Makes a key that takes one of `choices`, in any letter case. */
 export function choice<T extends string>(what: string, choices: readonly T[]) {
   return z.preprocess(
     written => (typeof written === 'string' ? written.trim().toLowerCase() : written),
@@ -113,8 +122,10 @@ export function choice<T extends string>(what: string, choices: readonly T[]) {
   );
 }
 
+/** The error for a section that holds something other than keys. */
 export const MAP_EXPECTED = 'Expected "key: value" lines, indented below this key.';
 
+/** Makes a section of a profile, in which each key is optional and an unknown key is an error. */
 export function section<Shape extends z.ZodRawShape>(shape: Shape) {
   return z.strictObject(shape, MAP_EXPECTED).partial();
 }

@@ -1,10 +1,13 @@
+/**
+ * The interface that every scheduler implements, `Scheduler`, and the types that its methods use.
+ */
 import type { Queue, Wait } from '../../../protocol/views';
 import type { Endpoint, Reach } from './endpoint';
 import type { Failure } from './failure';
 import type { Environment, Host } from './host';
 import type { DirectiveReader } from './importer';
 import type { KeyProblem, Profile } from './profile';
-import type { ArchiveCache, Origin, Preparation, Shipment } from './shipment';
+import type { ArchiveCache, LaunchOrigin, Preparation, Shipment } from './shipment';
 
 /** What each node of a job must have. Memory is in MiB. What is left out is the scheduler's choice. */
 export interface JobSize {
@@ -19,14 +22,18 @@ export interface JobSize {
   spread: boolean;
 }
 
-/** Enough to find a submission again, even if its ids were never learnt. */
+/**
+ * Identifies one submission, which is one job or an array of them. Its `name` is unique, so it can
+ * be found again even if its ids were never learnt.
+ */
 export interface JobHandle {
+  /** The name to give its jobs, by which `query` finds them. */
   name: string;
   /** The name of the submission that holds the kernel. */
   tag: string;
-  /** The jobs that may not be found by that name, since a site can rename a job or its owner. */
+  /** The ids that `submit` returned. Look for these too, since a site can rename a job or its owner. */
   ids: string[];
-  /** The jobs that a query has shown, and not as ended. */
+  /** The ids of the jobs that an earlier query has shown, and not as ended. */
   unended: string[];
   /** The jobs that agents have named, where the submission got no answer. */
   reported?: string[];
@@ -34,17 +41,20 @@ export interface JobHandle {
   isUnwanted?: boolean;
   /** The kernel's folder on the host, which the nodes may or may not see. Quote it with `quoteFile`. */
   folder: string;
-  /** The node script fetches it, unless the scheduler sets `tether_shipped` to an unpacked copy. */
+  /** The environment to ship, if any. The node script fetches it, unless the scheduler sets `tether_shipped` to an unpacked copy. */
   shipment: Shipment | null;
 }
 
-export interface JobRequest extends JobHandle, Origin {
+/** All that `Scheduler.submit` needs to start a job. */
+export interface JobRequest extends JobHandle, LaunchOrigin {
   size: JobSize;
   /** The file that takes the job's output. */
   output: string;
   /**
    * Bash that becomes an agent, and holds its secret. It must run with the job's name as `$1`, and
-   * with `tether_job`, `tether_index`, `tether_peers`, `tether_cores` and `tether_memory` set.
+   * with these shell variables set: `tether_job` (the job's id, as `query` gives it), `tether_index`
+   * (from 0: the copy's number, or the node's in a job of several), `tether_peers` (how many nodes of
+   * this job run an agent), and the node's `tether_cores` and `tether_memory` (MiB).
    */
   nodeScript: string;
   /** The whole environment of the Jupyter that asked. It must not leave this machine. */
@@ -53,25 +63,30 @@ export interface JobRequest extends JobHandle, Origin {
   preparation: Preparation;
 }
 
+/** What came of a submission: the scheduler took it, refused it, or gave no clear answer. */
 export type SubmitOutcome =
   | { type: 'submitted'; jobIds: string[]; warning: string }
   | ({ type: 'refused' } & Failure)
-  /** A job may exist all the same. */
+  /** A job may exist all the same, so `query` is asked for it by name. */
   | { type: 'unsure'; message: string };
 
+/** What the scheduler says of one job. Only `id` and `state` are needed. */
 export interface JobStatus {
   id: string;
   state: 'pending' | 'running' | 'ended';
   /** It has stopped running, and the scheduler is tidying up. */
   closing?: boolean;
   suspended?: boolean;
+  /** The site has given it another name than the one it was submitted with. */
   renamed?: boolean;
+  /** Why it has not started yet. */
   wait?: Wait;
   /** The scheduler has not yet checked the waiting job against its limits. */
   isUnexamined?: boolean;
-  /** Tether keeps these two: whether the job was ever within those limits, and since when it is not. */
+  /** Tether sets these two, and no scheduler does: whether the job was ever within those limits, and since when it is not. */
   wasPossible?: boolean;
   blockedSince?: number;
+  /** When it will reach its time limit, in milliseconds since the epoch. */
   endsAt?: number;
   /** Why it ended or is about to, if the scheduler knows. */
   ending?: Failure;
@@ -82,42 +97,48 @@ export interface JobStatus {
   container?: Container;
 }
 
+/** The loss of some of a job's nodes. `affects` tells whether an agent was on one of them. */
 export interface NodeFailure extends Failure {
   affects: (agentIndex: number, host: string) => boolean;
 }
 
+/** A container in which the scheduler runs the kernel or a worker. */
 export interface Container {
   id: string;
   /** The web address of its node. */
   node: string;
 }
 
-/** One container of a job. Left out, it is the kernel's. */
+/** Whose log to fetch: a job, and one of its containers. With no container, it is the kernel's. */
 export interface LogPlace {
   job: string;
   container?: Container;
 }
 
+/** The bytes of a log from some offset on. */
 export interface LogPart {
   bytes: Buffer;
   /** The offset to read on from. */
   next: number;
 }
 
-/** For a scheduler that gives the kernel and each worker a container of its own, all in one job. */
+/**
+ * Describes a scheduler that gives the kernel and each worker a container of its own, all in one
+ * job.
+ */
 export interface Containers {
-  /** MiB that it takes of the kernel's container. */
+  /** MiB that the scheduler's own process takes of the kernel's container. */
   masterMemory: number;
 }
 
-/** For a scheduler that keeps each container's output on the cluster, where no agent carries it. */
+/** Fetches output that the scheduler keeps on the cluster, where no agent carries it. */
 export interface ClusterLogs {
   /** The files of the kernel's container that go into each log. */
   files: Record<string, string[]>;
   fetch(host: Host, place: LogPlace, file: string, offset: number): Promise<LogPart>;
 }
 
-/** What a scheduler has to choose from. */
+/** The queues and accounts that a user can choose from. */
 export interface QueueList {
   queues: Queue[];
   accounts: string[];
@@ -125,12 +146,15 @@ export interface QueueList {
   free: Record<string, { cores: number; memory: number; isEmpty: boolean }[] | undefined>;
 }
 
-/** For a scheduler that can say when a job will start. Times are milliseconds since the epoch. */
+/**
+ * Predicts when a job will start, and shrinks one that waits. Times are milliseconds since the
+ * epoch.
+ */
 export interface Estimator {
   /** When such a job would start, if it were submitted now. */
   estimate(host: Host, profile: Profile, size: JobSize): Promise<number | null>;
   /** How many jobs wait ahead of this one, or of a new one, and when this one is planned to start. */
-  standing(
+  queuePosition(
     host: Host,
     queue: string,
     jobId?: string

@@ -1,5 +1,7 @@
+/** Types for shipping: sending a Python environment to nodes that cannot read Jupyter's files. */
 import type { Profile } from './profile';
 
+/** The kinds of archive that can be shipped. */
 export type ArchiveFormat = 'tar.gz' | 'tar' | 'zip';
 
 /** A checked archive of a Python environment, on the service's host. */
@@ -13,7 +15,7 @@ export interface Shipment {
   root: string;
 }
 
-/** For the work before a submission, which may be long. */
+/** Reports on the work before a submission, such as packing and uploading, which may be long. */
 export interface Preparation {
   /** Fires when the kernel is shut down meanwhile. */
   signal: AbortSignal;
@@ -29,7 +31,8 @@ export interface JupyterPython {
   variables: Record<string, string>;
 }
 
-export interface Origin {
+/** Where a launch comes from: what is needed to find the Python environment that it means. */
+export interface LaunchOrigin {
   profile: Profile;
   /** The notebook's folder. */
   cwd: string;

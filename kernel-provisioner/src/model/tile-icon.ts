@@ -1,4 +1,7 @@
-/** A launcher tile: a white glyph on a coloured square, which reads in both themes. */
+/**
+ * Makes the SVG of a launcher tile: a white glyph on a coloured square, which reads in both
+ * themes.
+ */
 export function tileIcon(colour: string, glyph: string): string {
   return (
     '<svg xmlns="http://www.w3.org/2000/svg" width="64" height="64" viewBox="0 0 64 64">' +

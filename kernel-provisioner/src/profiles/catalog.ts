@@ -1,3 +1,4 @@
+/** Loads all the profiles of a Jupyter installation, and picks one by name. */
 import { execa } from 'execa';
 import type { Jupyter } from '../../../protocol/requests';
 import type { ProfileView } from '../../../protocol/views';
@@ -7,9 +8,9 @@ import type { Profile } from '../model/profile';
 import { DEFAULT_ENGINE, engineNames, engines, LOCAL_SCHEDULER } from '../plugins';
 import { NotFoundError, UserError } from '../util/errors';
 import { suggest } from '../util/suggest';
-import { builtIn, profileName, readFolder, type Source } from './find';
+import { builtIn, profileName, readFolder, type ProfileDefinition } from './find';
 import { formatProblem } from './read';
-import { resolveAll, type Entry } from './resolve';
+import { resolveAll, type ResolvedProfile } from './resolve';
 
 const LIST_MODULES =
   'import sys, importlib.util as u; print(*(m for m in sys.argv[1:] if u.find_spec(m)))';
@@ -25,7 +26,7 @@ export async function installedEngines(jupyter: Jupyter): Promise<string[]> {
   return engineNames.filter(name => found.includes(engines[name].module));
 }
 
-function localProfile(engine: string): Source {
+function localProfile(engine: string): ProfileDefinition {
   return builtIn(engine === DEFAULT_ENGINE ? LOCAL_SCHEDULER : `${LOCAL_SCHEDULER}-${engine}`, {
     display_name: `${engines[engine].label} (local)`,
     scheduler: LOCAL_SCHEDULER,
@@ -34,7 +35,10 @@ function localProfile(engine: string): Source {
 }
 
 /** Every profile in Jupyter's configuration folders, and a local one for each installed engine. */
-export async function loadProfiles(jupyter: Jupyter, installed: string[]): Promise<Entry[]> {
+export async function loadProfiles(
+  jupyter: Jupyter,
+  installed: string[]
+): Promise<ResolvedProfile[]> {
   const found = [...new Set(jupyter.configDirs)].map(async dir =>
     (await readFolder(profileFolder(dir))).map(source => ({
       ...source,
@@ -49,7 +53,11 @@ export async function loadProfile(jupyter: Jupyter, name: string): Promise<Profi
   return pickProfile(await loadProfiles(jupyter, engineNames), name);
 }
 
-export function pickProfile(entries: Entry[], name: string): Profile {
+/**
+ * Picks a profile by name from those loaded. Throws a `UserError` if there is none, or it has a
+ * problem.
+ */
+export function pickProfile(entries: ResolvedProfile[], name: string): Profile {
   const entry = entries.find(candidate => candidate.name === profileName(name));
   if (!entry) {
     const names = entries.map(candidate => candidate.name);
@@ -64,7 +72,8 @@ export function pickProfile(entries: Entry[], name: string): Profile {
   return entry.profile;
 }
 
-export function viewProfile({ name, file, profile, problems }: Entry): ProfileView {
+/** What the panel and `jupyter tether profiles` show of a profile. */
+export function viewProfile({ name, file, profile, problems }: ResolvedProfile): ProfileView {
   return {
     name,
     file,

@@ -22,7 +22,7 @@ function isUsed(profile: Profile, key: string): boolean {
   );
 }
 
-/** As a profile's file would have them. */
+/** The values of the keys that a launch may change, as text that a profile's file could hold. */
 export function valuesOf(profile: Profile): Changes {
   const written = (key: string) => {
     const value = key
@@ -39,7 +39,10 @@ export function valuesOf(profile: Profile): Changes {
   );
 }
 
-/** What to write under each key, or undefined to remove it. One way to choose Python removes the others. */
+/**
+ * Turns changes into the value to write under each key, or undefined to remove it. One way to
+ * choose Python removes the others.
+ */
 export function editsOf(
   changes: unknown
 ): [path: string[], value: string | string[] | undefined][] {
@@ -62,6 +65,7 @@ export function editsOf(
   ]);
 }
 
+/** Applies a launch's changes to a copy of the profile, and lists any problems with the result. */
 export function applyChanges(
   base: Profile,
   changes: Changes
@@ -85,10 +89,11 @@ export function applyChanges(
     delete changed.memory;
   }
   const profile = withMemory(withFirstCount(changed));
-  const objection = problems.length ? undefined : problemOf(profile);
-  return { profile, problems: objection ? [objection] : problems };
+  const problem = problems.length ? undefined : problemOf(profile);
+  return { profile, problems: problem ? [problem] : problems };
 }
 
+/** The profile with a launch's changes. Throws a `UserError` if that has a problem. */
 export function changedProfile(base: Profile, changes: Changes): Profile {
   const { profile, problems } = applyChanges(base, changes);
   if (problems.length) {

@@ -2,6 +2,7 @@
 import type { KeyProblem, Profile } from '../model/profile';
 import { DEFAULT_ENGINE, schedulerOf } from '../plugins';
 
+/** Finds two keys of a profile that cannot go together. */
 export function checkCombinations(profile: Profile): KeyProblem | undefined {
   const { ssh, kernel, engine, environment, network } = profile;
   const { label, whyNoSsh, nodesMustDial } = schedulerOf(profile);

@@ -1,20 +1,16 @@
 /** From a file's bytes to plain values, remembering the line of each key. */
 import * as yaml from 'yaml';
+import type { Problem } from '../../../protocol/views';
 import { engines } from '../plugins';
 import { decodeText, EncodingError } from '../util/text';
 import { keysAt } from './schema';
 
-export interface Flaw {
-  line: number;
-  key: string | null;
-  message: string;
-}
-
+/** A profile's YAML as plain values, before its keys are checked. */
 export interface Document {
   values: unknown;
   /** By dotted path. */
   lines: Map<string, number>;
-  flaws: Flaw[];
+  problems: Omit<Problem, 'file'>[];
 }
 
 const MAX_VALUES = 100_000;
@@ -38,6 +34,10 @@ export function profileText(bytes: Uint8Array): string {
     .replace(/^( *[\w.-]+:| *-)\u00a0/gm, '$1 ');
 }
 
+/**
+ * Tether's spelling of a key under `path`, whatever its case and hyphens. An unknown key stays as
+ * written.
+ */
 export function canonicalKey(written: string, path: string[]): string {
   const folded = written.trim().toLowerCase().replace(/[- ]/g, '_');
   return keysAt(path)?.includes(folded) ? folded : written;
@@ -51,6 +51,7 @@ function scalarValue(node: yaml.Scalar, path: string[]): unknown {
   return typeof node.value === 'number' ? node.source : node.value;
 }
 
+/** Parses a profile's YAML, and explains any mistake in its syntax. */
 export function readDocument(bytes: Uint8Array): Document {
   const lines = new Map<string, number>();
   let text: string;
@@ -63,31 +64,31 @@ export function readDocument(bytes: Uint8Array): Document {
     return {
       values: undefined,
       lines,
-      flaws: [{ line: error.line, key: null, message: error.message }]
+      problems: [{ line: error.line, key: null, message: error.message }]
     };
   }
   const fence = text.split('\n').findIndex(line => line.startsWith('```'));
   if (fence >= 0) {
     const message = 'This line is Markdown, not YAML. Remove the lines that start with ```.';
-    return { values: undefined, lines, flaws: [{ line: fence + 1, key: null, message }] };
+    return { values: undefined, lines, problems: [{ line: fence + 1, key: null, message }] };
   }
   const lineCounter = new yaml.LineCounter();
   const lineAt = (offset = 0) => lineCounter.linePos(offset).line;
   const parsed = yaml.parseDocument(text, { lineCounter, prettyErrors: false, uniqueKeys: false });
   if (parsed.errors.length) {
-    // Later errors are mostly echoes of the first.
+    // Later errors are mostly consequences of the first.
     const [{ code, message, pos }] = parsed.errors;
     const line = lineAt(pos[0]);
     const key = /^\s*([\w.-]+)\s*:/.exec(text.split('\n')[line - 1] ?? '')?.[1] ?? null;
     const fix = FIXES[code] ?? 'Check the indentation, and put unusual values in quotes.';
-    const flaw = { line, key, message: `This is not valid YAML (${message}). ${fix}` };
-    return { values: undefined, lines, flaws: [flaw] };
+    const problem = { line, key, message: `This is not valid YAML (${message}). ${fix}` };
+    return { values: undefined, lines, problems: [problem] };
   }
 
-  const flaws: Flaw[] = [];
-  const complain = (node: unknown, path: string[], message: string) => {
+  const problems: Document['problems'] = [];
+  const report = (node: unknown, path: string[], message: string) => {
     const line = lineAt(yaml.isNode(node) ? node.range?.[0] : 0);
-    flaws.push({ line, key: path.join('.') || null, message });
+    problems.push({ line, key: path.join('.') || null, message });
   };
 
   function mapValue(node: yaml.YAMLMap, path: string[]): unknown {
@@ -103,7 +104,7 @@ export function readDocument(bytes: Uint8Array): Document {
       const keyPath = [...path, key];
       if (own.has(key)) {
         const first = lines.get(keyPath.join('.'));
-        complain(pair.key, keyPath, `It is already set on line ${first}. Keep one of the two.`);
+        report(pair.key, keyPath, `It is already set on line ${first}. Keep one of the two.`);
       }
       lines.set(keyPath.join('.'), lineAt(yaml.isNode(pair.key) ? pair.key.range?.[0] : 0));
       own.set(key, valueOf(pair.value, keyPath));
@@ -123,7 +124,7 @@ export function readDocument(bytes: Uint8Array): Document {
     if (yaml.isAlias(node)) {
       const target = node.resolve(parsed);
       if (!target) {
-        complain(node, path, 'A value that starts with * must be in quotes.');
+        report(node, path, 'A value that starts with * must be in quotes.');
       }
       return valueOf(target, path);
     }
@@ -137,7 +138,7 @@ export function readDocument(bytes: Uint8Array): Document {
       return null;
     }
     if (node.type === 'PLAIN' && /^[“‘„].*[”’“]$/.test(node.source ?? '')) {
-      complain(node, path, 'The value is in curly quotes. Use straight ones: " or \'.');
+      report(node, path, 'The value is in curly quotes. Use straight ones: " or \'.');
     }
     return scalarValue(node, path);
   }
@@ -146,7 +147,7 @@ export function readDocument(bytes: Uint8Array): Document {
   if (visited >= MAX_VALUES) {
     const message =
       'The file is too large, or its aliases go round in a circle. Write the values out.';
-    return { values: undefined, lines, flaws: [{ line: 1, key: null, message }] };
+    return { values: undefined, lines, problems: [{ line: 1, key: null, message }] };
   }
-  return { values, lines, flaws };
+  return { values, lines, problems };
 }

@@ -4,7 +4,7 @@ import type { Problem } from '../../../protocol/views';
 import type { ProfileDraft } from '../model/importer';
 import { UserError } from '../util/errors';
 import { formatMemory } from '../util/units';
-import type { Source } from './find';
+import type { ProfileDefinition } from './find';
 import { readProfile } from './read';
 import { resolveAll } from './resolve';
 import { keysAt } from './schema';
@@ -34,7 +34,9 @@ function written(key: string, value: unknown): unknown {
 
 const asComment = (text: string) => ` ${text.replace(/\p{Cc}/gu, ' ')}`;
 
-/** Values go by dotted key. Times are in seconds, and memory in MiB. */
+/**
+ * A profile that `init` or `import` is putting together, which can be checked and written as YAML.
+ */
 export class Draft implements ProfileDraft {
   readonly notes = new Set<string>();
   private readonly values = new Map<string, unknown>();
@@ -71,6 +73,7 @@ export class Draft implements ProfileDraft {
     return this.values.size === 0;
   }
 
+  /** The profile as YAML, below the comment lines in `heading`. */
   text(heading: string[] = []): string {
     const document = new yaml.Document({});
     const order = keysAt([])!;
@@ -87,14 +90,15 @@ export class Draft implements ProfileDraft {
     return document.toString({ lineWidth: 0 });
   }
 
-  source(name: string): Source {
+  /** The draft as if it had been read from a file. */
+  definition(name: string): ProfileDefinition {
     return { name, file: name, ...readProfile(name, Buffer.from(this.text())) };
   }
 
-  /** Takes out, with a note, whatever would keep the profile from being used. */
-  settle(name: string, bases: Source[] = []): void {
+  /** Removes each key or option that would keep the profile from being used, and notes why. */
+  dropInvalidKeys(name: string, bases: ProfileDefinition[] = []): void {
     const problem = (): Problem | undefined =>
-      resolveAll([this.source(name), ...bases]).find(entry => entry.name === name)!.problems[0];
+      resolveAll([this.definition(name), ...bases]).find(entry => entry.name === name)!.problems[0];
     const options = this.list('options');
     this.set('options', []);
     for (const option of options) {

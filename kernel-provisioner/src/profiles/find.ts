@@ -1,3 +1,4 @@
+/** Finds the profile files in a folder, and reads each by itself. */
 import fs from 'node:fs/promises';
 import path from 'node:path';
 import { messageOf, UserError } from '../util/errors';
@@ -5,8 +6,11 @@ import { listFolder } from '../util/files';
 import { readProfile, type ReadProfile } from './read';
 import type { ProfileFile } from './schema';
 
-/** A definition of a profile name. Several may share a name, and the first wins. */
-export interface Source extends ReadProfile {
+/**
+ * One file's definition of a profile, or a built-in one. Several may share a name, and the first
+ * wins.
+ */
+export interface ProfileDefinition extends ReadProfile {
   name: string;
   /** Null for a built-in profile. */
   file: string | null;
@@ -17,12 +21,18 @@ export interface Source extends ReadProfile {
 const EXTENSION = /\.ya?ml$/i;
 const MAX_BYTES = 2 ** 20;
 
-/** Jupyter lower-cases kernelspec names, so a profile's name has no letter case either. */
+/**
+ * The profile's name for a file name or what a user typed. It is in lower case, like a
+ * kernelspec's name.
+ */
 export function profileName(written: string): string {
   return written.replace(EXTENSION, '').toLowerCase();
 }
 
-/** For a profile that is to be written. */
+/**
+ * The name for a profile that is to be written. Throws a `UserError` if it has a forbidden
+ * character.
+ */
 export function checkedName(written: string): string {
   const name = profileName(written.trim());
   if (!/^[a-z0-9][a-z0-9._-]{0,99}$/.test(name)) {
@@ -33,7 +43,8 @@ export function checkedName(written: string): string {
   return name;
 }
 
-export function builtIn(name: string, settings: ProfileFile): Source {
+/** Defines a profile that has no file. */
+export function builtIn(name: string, settings: ProfileFile): ProfileDefinition {
   return { name, file: null, settings, lines: new Map(), problems: [] };
 }
 
@@ -66,14 +77,20 @@ async function readFile(file: string, name: string): Promise<ReadProfile> {
   }
 }
 
-/** Editors' backups and lock files are passed over. Notepad's ".yaml.txt" gets a message. */
+/**
+ * Lists a folder's profile files, without editors' backups. Notepad's ".yaml.txt" is listed, so
+ * that it gets a message.
+ */
 export async function profileFiles(folder: string): Promise<string[]> {
   return (await listFolder(folder))
     .filter(entry => /^[^.#~].*\.ya?ml(\.txt)?$/is.test(entry))
     .map(entry => path.join(folder, entry));
 }
 
-export async function readFolder(folder: string): Promise<Source[]> {
+/**
+ * Reads every profile in a folder. A file that cannot be read gives a definition with a problem.
+ */
+export async function readFolder(folder: string): Promise<ProfileDefinition[]> {
   let files: string[];
   try {
     files = await profileFiles(folder);
@@ -81,7 +98,7 @@ export async function readFolder(folder: string): Promise<Source[]> {
     const message = `This folder cannot be read (${messageOf(error)}). Ask its owner for access.`;
     return [{ name: folder, file: folder, ...refused(folder, message) }];
   }
-  const sources = new Map<string, Source>();
+  const sources = new Map<string, ProfileDefinition>();
   const read = files.map(async file => {
     const name = profileName(path.basename(file));
     return { name, file, ...(await readFile(file, name)) };

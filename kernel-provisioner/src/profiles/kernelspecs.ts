@@ -6,7 +6,7 @@ import { profileFolder } from '../model/jupyter';
 import type { Profile } from '../model/profile';
 import { engines } from '../plugins';
 import { exists, listFolder, readJson, readText, replaceFile } from '../util/files';
-import type { Entry } from './resolve';
+import type { ResolvedProfile } from './resolve';
 
 const PREFIX = 'tether-';
 const PROVISIONER = 'tether-provisioner';
@@ -17,7 +17,10 @@ function languageOf(kernel = 'python'): string {
   return Object.entries(known).find(([, names]) => names.test(kernel))?.[0] ?? kernel;
 }
 
-/** `source` is the profile's file or, for a built-in one, the Python that has its engine. */
+/**
+ * Makes a profile's kernel.json. `source` is its file or, for a built-in profile, the Python that
+ * has its engine.
+ */
 export function kernelspecOf(profile: Profile, source?: string): object {
   return {
     argv: [],
@@ -62,7 +65,7 @@ async function mayRemove(folder: string, { python, configDirs }: Jupyter): Promi
 /** Makes the kernelspecs match the working profiles, and leaves all others alone. */
 export async function syncKernelspecs(
   jupyter: Jupyter,
-  entries: Entry[]
+  entries: ResolvedProfile[]
 ): Promise<{ names: string[]; revision: string }> {
   const root = path.join(jupyter.dataDir, 'kernels');
   const wanted = new Map(

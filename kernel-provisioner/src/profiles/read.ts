@@ -66,9 +66,10 @@ export function lineOf(lines: Map<string, number>, path: string[]): number {
   return path.length ? (lines.get(path.join('.')) ?? lineOf(lines, path.slice(0, -1))) : 1;
 }
 
+/** Parses one profile file and checks its keys, without applying `extends`. */
 export function readProfile(file: string, bytes: Uint8Array): ReadProfile {
-  const { values, lines, flaws } = readDocument(bytes);
-  const problems = flaws.map(flaw => ({ file, ...flaw }));
+  const { values, lines, problems: inSyntax } = readDocument(bytes);
+  const problems = inSyntax.map(problem => ({ file, ...problem }));
   const report = (path: string[], message: string) =>
     problems.push({ file, line: lineOf(lines, path), key: path.join('.') || null, message });
 
@@ -95,6 +96,7 @@ export function readProfile(file: string, bytes: Uint8Array): ReadProfile {
   return { settings, lines, problems: problems.sort((a, b) => a.line - b.line) };
 }
 
+/** A problem as one line: `file:line: key: message`. */
 export function formatProblem({ file, line, key, message }: Problem): string {
   return `${file}:${line}: ${key ? `${key}: ` : ''}${message}`;
 }

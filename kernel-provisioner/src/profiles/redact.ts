@@ -30,10 +30,14 @@ const PATTERNS: [RegExp, string][] = [
   ]
 ];
 
+/**
+ * Removes secrets from profiles and text. It remembers each one, and removes it from later text
+ * too.
+ */
 export class Redactor {
   private readonly values = new Set<string>();
 
-  /** What is taken out of these is also taken out of every text from now on. */
+  /** Remembers the values of variables that look secret, to remove them from later text. */
   variables(all: Record<string, string>): void {
     Object.entries(all).forEach(
       ([name, value]) =>

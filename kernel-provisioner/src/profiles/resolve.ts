@@ -1,16 +1,20 @@
+/** Applies `extends` and the defaults to profile files, and checks each result as a whole. */
 import type { Problem } from '../../../protocol/views';
 import type { KeyProblem, Profile } from '../model/profile';
 import { DEFAULT_ENGINE, engineOf, schedulerOf } from '../plugins';
 import { checkFit } from '../sizing/request';
 import { suggest } from '../util/suggest';
 import { checkCombinations } from './combinations';
-import { profileName, type Source } from './find';
+import { profileName, type ProfileDefinition } from './find';
 import { lineOf } from './read';
 import type { ProfileFile } from './schema';
 import { checkWorkers, withFirstCount } from './workers';
 
-/** A profile name's outcome: a profile or its problems. A base that only others extend has neither. */
-export interface Entry {
+/**
+ * What a profile's name resolves to: a profile, or its problems. A base that only others extend
+ * has neither.
+ */
+export interface ResolvedProfile {
   name: string;
   file: string | null;
   profile: Profile | null;
@@ -45,7 +49,7 @@ function extend(base: ProfileFile, over: ProfileFile): ProfileFile {
 }
 
 /** Points at the file in the chain that sets the key. */
-function locate(chain: Source[], { key, message }: KeyProblem): Problem {
+function locate(chain: ProfileDefinition[], { key, message }: KeyProblem): Problem {
   const source = chain.find(({ lines }) => lines.has(key)) ?? chain[0];
   return {
     file: source.file ?? source.name,
@@ -56,15 +60,21 @@ function locate(chain: Source[], { key, message }: KeyProblem): Problem {
 }
 
 /** A profile may extend its own name, which means the one that it hides. */
-function parentOf(child: Source, sources: Source[]): Source | undefined {
+function parentOf(
+  child: ProfileDefinition,
+  sources: ProfileDefinition[]
+): ProfileDefinition | undefined {
   const name = profileName(child.settings.extends ?? '');
   const candidates = name === child.name ? sources.slice(sources.indexOf(child) + 1) : sources;
   return candidates.find(source => source.name === name);
 }
 
-function ancestry(source: Source, sources: Source[]): { chain: Source[]; problems: Problem[] } {
+function ancestry(
+  source: ProfileDefinition,
+  sources: ProfileDefinition[]
+): { chain: ProfileDefinition[]; problems: Problem[] } {
   const chain = [source];
-  const fail = (at: Source, message: string) => ({
+  const fail = (at: ProfileDefinition, message: string) => ({
     chain,
     problems: [locate([at], { key: 'extends', message })]
   });
@@ -88,7 +98,10 @@ function ancestry(source: Source, sources: Source[]): { chain: Source[]; problem
   return { chain, problems: source.problems };
 }
 
-/** An engine may get more than one core where the profile names none, so its memory is then left open. */
+/**
+ * Works out `memory` from `memory_per_core`. It stays unset where an engine's job names no cores,
+ * since that may get several.
+ */
 export function withMemory(profile: Profile): Profile {
   const { memory, memory_per_core, cores = engineOf(profile).cluster ? undefined : 1 } = profile;
   return memory === undefined && memory_per_core && cores
@@ -96,6 +109,7 @@ export function withMemory(profile: Profile): Profile {
     : profile;
 }
 
+/** The first problem with a profile as a whole, if it has one. */
 export function problemOf(profile: Profile): KeyProblem | undefined {
   return (
     checkCombinations(profile) ??
@@ -105,7 +119,7 @@ export function problemOf(profile: Profile): KeyProblem | undefined {
   );
 }
 
-function resolve(source: Source, sources: Source[]): Entry {
+function resolve(source: ProfileDefinition, sources: ProfileDefinition[]): ResolvedProfile {
   const { name, file } = source;
   const { chain, problems } = ancestry(source, sources);
   if (problems.length) {
@@ -123,14 +137,14 @@ function resolve(source: Source, sources: Source[]): Entry {
   const profile = withMemory(
     withFirstCount({ name, display_name, scheduler, engine, ...settings })
   );
-  const objection = problemOf(profile);
-  return objection
-    ? { name, file, profile: null, problems: [locate(chain, objection)] }
+  const problem = problemOf(profile);
+  return problem
+    ? { name, file, profile: null, problems: [locate(chain, problem)] }
     : { name, file, profile, problems: [] };
 }
 
-/** One entry for each name. `sources` are in order of precedence. */
-export function resolveAll(sources: Source[]): Entry[] {
+/** Resolves each profile name once. `sources` are in order of precedence. */
+export function resolveAll(sources: ProfileDefinition[]): ResolvedProfile[] {
   return sources
     .filter(source => sources.find(({ name }) => name === source.name) === source)
     .map(source => resolve(source, sources))

@@ -28,7 +28,7 @@ const engineSections = engineNames.toReversed().flatMap(name => {
   return schema ? [[name, schema] as const] : [];
 });
 
-/** One file. Any key may be left to the profile that it extends. */
+/** The schema of one profile file. Any key may be left to the profile that it extends. */
 export const profileFile = field.section({
   display_name: field.name.describe('The name on the launcher tile.'),
   extends: field.name.describe('Another profile to start from. Maps merge and lists replace.'),
@@ -94,8 +94,10 @@ export const profileFile = field.section({
   ...(Object.fromEntries(engineSections) as object)
 });
 
+/** The checked settings of one file, before `extends` is applied. */
 export type ProfileFile = z.output<typeof profileFile>;
 
+/** The schema of a profile file as JSON Schema, for editors. */
 export function profileJsonSchema(): object {
   return {
     title: 'Tether profile',

@@ -22,7 +22,7 @@ async function stamp(file: string): Promise<string> {
 export class ProfileWatcher {
   private profiles: ProfileView[] = [];
   private specsRevision = '';
-  private fault = '';
+  private lastError = '';
   private seen: string | undefined;
   private checking: Promise<void> | undefined;
   private readonly timer = setInterval(() => void this.check(), INTERVAL_MS);
@@ -51,15 +51,15 @@ export class ProfileWatcher {
 
   private check(): Promise<void> {
     this.checking ??= this.syncIfChanged()
-      .catch((error: unknown) => this.complain(messageOf(error)))
+      .catch((error: unknown) => this.report(messageOf(error)))
       .finally(() => (this.checking = undefined));
     return this.checking;
   }
 
   /** The next check tries again, so the same fault is logged once. */
-  private complain(fault: string): void {
-    if (fault !== this.fault) {
-      this.log.error(`Cannot write kernelspecs: ${(this.fault = fault)}`);
+  private report(lastError: string): void {
+    if (lastError !== this.lastError) {
+      this.log.error(`Cannot write kernelspecs: ${(this.lastError = lastError)}`);
     }
   }
 
@@ -72,7 +72,7 @@ export class ProfileWatcher {
     this.profiles = entries.map(viewProfile);
     this.specsRevision = (await syncKernelspecs(this.jupyter, entries)).revision;
     this.seen = fingerprint;
-    this.fault = '';
+    this.lastError = '';
   }
 
   /** Installing an engine touches site-packages, and brings a built-in profile. */

@@ -2,7 +2,10 @@
 import type { KeyProblem, Profile } from '../model/profile';
 import { schedulerOf } from '../plugins';
 
-/** Workers that follow the load, or have a queue of their own, cannot simply fill the nodes. */
+/**
+ * Fills in `workers.count` where workers follow the load or have their own queue, and so cannot
+ * simply fill the nodes.
+ */
 export function withFirstCount(profile: Profile): Profile {
   const { count, min = 1, max, queue } = profile.workers ?? {};
   return count === undefined && (max ?? queue)
@@ -10,6 +13,7 @@ export function withFirstCount(profile: Profile): Profile {
     : profile;
 }
 
+/** Finds keys under `workers` that contradict each other or the scheduler. */
 export function checkWorkers(profile: Profile): KeyProblem | undefined {
   const { count, min, max, queue, walltime } = profile.workers ?? {};
   if (min !== undefined && max === undefined) {

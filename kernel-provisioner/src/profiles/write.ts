@@ -7,13 +7,13 @@ import { createFile } from '../util/files';
 import { installedEngines, loadProfiles } from './catalog';
 import { syncKernelspecs } from './kernelspecs';
 
-/** Any text as a name that a profile can have. */
+/** Turns any text into a name that a profile can have. */
 export function nameFrom(text: string): string {
   const plain = text.toLowerCase().replace(/[^a-z0-9._]+/g, '-');
   return plain.replace(/^[^a-z0-9]+|-$/g, '').slice(0, 80) || 'cluster';
 }
 
-/** It never replaces a file. */
+/** Writes a new profile into the user's own folder. It never replaces a file. */
 export async function writeProfile(
   jupyter: Jupyter,
   name: string,
@@ -30,6 +30,7 @@ export async function writeProfile(
   return { name, file };
 }
 
+/** Brings the kernelspecs, and so the launcher's tiles, up to date with the profiles. */
 export async function makeTiles(jupyter: Jupyter): Promise<void> {
   await syncKernelspecs(jupyter, await loadProfiles(jupyter, await installedEngines(jupyter)));
 }

@@ -11,17 +11,35 @@ import type { JobRequest, JobSize, Scheduler } from '../model/scheduler';
 import { quote, quoteFile } from '../util/shell';
 
 const FOR_THE_JOB = [
-  ...['PATH', 'HOME', 'USER', 'LOGNAME', 'SHELL', 'LANG', 'LC_\\w+', 'TZ', 'LD_LIBRARY_PATH'],
-  ...['KRB5CCNAME', 'MODULEPATH', 'JAVA_HOME', 'SPARK_HOME', 'SPARK_CONF_DIR', 'HADOOP_CONF_DIR'],
-  ...['CONDA_EXE', 'CONDA_ENVS_PATH', 'MAMBA_EXE', 'MAMBA_ROOT_PREFIX']
+  'PATH',
+  'HOME',
+  'USER',
+  'LOGNAME',
+  'SHELL',
+  'LANG',
+  'LC_\\w+',
+  'TZ',
+  'LD_LIBRARY_PATH',
+  'KRB5CCNAME',
+  'MODULEPATH',
+  'JAVA_HOME',
+  'SPARK_HOME',
+  'SPARK_CONF_DIR',
+  'HADOOP_CONF_DIR',
+  'CONDA_EXE',
+  'CONDA_ENVS_PATH',
+  'MAMBA_EXE',
+  'MAMBA_ROOT_PREFIX'
 ];
 
-export const REASONS = {
+/** The usual explanations for refusing one of a profile's `options`. */
+export const WHY_RESERVED = {
   name: 'Tether finds its jobs by their names.',
   output: "The job's output is in the panel and in `jupyter tether logs`.",
   unfit: 'A kernel cannot run with it.'
 };
 
+/** Makes a `Scheduler.variables` pattern: those that any job needs, and the scheduler's own. */
 export function variablesWith(...own: string[]): RegExp {
   return new RegExp(`^(${[...FOR_THE_JOB, ...own].join('|')})$`);
 }
@@ -39,13 +57,16 @@ export const BATCH_DEFAULTS = {
   identify: host => outputOf(host, ['uname', '-n'])
 } satisfies Partial<Scheduler>;
 
-/** In a job script one writes `-C skylake` or `-R "select[gpu]"`; as arguments, each is two. */
+/** Splits an option as a job script has it, such as `-C skylake`, into command-line arguments. */
 export function splitOption(option: string): string[] {
   const [, name, , value] = /^(--?[\w-]+)\s+(["']?)(.+)\2$/s.exec(option) ?? [];
   return name ? [name, value] : [option];
 }
 
-/** `reserved` has the options that would hide a job or break its layout, and what to do instead. */
+/**
+ * Refuses a profile's option that would hide a job or break its layout. `reserved` has a pattern
+ * for each, with what to do instead, and `form` shows how an option is written.
+ */
 export function checkReserved(
   { options = [] }: Profile,
   reserved: [RegExp, string][],
@@ -63,6 +84,9 @@ export function checkReserved(
   return undefined;
 }
 
+/**
+ * Turns the words with which a scheduler refused a job into an error with a cause and a next step.
+ */
 export function refusalOf(scheduler: string, words: string): FailureError {
   const what = `${scheduler} refused the job.`;
   const found = readText(words, true);
@@ -73,6 +97,7 @@ export function refusalOf(scheduler: string, words: string): FailureError {
   return new FailureError(cause, message, words);
 }
 
+/** Runs a command and returns what it printed. Throws if the command fails. */
 export async function outputOf(host: Host, command: string[], env = {}): Promise<string> {
   const result = await host.run(command, { env });
   if (result.code !== 0) {
@@ -81,15 +106,16 @@ export async function outputOf(host: Host, command: string[], env = {}): Promise
   return result.stdout;
 }
 
-/** MiB for each node, for a scheduler whose default is not known. */
+/** The MiB to request for each node, from a scheduler whose default is not known. */
 export function memoryOf({ memory, leastMemory }: JobSize): number | undefined {
   return memory === 'all' ? undefined : (memory ?? (leastMemory || undefined));
 }
 
 /**
- * For a scheduler that shows a job's script to other users, or takes none. The lines go into a
- * private file in the shared home, and run in a login shell below one that has the `traps`. Both
- * ignore USR1, which is only a warning. Gives the one line of `sh` that runs that file.
+ * Writes a job's script to a private file in the shared home, and returns the one line of `sh`
+ * that runs it. This suits a scheduler that shows scripts to other users, or takes none. The
+ * `lines` run in a login shell, below one that has the `traps`. Both ignore USR1, which is only a
+ * warning.
  */
 export async function placeScript(
   host: Host,

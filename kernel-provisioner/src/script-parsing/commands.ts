@@ -1,5 +1,6 @@
 /** Splits a shell script into commands, and fills in the variables that it sets. It runs nothing. */
 
+/** One word of a command, after quotes and known variables have been resolved. */
 export interface Word {
   text: string;
   /** It still holds a `$NAME` or a command, whose value only a run would give. */
@@ -10,11 +11,12 @@ export interface Word {
   isWhole?: boolean;
 }
 
+/** One simple command of a script. */
 export interface Command {
   line: number;
-  /** After a command's own assignments, and words such as `then`. */
+  /** The program and its arguments, without leading assignments and keywords such as `then`. */
   words: Word[];
-  /** Those that it makes with `export`, or for its own program. */
+  /** The variables that it exports, or sets for its own program. */
   exports: Map<string, Word>;
   /** It is inside an `if`, a `case` or a loop, or follows a test. */
   isNested: boolean;
@@ -30,6 +32,7 @@ export interface Folders {
   readonly ownPath: string;
 }
 
+/** Thrown where a script has a quote that is never closed. */
 export class UnclosedQuote extends Error {}
 
 const KEYWORDS = /^(if|then|elif|else|fi|while|until|do|done|esac|[{}!])$/;
@@ -298,7 +301,10 @@ function split(word: Word): Word[] {
   return texts.map(text => ({ text, isOpen: word.isOpen && /[$`]/.test(text) }));
 }
 
-/** `known` has the variables that the scheduler would set. It throws at an unclosed quote. */
+/**
+ * Yields a script's commands in order. `known` has the variables that the scheduler would set. It
+ * throws `UnclosedQuote`.
+ */
 export function readCommands(
   script: string,
   known: Record<string, string>,

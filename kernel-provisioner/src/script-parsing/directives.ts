@@ -1,6 +1,6 @@
 /** What the directives of all batch schedulers, such as `#SBATCH` lines, have in common. */
 
-/** The words of a scheduler's directive, in which nothing expands. A comment ends them. */
+/** Splits a scheduler's directive into words, in which nothing expands. A comment ends them. */
 export function directiveWords(line: string, hashEndsWord: boolean): string[] {
   const words = [];
   for (const [word] of line.matchAll(/(?:"[^"]*"|'[^']*'|\\.|\S)+/g)) {

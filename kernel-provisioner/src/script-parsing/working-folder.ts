@@ -3,6 +3,7 @@ import path from 'node:path';
 
 const isAbsolute = (text: string) => /^[/~$]/.test(text);
 
+/** Follows a script's `cd` commands, so that its relative paths can be resolved. */
 export class WorkingFolder {
   /** Undefined where it is not known, so that a path stays relative to the notebook's folder. */
   private current: string | undefined;

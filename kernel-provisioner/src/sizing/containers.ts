@@ -20,6 +20,7 @@ function containers(cores: number, memory: number, copies: number): JobSize {
   return { nodes: 1, cores, memory, leastMemory: memory, copies, spread: false };
 }
 
+/** The size of the kernel's container. */
 export function kernelContainer(profile: Profile): JobSize {
   const { cores = 1, memory } = profile;
   return containers(
@@ -29,6 +30,7 @@ export function kernelContainer(profile: Profile): JobSize {
   );
 }
 
+/** The size of each worker that the profile starts with. */
 export function containerWorkers(profile: Profile): WorkerSize[] {
   const rules = engineOf(profile).cluster?.rules(profile);
   const {
@@ -39,6 +41,7 @@ export function containerWorkers(profile: Profile): WorkerSize[] {
   return Array.from({ length }, () => ({ cores, memory }));
 }
 
+/** The size to request for `copies` containers that each hold one such worker. */
 export function workerContainers(
   profile: Profile,
   { cores, memory }: WorkerSize,
@@ -48,6 +51,7 @@ export function workerContainers(
   return containers(cores, footprint + (integrationOf(profile) ? 0 : BESIDE_WORKER), copies);
 }
 
+/** Refuses a `memory` that cannot be the size of the kernel's container. */
 export function checkKernelContainer(profile: Profile): KeyProblem | undefined {
   const least = leastForKernel(profile);
   if (profile.memory === 'all') {

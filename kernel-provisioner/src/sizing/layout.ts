@@ -4,11 +4,13 @@ import type { Profile } from '../model/profile';
 import type { NodeSize } from '../model/scheduler';
 import { engines } from '../plugins';
 
+/** The size of one worker, and the node that it goes on. */
 export interface Placement extends WorkerSize {
   /** An index into the nodes, where 0 is the kernel's. Null if it needs a job of its own. */
   node: number | null;
 }
 
+/** The MiB that are set aside for the agent on a workers' node. */
 export const AGENT_MEMORY = 128;
 const CORES_PER_WORKER = 4;
 
@@ -85,6 +87,7 @@ function countsPerNode(rooms: NodeSize[], rules: WorkerRules, count: number | un
   );
 }
 
+/** Divides the nodes among the profile's workers, after setting aside what the kernel needs. */
 export function layOut(profile: Profile, nodes: NodeSize[]): Placement[] {
   const engine = engines[profile.engine];
   if (!engine.cluster) {

@@ -24,7 +24,7 @@ function smallestNode(profile: Profile): NodeSize {
   };
 }
 
-/** A guess at the nodes, for as long as the job has none. */
+/** Guesses the size of the nodes of the kernel's job, for as long as it has none. */
 export function expectedNodes(profile: Profile): NodeSize[] {
   const smallest = smallestNode(profile);
   const memory = typeof profile.memory === 'number' ? profile.memory : smallest.memory;
@@ -34,6 +34,7 @@ export function expectedNodes(profile: Profile): NodeSize[] {
   }));
 }
 
+/** The size to request for the kernel's job. */
 export function mainJobSize(profile: Profile): JobSize {
   if (schedulerOf(profile).containers) {
     return kernelContainer(profile);
@@ -50,7 +51,7 @@ export function mainJobSize(profile: Profile): JobSize {
   };
 }
 
-/** One-node jobs for the workers that the main job has no room for. */
+/** The size to request for workers that the kernel's job has no room for, one job for each. */
 export function workerJobSize(profile: Profile, worker: WorkerSize, copies: number): JobSize {
   if (schedulerOf(profile).containers) {
     return workerContainers(profile, worker, copies);
@@ -59,31 +60,36 @@ export function workerJobSize(profile: Profile, worker: WorkerSize, copies: numb
   return { nodes: 1, cores: worker.cores, memory, leastMemory: memory, copies, spread: true };
 }
 
-/** As the scheduler should see it for a worker's own job. `left` is the kernel's time, in seconds. */
+/**
+ * The profile with the queue and time limit of a worker's own job. `left` is the kernel's time, in
+ * seconds.
+ */
 export function workerProfile(profile: Profile, left = Infinity): Profile {
   const { queue = profile.queue, walltime = profile.walltime ?? Infinity } = profile.workers ?? {};
   const seconds = Math.max(60, Math.min(walltime, left));
   return { ...profile, queue, walltime: Number.isFinite(walltime) ? seconds : undefined };
 }
 
-/** A worker's job, where that is known before the kernel's has started. */
+/** The size of a worker's job, where that is known before the kernel's job has started. */
 export function expectedWorkerJob(profile: Profile): JobSize | undefined {
   const [worker] = schedulerOf(profile).containers ? containerWorkers(profile) : [];
   return worker && workerContainers(profile, worker, 1);
 }
 
+/** The MiB that a worker takes from its node, overhead included. */
 export function footprintOf(profile: Profile, { memory }: WorkerSize): number {
   return engines[profile.engine].cluster?.rules(profile).footprint(memory) ?? memory;
 }
 
+/** Finds a size in the profile that is too small for the kernel or for a worker. */
 export function checkFit(profile: Profile): KeyProblem | undefined {
   const { label, cluster, headMemory } = engines[profile.engine];
   const smallest = smallestNode(profile);
   const enough = `Raise it to ${formatMemory(smallest.memory)} or more`;
   const { containers } = schedulerOf(profile);
-  const objection = containers && checkKernelContainer(profile);
-  if (objection) {
-    return objection;
+  const problem = containers && checkKernelContainer(profile);
+  if (problem) {
+    return problem;
   }
   if (typeof profile.memory === 'number' && profile.memory < headMemory(profile)) {
     return { key: 'memory', message: `It is too little for a ${label} kernel. ${enough}.` };

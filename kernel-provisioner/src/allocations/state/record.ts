@@ -1,7 +1,7 @@
 /** The record of one allocation. Times are milliseconds since the epoch. */
 import type { NodeFacts, Report } from '../../../../protocol/link';
 import type { Bill, Changes, Trouble } from '../../../../protocol/views';
-import type { Finding } from '../../diagnosis/tally';
+import type { Finding } from '../../diagnosis/findings';
 import type { WorkerSize } from '../../model/engine';
 import type { Failure } from '../../model/failure';
 import type { Environment } from '../../model/host';

@@ -1,5 +1,5 @@
 /** Why a job or a worker that ran was ended. */
-import type { Sign } from './rule';
+import type { Rule } from './rule';
 
 /** A Slurm state, as scontrol, seff, sacct and Slurm's mail give it. */
 const state = (name: string) => [
@@ -9,7 +9,8 @@ const state = (name: string) => [
   `|${name}|`
 ];
 
-export const ENDINGS: Sign[] = [
+/** The rules for a job or a worker that was ended by a limit, a failed node or a person. */
+export const ENDINGS: Rule[] = [
   {
     cause: 'thread-limit',
     verdict: ['TERM_{THREAD|PROCESS}LIMIT'],

@@ -1,6 +1,8 @@
 import type { Cause } from '../../../../protocol/views';
 
 /**
+ * How strongly a phrase points to its cause.
+ *
  * - `verdict`: the scheduler's word on why it ended a job.
  * - `proof`: the cause itself.
  * - `suspicion`: the cause, if the run failed. Healthy runs print it too.
@@ -8,8 +10,8 @@ import type { Cause } from '../../../../protocol/views';
  */
 export type Strength = 'verdict' | 'proof' | 'suspicion' | 'symptom';
 
-/** The phrases are written as `phrases.ts` says. */
-export interface Sign extends Partial<Record<Strength, string[]>> {
+/** The phrases that point to one cause, by their strength. `phrases.ts` gives their syntax. */
+export interface Rule extends Partial<Record<Strength, string[]>> {
   cause: Cause;
   /** A next step that is better than the cause's usual one. */
   hint?: string;

@@ -1,5 +1,5 @@
 /** What is wrong with the programs that a job runs. */
-import type { Sign } from './rule';
+import type { Rule } from './rule';
 
 const ACTIVATORS = '{conda|mamba|micromamba|activate|conda.sh}';
 const PYTHONS = '{python|python3|jupyter}';
@@ -7,7 +7,8 @@ const IS_ABSENT = "{: No such file|': No such file|: command not found|: not fou
 const LAUNCHERS =
   '{jupyter-*|jupyterhub-singleuser|batchspawner-singleuser|dask|dask-*|spark-submit|pyspark}';
 
-export const SOFTWARE: Sign[] = [
+/** The rules for missing or mismatched modules, environments, packages and libraries. */
+export const SOFTWARE: Rule[] = [
   {
     cause: 'module-not-found',
     isSetup: true,

@@ -1,7 +1,8 @@
 /** Why a scheduler turns a job down. */
-import type { Sign } from './rule';
+import type { Rule } from './rule';
 
-export const SUBMISSION: Sign[] = [
+/** The rules for a job that was refused, or could not be submitted. */
+export const SUBMISSION: Rule[] = [
   {
     cause: 'auth',
     hint: 'Slurm cannot tell who you are on this host. See whether `squeue` works there, and tell the administrators if not.',

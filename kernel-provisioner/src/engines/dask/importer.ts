@@ -1,7 +1,10 @@
 import type { Importer, ProfileDraft } from '../../model/importer';
 import type { Word } from '../../script-parsing/commands';
 
-/** As `dask.utils.parse_bytes` reads it, in MiB: G and GB are decimal, and a bare number is bytes. */
+/**
+ * Parses a size into MiB as `dask.utils.parse_bytes` does: G and GB are decimal, and a bare number
+ * is bytes.
+ */
 export function daskSize(text: string): number | undefined {
   const [, amount, unit = '', binary] =
     /^([\d.]+(?:e\+?\d+)?)(?:([kmgtp])(i)?)?b?$/.exec(text.replaceAll(' ', '').toLowerCase()) ?? [];
@@ -10,7 +13,7 @@ export function daskSize(text: string): number | undefined {
 }
 
 /** The arguments of `dask worker`, or of its kin. */
-function takeDaskWorker(draft: ProfileDraft, words: Word[]): void {
+function readWorkerArguments(draft: ProfileDraft, words: Word[]): void {
   const line = words.map(({ text }) => text).join('\0');
   const option = (name: string) => new RegExp(`(?:^|\0)--${name}[\0=]([^\0]+)`).exec(line)?.[1];
   draft.set('engine', 'dask');
@@ -37,7 +40,7 @@ export const daskImporter: Importer = {
   readCommand(draft, program, args) {
     const startsCluster = program !== 'dask' || /^(scheduler|worker|cuda)$/.test(args[0]?.text);
     if (startsCluster) {
-      takeDaskWorker(draft, args);
+      readWorkerArguments(draft, args);
     }
     return startsCluster;
   },

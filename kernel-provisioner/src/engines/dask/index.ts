@@ -14,6 +14,7 @@ function shared({ profile, secrets, reports, pagesUrl }: EngineContext): Program
   };
 }
 
+/** A Dask cluster with TLS: a scheduler beside the kernel, and a `client` in the notebook. */
 export const dask: Engine = {
   label: 'Dask',
   icon: tileIcon(

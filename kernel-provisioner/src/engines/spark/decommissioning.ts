@@ -1,4 +1,7 @@
-/** Lets an executor that is retired hand its blocks to the others, unless something else keeps shuffles. */
+/**
+ * The properties that let a departing executor hand its blocks to the others. There are none if
+ * something else keeps the shuffle data.
+ */
 export function decommissioning(conf: Record<string, string>): Record<string, string> {
   const isOwnShuffle =
     !('spark.shuffle.manager' in conf) && conf['spark.shuffle.service.enabled']?.trim() !== 'true';

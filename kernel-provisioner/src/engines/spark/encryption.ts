@@ -1,4 +1,7 @@
-/** Encrypts what Spark's processes send each other. It needs `spark.authenticate`, whose secret it uses. */
+/**
+ * The properties that encrypt Spark's own traffic. They need `spark.authenticate`, whose secret
+ * they use.
+ */
 export const ENCRYPTION = {
   'spark.network.crypto.enabled': 'true',
   // The first version derives no key of its own from the exchange. A Spark before 3.4.3 ignores this.

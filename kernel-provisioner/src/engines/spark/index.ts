@@ -53,7 +53,7 @@ function driverSettings(context: EngineContext): Program['settings'] {
   };
 }
 
-/** A standalone cluster. Each worker is one executor, under a Worker daemon of its own. */
+/** A standalone Spark cluster. Each worker is one executor, under a Worker daemon of its own. */
 export const spark: Engine = {
   label: 'Spark',
   icon: tileIcon('#d1491f', '<path d="M35 14 20 35h11l-2 15 15-21H33z"/>'),

@@ -1,12 +1,17 @@
+/**
+ * How much memory Spark's processes take, by the profile and Spark's own defaults. Amounts are in
+ * MiB.
+ */
 import type { WorkerRules } from '../../model/engine';
 import type { Profile } from '../../model/profile';
 
 const DEFAULT_DRIVER_HEAP = 1024;
-/** The master, the process that holds the driver, and the kernel. */
+/** The memory for the master, the process that holds the driver, and the kernel. */
 export const BESIDE_DRIVER = 768;
+/** The memory for the Worker daemon that starts an executor. */
 export const WORKER_DAEMON = 256;
 
-/** A size as Spark reads it, in MiB. Every unit is binary. */
+/** Parses a size into MiB as Spark does. Every unit is binary. */
 export function sparkSize(text: string, bareUnit = 'm'): number | undefined {
   const match = /^(\d+)(?:([kmgt])b?|(b))?$/.exec(text.trim().toLowerCase());
   const power = 'bkmgt'.indexOf(match?.[2] ?? match?.[3] ?? bareUnit) - 2;
@@ -22,7 +27,10 @@ function withOverhead(profile: Profile, role: 'driver' | 'executor', heap: numbe
   return heap + (overhead ?? Math.max(384, Math.ceil(heap / 10)));
 }
 
-/** Unless it is set, half of `room`, which the driver shares with the kernel. */
+/**
+ * The driver's heap. Unless it is set, it is half of `room`, which the driver shares with the
+ * kernel.
+ */
 export function driverHeap(profile: Profile, room = 0): number {
   return (
     sizeSetting(profile, 'spark.driver.memory') ??
@@ -30,11 +38,12 @@ export function driverHeap(profile: Profile, room = 0): number {
   );
 }
 
+/** The memory for the driver and all that runs beside it. */
 export function headMemory(profile: Profile): number {
   return withOverhead(profile, 'driver', driverHeap(profile)) + BESIDE_DRIVER;
 }
 
-/** For an executor alone. */
+/** The rules for sizing an executor that has no Worker daemon. */
 export function executorRules(profile: Profile): WorkerRules {
   const cores = Number(profile.spark?.conf?.['spark.executor.cores']);
   const offHeap =
@@ -51,7 +60,7 @@ export function executorRules(profile: Profile): WorkerRules {
   };
 }
 
-/** For an executor and the daemon that starts it. */
+/** The rules for sizing an executor together with the daemon that starts it. */
 export function workerRules(profile: Profile): WorkerRules {
   const rules = executorRules(profile);
   return { ...rules, footprint: heap => rules.footprint(heap) + WORKER_DAEMON };

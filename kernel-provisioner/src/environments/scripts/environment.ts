@@ -6,13 +6,19 @@ import { quote, quotePath } from '../../util/shell';
 
 type Settings = NonNullable<Profile['environment']>;
 
-/** Sites that provide Jupyter as a module set these. The last is EasyBuild's. */
+/**
+ * Matches the variables by which Jupyter's Python finds its packages, where a site's module
+ * provides it. The last is EasyBuild's.
+ */
 export const PYTHON_VARIABLES = /^(PYTHON(PATH|HOME|USERBASE)|EBPYTHONPREFIXES)$/;
 
-/** What each scheduler calls the folder from which a job was submitted. */
+/** The variables in which schedulers name the folder that a job was submitted from. */
 export const SUBMIT_FOLDERS = ['SLURM_SUBMIT_DIR', 'LS_SUBCWD', 'SGE_O_WORKDIR'];
 
-/** `tether: [cause] message` is how a job tells the service why it cannot go on. */
+/**
+ * The Bash functions that the generated lines call. `tether_fail` tells the service why a job
+ * cannot go on.
+ */
 export const HELPERS = `
 tether_fail() {
   printf 'tether: [%s] %s\\n' "$1" "\${2//$'\\n'/ }" >&2
@@ -169,7 +175,10 @@ function shippedLines(settings: Settings, { root }: Shipment): string[] {
   ];
 }
 
-/** Leaves the interpreter in `$tether_python`: the last one that a step chose, or else Jupyter's. */
+/**
+ * Bash that activates the environment. It leaves in `$tether_python` the last interpreter that a
+ * step chose, or else Jupyter's.
+ */
 export function environmentLines(
   settings: Settings,
   jupyterPython: JupyterPython,

@@ -2,7 +2,10 @@
 import { EXIT_STATUSES } from '../../diagnosis/stated';
 import { quote } from '../../util/shell';
 
-/** Start-up files are unlikely to use so high a descriptor. */
+/**
+ * The file descriptor on which the login shell gets its script. Start-up files are unlikely to use
+ * so high a one.
+ */
 export const SCRIPT_FD = 57;
 
 const RUN = `set +aeuvx; tether_script=$(cat <&${SCRIPT_FD}); exec ${SCRIPT_FD}<&-; eval "$tether_script"`;

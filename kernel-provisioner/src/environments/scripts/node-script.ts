@@ -8,7 +8,10 @@ import type { Credentials } from './credentials';
 import { environmentLines, HELPERS, SUBMIT_FOLDERS } from './environment';
 import { unpackLines } from './unpack';
 
-/** What an agent goes by while it reaches no service, in seconds. */
+/**
+ * The time limits and dialling rules that an agent follows while it reaches no service. Times are
+ * in seconds.
+ */
 export interface Limits {
   detachedTimeout: number;
   /** Until the service gives another. */
@@ -21,6 +24,7 @@ export interface Limits {
   dial: 'auto' | 'nodes' | 'service';
 }
 
+/** All that goes into the script that each node runs. */
 export interface NodeScriptParts {
   profile: Profile;
   /** The notebook's folder. */
@@ -32,7 +36,10 @@ export interface NodeScriptParts {
   agentFiles: Record<string, string>;
 }
 
-/** The script that each node runs. The agent and its secret travel inside it, and never in argv. */
+/**
+ * Makes the script that each node runs. The agent and its secret travel inside it, and never in
+ * argv.
+ */
 export function nodeScript({
   profile,
   cwd,
@@ -43,7 +50,7 @@ export function nodeScript({
   agentFiles
 }: NodeScriptParts): string {
   const { 'bootstrap.py': bootstrap, ...files } = agentFiles;
-  const parcel = {
+  const payload = {
     files,
     settings: {
       ...credentials,
@@ -64,7 +71,7 @@ export function nodeScript({
     ...(shipment ? unpackLines(shipment, credentials, scratch) : []),
     ...environmentLines(profile.environment ?? {}, jupyterPython, shipment),
     `exec "$tether_python" -c ${quote(bootstrap)} "$1" ${facts.join(' ')} ${scratch} \\`,
-    `  3<<<${deflateSync(JSON.stringify(parcel)).toString('base64')}`,
+    `  3<<<${deflateSync(JSON.stringify(payload)).toString('base64')}`,
     '}',
     // Bash reads this script from its input, which the user's commands must not eat.
     'tether_main "$1" </dev/null',

@@ -52,7 +52,10 @@ tether_unpack() {
 }
 `;
 
-/** Sets `tether_shipped` to the unpacked archive, unless the scheduler has. `scratch` is a shell word. */
+/**
+ * Bash that fetches and unpacks the archive into `$tether_shipped`, unless the scheduler has.
+ * `scratch` is a shell word.
+ */
 export function unpackLines(
   { file, digest, format }: Shipment,
   { kernel, secret, endpoint }: Credentials,

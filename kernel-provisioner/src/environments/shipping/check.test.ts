@@ -6,7 +6,7 @@ import os from 'node:os';
 import path from 'node:path';
 import fc from 'fast-check';
 import { checkContents } from './check';
-import { readContents } from './entries';
+import { readContents } from './read-archive';
 
 const root = fs.mkdtempSync(path.join(os.tmpdir(), 'tether-'));
 afterAll(() => fs.rmSync(root, { recursive: true }));

@@ -1,24 +1,25 @@
 /** Refuses an archive that would fail on a node, where the reason is much harder to see. */
 import path from 'node:path';
 import { FailureError } from '../../model/failure';
-import type { Contents, Entry } from './entries';
-import { plainName, Tree } from './tree';
+import type { ArchiveContents, ArchiveEntry } from './read-archive';
+import { plainName, ArchiveTree } from './tree';
 
 const REPACK = 'Pack the environment as a .tar.gz, with conda-pack or venv-pack.';
 const PYTHON = /^((?:[^/]+\/)?)bin\/python3?$/;
 const PACKAGE = /^lib(?:64)?\/python3\.\d+t?\/site-packages\/([^/]+)\/__init__\.pyc?$/;
 
-export interface Findings {
+/** Where the environment is in an archive that has passed the checks, and what it holds. */
+export interface ArchiveSummary {
   root: string;
   /** The packages that its Python can import. */
   packages: string[];
 }
 
-function refuse(fault: string, fix: string): never {
-  throw new FailureError('bad-archive', `${fault} ${fix}`);
+function refuse(problem: string, fix: string): never {
+  throw new FailureError('bad-archive', `${problem} ${fix}`);
 }
 
-function checkPlace(tree: Tree, { name, type, text = '' }: Entry): void {
+function checkPlace(tree: ArchiveTree, { name, type, text = '' }: ArchiveEntry): void {
   const leaves = (written: string) => written.startsWith('/') || written.split('/').includes('..');
   const fix = 'Pack it again from inside the environment\'s folder, with no "../" or leading "/".';
   if (leaves(name) || (type === 'link' && leaves(text))) {
@@ -32,7 +33,7 @@ function checkPlace(tree: Tree, { name, type, text = '' }: Entry): void {
   }
 }
 
-function checkLink(tree: Tree, name: string, { text }: Entry): void {
+function checkLink(tree: ArchiveTree, name: string, { text }: ArchiveEntry): void {
   const end = tree.resolve(name);
   // YARN walks all that it unpacks, and a link to a folder above itself has no bottom.
   const holdsItself = end.type === 'inside' && (end.path === '' || name.startsWith(`${end.path}/`));
@@ -45,7 +46,7 @@ function checkLink(tree: Tree, name: string, { text }: Entry): void {
 }
 
 /** A program or a library that holds nothing but the name of another was a link once. */
-function wasLink(tree: Tree, name: string, { type, text }: Entry): boolean {
+function wasLink(tree: ArchiveTree, name: string, { type, text }: ArchiveEntry): boolean {
   if (
     type !== 'file' ||
     !text ||
@@ -57,7 +58,7 @@ function wasLink(tree: Tree, name: string, { type, text }: Entry): boolean {
   return text.startsWith('/') || tree.entries.has(path.posix.join(path.posix.dirname(name), text));
 }
 
-function findRoot(tree: Tree): string {
+function findRoot(tree: ArchiveTree): string {
   const [python] = [...tree.entries.keys()]
     .filter(name => PYTHON.test(name))
     .sort((a, b) => a.length - b.length);
@@ -76,8 +77,15 @@ function findRoot(tree: Tree): string {
   return PYTHON.exec(python)![1];
 }
 
-export function checkContents({ format, entries }: Pick<Contents, 'format' | 'entries'>): Findings {
-  const tree = new Tree(entries);
+/**
+ * Checks an archive's paths, links, Python and ipykernel. Throws a `FailureError` that names the
+ * entry at fault.
+ */
+export function checkContents({
+  format,
+  entries
+}: Pick<ArchiveContents, 'format' | 'entries'>): ArchiveSummary {
+  const tree = new ArchiveTree(entries);
   entries.forEach(entry => checkPlace(tree, entry));
   for (const [name, entry] of tree.entries) {
     if (entry.type === 'symlink' && format === 'zip') {

@@ -2,17 +2,19 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Watch } from './entries';
+import type { ReadProgress } from './read-archive';
 
 /** Python rewrites the first as it runs. A base conda holds the others, and does not pack them. */
 const PASSED_OVER = /(^|\/)__pycache__$|^(pkgs|envs)$/;
 
-export interface Listed {
+/** A file's path within a folder, with its size and times. */
+export interface ListedFile {
   name: string;
   stat: fs.Stats;
 }
 
-export async function listFiles(root: string, folder = ''): Promise<Listed[]> {
+/** Lists all the files and links that would be packed from a folder, in a fixed order. */
+export async function listFiles(root: string, folder = ''): Promise<ListedFile[]> {
   const names = (await fs.promises.readdir(path.join(root, folder)))
     .map(name => path.join(folder, name))
     .filter(name => !PASSED_OVER.test(name))
@@ -26,17 +28,24 @@ export async function listFiles(root: string, folder = ''): Promise<Listed[]> {
   return found.flat();
 }
 
+/** The SHA-256 of a text, in hexadecimal. */
 export function sha256(text: string): string {
   return createHash('sha256').update(text).digest('hex');
 }
 
-export function stampOf(files: Listed[]): string {
+/** A cheap hash of the files' names, sizes and times, which changes when any of them is touched. */
+export function stampOf(files: ListedFile[]): string {
   return sha256(
     JSON.stringify(files.map(({ name, stat }) => [name, stat.size, stat.mtimeMs, stat.ctimeMs]))
   );
 }
 
-export async function digestOf(root: string, files: Listed[], watch: Watch): Promise<string> {
+/** A hash of the files' names and contents, which reads them all. */
+export async function digestOf(
+  root: string,
+  files: ListedFile[],
+  watch: ReadProgress
+): Promise<string> {
   const hash = createHash('sha256');
   for (const [index, { name, stat }] of files.entries()) {
     watch.signal?.throwIfAborted();

@@ -2,12 +2,12 @@
 import fs from 'node:fs/promises';
 import type { Engine } from '../../model/engine';
 import { FailureError } from '../../model/failure';
-import type { Origin, Shipment } from '../../model/shipment';
+import type { LaunchOrigin, Shipment } from '../../model/shipment';
 import { checkContents } from './check';
 import { stampOf } from './digest';
-import { readContents } from './entries';
+import { readContents } from './read-archive';
 import { locateFile, locatePython, type FoundPython } from './locate';
-import { pack, type Workshop } from './pack';
+import { pack, type PackingContext } from './pack';
 
 /** Raise it when the checks change, so that archives are checked again. */
 const CHECKS = 1;
@@ -16,9 +16,9 @@ async function inspect(
   file: string,
   title: string,
   engine: Engine,
-  workshop: Workshop
+  packing: PackingContext
 ): Promise<Shipment> {
-  const { cache, preparation } = workshop;
+  const { cache, preparation } = packing;
   const stat = await fs.stat(file);
   const { packages, ...shipment } = await cache
     .recall(`check ${CHECKS} of ${file}`, stampOf([{ name: file, stat }]), async () => {
@@ -45,8 +45,8 @@ async function inspect(
 
 /** Where shipping is only the scheduler's default, an environment that is not here may be on the nodes. */
 async function findPackable(
-  origin: Origin,
-  { host, preparation }: Workshop
+  origin: LaunchOrigin,
+  { host, preparation }: PackingContext
 ): Promise<FoundPython | undefined> {
   try {
     const python = await locatePython(host, origin);
@@ -68,20 +68,23 @@ async function findPackable(
   }
 }
 
-/** Null if the nodes are to use an environment of their own. Throws a `FailureError`. */
+/**
+ * Finds or packs the archive to ship, and checks it. Returns null if the nodes are to use an
+ * environment of their own. Throws a `FailureError`.
+ */
 export async function prepareShipment(
-  origin: Origin,
+  origin: LaunchOrigin,
   { engine, sharesFiles }: { engine: Engine; sharesFiles: boolean },
-  workshop: Workshop
+  packing: PackingContext
 ): Promise<Shipment | null> {
   const { profile, jupyterPython } = origin;
   const ship = profile.environment?.ship ?? !sharesFiles;
   if (typeof ship === 'string') {
-    const file = await locateFile(workshop.host, origin, ship);
-    return inspect(file, file, engine, workshop);
+    const file = await locateFile(packing.host, origin, ship);
+    return inspect(file, file, engine, packing);
   }
-  const python = ship && (await findPackable(origin, workshop));
+  const python = ship && (await findPackable(origin, packing));
   return python
-    ? inspect(await pack(python, jupyterPython, workshop), python.prefix, engine, workshop)
+    ? inspect(await pack(python, jupyterPython, packing), python.prefix, engine, packing)
     : null;
 }

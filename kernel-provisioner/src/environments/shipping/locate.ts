@@ -1,5 +1,13 @@
 /** Finds, on the submitting host, what a profile's environment stands for. */
+import { statedFailure } from '../../diagnosis/stated';
+import { errorTextOf } from '../../hosts/commands';
+import { FailureError } from '../../model/failure';
+import type { Host } from '../../model/host';
+import type { LaunchOrigin } from '../../model/shipment';
+import { quote, quotePath } from '../../util/shell';
+import { environmentLines, HELPERS } from '../scripts/environment';
 
+/** A Python interpreter on the submitting host, and the environment that it belongs to. */
 export interface FoundPython {
   executable: string;
   prefix: string;
@@ -17,21 +25,21 @@ print("\\ntether-found", json.dumps({
     "base": os.path.realpath(sys.executable) + " " + sys.version,
     "kind": "venv" if has("pyvenv.cfg") else "conda" if has("conda-meta") else "other",
 }))`;
-import { statedFailure } from '../../diagnosis/stated';
-import { errorTextOf } from '../../hosts/commands';
-import { FailureError } from '../../model/failure';
-import type { Host } from '../../model/host';
-import type { Origin } from '../../model/shipment';
-import { quote, quotePath } from '../../util/shell';
-import { environmentLines, HELPERS } from '../scripts/environment';
 
-/** The steps that activate the environment. `setup` is for the nodes alone. */
-export function activationLines({ profile, jupyterPython }: Origin): string[] {
+/**
+ * Bash that activates the environment on the submitting host. It omits `setup`, which is for the
+ * nodes.
+ */
+export function activationLines({ profile, jupyterPython }: LaunchOrigin): string[] {
   return environmentLines({ ...profile.environment, setup: undefined }, jupyterPython);
 }
 
 /** Runs Bash in the notebook's folder, and gives what it prints after `tether-found`. */
-export async function probe(host: Host, { cwd }: Origin, lines: string[]): Promise<string> {
+export async function runInNotebookFolder(
+  host: Host,
+  { cwd }: LaunchOrigin,
+  lines: string[]
+): Promise<string> {
   const script = [HELPERS, `cd ${quote(cwd)} 2>/dev/null || cd`, '{', ...lines, '} </dev/null', ''];
   const result = await host.run(['bash', '-s'], { input: script.join('\n') });
   const found = /^tether-found (.*)$/m.exec(result.stdout)?.[1];
@@ -45,13 +53,17 @@ export async function probe(host: Host, { cwd }: Origin, lines: string[]): Promi
   return found;
 }
 
-export async function locatePython(host: Host, origin: Origin): Promise<FoundPython> {
+/** Activates the profile's environment on the host, and describes its Python. */
+export async function locatePython(host: Host, origin: LaunchOrigin): Promise<FoundPython> {
   const lines = [...activationLines(origin), `"$tether_python" -I -c ${quote(DESCRIBE)}`];
-  return JSON.parse(await probe(host, origin, lines)) as FoundPython;
+  return JSON.parse(await runInNotebookFolder(host, origin, lines)) as FoundPython;
 }
 
-export function locateFile(host: Host, origin: Origin, written: string): Promise<string> {
-  return probe(host, origin, [
+/**
+ * Resolves the path in `environment.ship`. Throws a `FailureError` if no readable file is there.
+ */
+export function locateFile(host: Host, origin: LaunchOrigin, written: string): Promise<string> {
+  return runInNotebookFolder(host, origin, [
     `file=${quotePath(written)}`,
     '[[ $file == /* ]] || file=$PWD/$file',
     '[ -f "$file" ] && [ -r "$file" ] ||',

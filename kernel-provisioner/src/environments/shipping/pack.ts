@@ -3,25 +3,26 @@ import { errorTextOf } from '../../hosts/commands';
 import { FailureError, lastErrorLine } from '../../model/failure';
 import type { Host } from '../../model/host';
 import type { ArchiveCache, JupyterPython, Preparation } from '../../model/shipment';
-import { digestOf, listFiles, sha256, stampOf, type Listed } from './digest';
+import { digestOf, listFiles, sha256, stampOf, type ListedFile } from './digest';
 import type { FoundPython } from './locate';
 
 /** Raise it when the packer makes something else of the same files. */
 const RECIPE = 1;
 const PACK_MS = 2 * 3600_000;
 
-export interface Workshop {
+/** What packing needs: the host to run on, the cache of archives, and where to report progress. */
+export interface PackingContext {
   host: Host;
   cache: ArchiveCache;
   preparation: Preparation;
 }
 
 /** The digest of a folder's content. It is read again only if a size or a time has changed. */
-export async function contentOf(
+export async function cachedDigestOf(
   folder: string,
-  files: Listed[],
+  files: ListedFile[],
   what: string,
-  { cache, preparation }: Workshop
+  { cache, preparation }: PackingContext
 ): Promise<string> {
   const text = `Reading ${what}`;
   return cache.recall(`content of ${folder}`, stampOf(files), () =>
@@ -32,28 +33,32 @@ export async function contentOf(
   );
 }
 
-export function packingFailure(what: string, complaint: string): FailureError {
-  return /No space left|quota exceeded/i.test(complaint)
+/** Turns what a packing tool printed as it failed into an error for the user. */
+export function packingFailure(what: string, errorText: string): FailureError {
+  return /No space left|quota exceeded/i.test(errorText)
     ? new FailureError(
         'disk-full',
         `There is no room to pack ${what}. Free some under \`jupyter --data-dir\`.`
       )
     : new FailureError(
         'bad-archive',
-        `Tether could not pack ${what}: ${lastErrorLine(complaint)} Mend that, or name an archive in environment.ship.`
+        `Tether could not pack ${what}: ${lastErrorLine(errorText)} Mend that, or name an archive in environment.ship.`
       );
 }
 
-/** Gives the archive of the environment as it is now. Jupyter's Python has the tools. */
+/**
+ * Packs an environment, unless the cache has it unchanged, and returns the archive's path. The
+ * tools run in Jupyter's Python.
+ */
 export async function pack(
   python: FoundPython,
   packer: JupyterPython,
-  workshop: Workshop
+  packing: PackingContext
 ): Promise<string> {
-  const { host, cache, preparation } = workshop;
+  const { host, cache, preparation } = packing;
   const { prefix, kind, executable, base } = python;
   preparation.progress('Reading the environment');
-  const content = await contentOf(prefix, await listFiles(prefix), 'the environment', workshop);
+  const content = await cachedDigestOf(prefix, await listFiles(prefix), 'the environment', packing);
   let packed = false;
   const file = await cache.obtain(
     sha256(JSON.stringify([RECIPE, content, base])),

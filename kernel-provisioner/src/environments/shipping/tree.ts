@@ -1,24 +1,26 @@
 import path from 'node:path';
-import type { Entry } from './entries';
+import type { ArchiveEntry } from './read-archive';
 
 /** As many as Linux follows. */
 const MOST_LINKS = 40;
 
+/** Where a path in an archive leads, once its links have been followed. */
 export type Destination =
   | { type: 'inside'; path: string }
   /** `target` is the text of the link that leads out. */
   | { type: 'outside'; target: string }
   | { type: 'loop' };
 
+/** An entry's name without `./` or a final slash. */
 export function plainName(name: string): string {
   return path.posix.normalize(name).replace(/^\.$|\/$/g, '');
 }
 
 /** An archive as it would be once unpacked. */
-export class Tree {
-  readonly entries: Map<string, Entry>;
+export class ArchiveTree {
+  readonly entries: Map<string, ArchiveEntry>;
 
-  constructor(entries: Entry[]) {
+  constructor(entries: ArchiveEntry[]) {
     this.entries = new Map(entries.map(entry => [plainName(entry.name), entry]));
   }
 

@@ -13,7 +13,7 @@ import { engineOf, schedulerOf } from '../../plugins';
 import { loadProfile } from '../../profiles/catalog';
 import { expectedWorkerJob, mainJobSize } from '../../sizing/request';
 import { messageOf } from '../../util/errors';
-import { describe, differences, Probe, type Installation } from './probe';
+import { formatVersions, differences, Probe, type Installation } from './probe';
 import { writeReport } from './report';
 import { Steps } from './steps';
 
@@ -28,12 +28,16 @@ function shrink(profile: Profile): Profile {
     ...profile,
     display_name: `Check of ${profile.display_name}`,
     walltime: Math.min(profile.walltime ?? Infinity, TRIAL_SECONDS),
-    ...{ nodes: 1, cores: undefined, memory: undefined, detached_timeout: undefined },
+    nodes: 1,
+    cores: undefined,
+    memory: undefined,
+    detached_timeout: undefined,
     workers: { count: profile.workers?.count === 0 ? 0 : 1, cores: 1 },
     idle_timeout: undefined
   };
 }
 
+/** One run of `doctor`. It starts when it is made, and `view` shows how far it has come. */
 export class Checkup {
   private state: CheckupView['state'] = 'running';
   private readonly steps = new Steps();
@@ -222,7 +226,7 @@ export class Checkup {
     }
     steps.pass(
       'versions',
-      describe(kernel) + (worker ? `; the same on the worker, on ${worker.host}` : '')
+      formatVersions(kernel) + (worker ? `; the same on the worker, on ${worker.host}` : '')
     );
     steps.run('computation');
     const sum = await probe.evaluate<number>(onWorkers?.sum ?? 'sum(range(101))');

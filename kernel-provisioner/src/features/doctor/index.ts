@@ -4,13 +4,13 @@ import type { KernelManager } from '../../kernels/runtime/manager';
 import { NotFoundError } from '../../util/errors';
 import { Checkup } from './checkup';
 
-/** The latest checkup of each profile. */
+/** Runs `doctor`'s checkups, and keeps the latest of each profile. */
 export class Checkups {
   private readonly known = new Map<string, Checkup>();
 
   constructor(private readonly manager: KernelManager) {}
 
-  /** One that is under way is joined, so that a second click queues no second job. */
+  /** Starts a checkup, or joins the one under way, so that a second click queues no second job. */
   begin(name: string, caller: Caller): CheckupView {
     if (this.known.get(name)?.view.state !== 'running') {
       this.known.set(name, new Checkup(name, caller, this.manager));

@@ -8,7 +8,7 @@ import { engines } from '../../plugins';
 /** Long enough for a first executor to come from the queue. */
 const ANSWER_MS = 5 * 60_000;
 
-/** What `look()` gives. */
+/** The Python that a kernel or a worker runs, as the Python function `look()` describes it. */
 export interface Installation {
   host: string;
   executable: string;
@@ -31,6 +31,7 @@ def look():
     return {"host": socket.gethostname(), "executable": sys.executable, "versions": versions}
 `;
 
+/** Runs code in the checkup's kernel, and returns the results. */
 export class Probe {
   constructor(
     private readonly python: string,
@@ -44,7 +45,7 @@ export class Probe {
     return this.ask(`${LOOK}\nprint("tether-value", __import__("json").dumps(${expression}))`);
   }
 
-  /** With its version. */
+  /** The kernel's language, with its version. */
   language(): Promise<string> {
     return this.ask(null);
   }
@@ -71,13 +72,17 @@ export class Probe {
   }
 }
 
-export function describe({ versions }: Installation): string {
+/** Lists an installation's versions on one line. */
+export function formatVersions({ versions }: Installation): string {
   return Object.entries(versions)
     .map(entry => entry.join(' '))
     .join(', ');
 }
 
-/** Pickled functions need the same minor version of Python, and the same engine. */
+/**
+ * Lists the versions that differ between kernel and worker but must not. Pickled functions need
+ * the same minor version of Python, and the same engine.
+ */
 export function differences(kernel: Installation, worker: Installation): string[] {
   const minor = (version: string) => version.split('.').slice(0, 2).join('.');
   return Object.entries(kernel.versions).flatMap(([name, own]) => {

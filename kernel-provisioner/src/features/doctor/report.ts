@@ -13,6 +13,7 @@ const LOG_LINES = 80;
 const LINE_CHARACTERS = 1000;
 const MARKS = { passed: 'ok', failed: 'FAILED', skipped: 'not run', running: '…', waiting: '' };
 
+/** One step of a checkup as text, with its diagnosis if it failed. */
 export function formatStep({ state, title, detail, diagnosis }: CheckupStep): string {
   const { cause, summary, evidence, hint } = diagnosis ?? {};
   const why = diagnosis
@@ -38,6 +39,10 @@ async function logEnds(
   return Promise.all(sections);
 }
 
+/**
+ * Makes a checkup's report for a help desk: its steps, the profile and the ends of the logs, less
+ * secrets.
+ */
 export async function writeReport(
   { profile: name, state, steps, kernelId }: CheckupView,
   profile: Profile | undefined,

@@ -13,10 +13,11 @@ const TITLES = {
   computation: 'A small computation is right'
 };
 
+/** Names one step of a checkup. */
 export type StepId = keyof typeof TITLES;
 
-/** The step that a job's end is laid to. For another cause, it is the one under way. */
-const BLAMED: Partial<Record<Cause, StepId>> = {
+/** The step that is marked as failed for each cause. For any other, it is the step under way. */
+const STEP_OF_CAUSE: Partial<Record<Cause, StepId>> = {
   'module-not-found': 'environment',
   'env-not-found': 'environment',
   'missing-package': 'environment',
@@ -27,6 +28,7 @@ const BLAMED: Partial<Record<Cause, StepId>> = {
   network: 'link'
 };
 
+/** The steps of one checkup, and the state of each. */
 export class Steps {
   list: CheckupStep[] = Object.entries(TITLES).map(([id, title]) => ({
     id,
@@ -50,7 +52,7 @@ export class Steps {
 
   fail(diagnosis: Diagnosis): void {
     const open = this.list.filter(({ state }) => state !== 'passed');
-    const blamed = this.list.find(({ id }) => id === BLAMED[diagnosis.cause]);
+    const blamed = this.list.find(({ id }) => id === STEP_OF_CAUSE[diagnosis.cause]);
     const step = blamed ?? open.find(({ state }) => state === 'running') ?? open[0];
     Object.assign(step, { state: 'failed', detail: '', diagnosis });
   }

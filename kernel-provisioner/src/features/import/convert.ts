@@ -4,7 +4,7 @@ import { importers, LOCAL_SCHEDULER, schedulerNames, schedulers } from '../../pl
 import { Draft } from '../../profiles/draft';
 import { WorkingFolder } from '../../script-parsing/working-folder';
 import { UserError } from '../../util/errors';
-import { takeScript } from './script';
+import { readScript } from './script';
 import { plainText } from './text';
 
 /** Questions about this host's schedulers. They are slow, so they are asked only where the file leaves a choice. */
@@ -65,14 +65,14 @@ async function readInto(
     draft.set('scheduler', scheduler);
     const listQueues = () => lookup.queuesOf(scheduler);
     const variables = await schedulers[scheduler].directives!.read(draft, text, folder, listQueues);
-    takeScript(draft, text, folder, variables);
+    readScript(draft, text, folder, variables);
   } else if (settingsFile) {
     await settingsFile.read(draft, text, {
       availableSchedulers: () => lookup.availableSchedulers(),
-      readScript: script => takeScript(draft, script, new WorkingFolder())
+      readScript: script => readScript(draft, script, new WorkingFolder())
     });
   } else {
-    takeScript(draft, text, folder);
+    readScript(draft, text, folder);
   }
 }
 

@@ -1,10 +1,13 @@
-/** The commands with which a script sets up its software. */
+/**
+ * Imports the commands with which a script sets up its software: modules, conda, venvs and
+ * variables.
+ */
 import os from 'node:os';
 import path from 'node:path';
 import { importers } from '../../plugins';
 import type { Draft } from '../../profiles/draft';
 import type { Word } from '../../script-parsing/commands';
-import { hookCommand, needsARun, shellWord, type Steps } from './steps';
+import { hookCommand, isKnownOnlyAtRunTime, shellWord, type SetupSteps } from './setup-steps';
 
 const MODULES = 'environment.modules';
 const CONDA = /^(conda|mamba|micromamba)$/;
@@ -17,7 +20,7 @@ const RESERVED_VARIABLES = [
   ...importers.flatMap(({ reservedVariables }) => reservedVariables ?? [])
 ];
 
-function takeModules(steps: Steps, program: string, given: string[]): boolean {
+function takeModules(steps: SetupSteps, program: string, given: string[]): boolean {
   const { draft, folder } = steps;
   const words = given.filter(word => !/^(--|-[qf]$)/.test(word));
   const isVerb =
@@ -58,7 +61,7 @@ function takeModules(steps: Steps, program: string, given: string[]): boolean {
 }
 
 /** conda takes a name with a slash in it for a path. */
-function activateConda(steps: Steps, given: string | undefined, ...command: string[]): void {
+function activateConda(steps: SetupSteps, given: string | undefined, ...command: string[]): void {
   const name = given?.includes('/') ? steps.folder.resolve(given) : given;
   steps.activate('conda', name, [...command, ...(name ? [name] : [])]);
 }
@@ -71,16 +74,16 @@ function useConda(draft: Draft, root: string): void {
   }
 }
 
-function takeSource(steps: Steps, given: string, [name, ...rest]: string[]): boolean {
+function takeSource(steps: SetupSteps, given: string, [name, ...rest]: string[]): boolean {
   const { draft, folder } = steps;
   // Bash looks for a bare name on the PATH first, and conda's `activate` is there.
   const file =
     given === 'activate' ? given : folder.resolve(given).replace(/(\/activate)\.(csh|fish)$/, '$1');
   const root = /^(.*)\/(bin\/activate|etc\/profile\.d\/(conda|mamba)\.sh)$/.exec(file)?.[1];
-  if (needsARun(file) && /\/(conda|mamba)\.sh$/.test(file)) {
+  if (isKnownOnlyAtRunTime(file) && /\/(conda|mamba)\.sh$/.test(file)) {
     // Such as "$(conda info --base)/etc/profile.d/conda.sh".
     steps.addCondaHook();
-  } else if ([file, name ?? '', ...rest].some(needsARun)) {
+  } else if ([file, name ?? '', ...rest].some(isKnownOnlyAtRunTime)) {
     return false;
   } else if (/(^|\/)activate$/.test(file) && name) {
     useConda(draft, root ?? '');
@@ -103,9 +106,10 @@ function takeSource(steps: Steps, given: string, [name, ...rest]: string[]): boo
   return true;
 }
 
-export function takeExport(steps: Steps, name: string, { text, isOpen, isMixed }: Word): void {
+/** Imports one variable that a script exports. */
+export function readExport(steps: SetupSteps, name: string, { text, isOpen, isMixed }: Word): void {
   const { draft, folder } = steps;
-  if (isMixed || (isOpen && needsARun(text))) {
+  if (isMixed || (isOpen && isKnownOnlyAtRunTime(text))) {
     draft.leaveOut(
       name,
       'its value is known only when the script runs. Set it in "environment.setup".'
@@ -130,8 +134,8 @@ export function takeExport(steps: Steps, name: string, { text, isOpen, isMixed }
   }
 }
 
-/** Gives whether the command was one that sets up software. */
-export function takeEnvironment(steps: Steps, words: Word[]): boolean {
+/** Imports a command if it is one that sets up software, and returns whether it was. */
+export function readSetupCommand(steps: SetupSteps, words: Word[]): boolean {
   const [first, ...rest] = words.map(({ text }) => text);
   const program = path.basename(first);
   if (program === 'module' || program === 'ml') {
@@ -145,7 +149,7 @@ export function takeEnvironment(steps: Steps, words: Word[]): boolean {
   }
   if (CONDA.test(program) && /^(de)?activate$/.test(rest[0])) {
     const name = rest.slice(1).find(word => !word.startsWith('-')) ?? 'base';
-    if (needsARun(name)) {
+    if (isKnownOnlyAtRunTime(name)) {
       return false;
     }
     const tool = program === 'mamba' ? 'conda' : program;
@@ -160,7 +164,7 @@ export function takeEnvironment(steps: Steps, words: Word[]): boolean {
     useConda(steps.draft, hook[1]);
     steps.addCondaHook(`source ${shellWord(`${hook[1]}/etc/profile.d/conda.sh`)}`);
   } else if (hook) {
-    const tool = hook[1] && !needsARun(hook[1]) ? `${hook[1]}/bin/${hook[2]}` : hook[2];
+    const tool = hook[1] && !isKnownOnlyAtRunTime(hook[1]) ? `${hook[1]}/bin/${hook[2]}` : hook[2];
     steps.addCondaHook(`eval "$(${hookCommand(tool)})"`);
   } else if (CONDA.test(program) && rest[0] === 'run') {
     const name = /(?:^|\0)(?:-[np]|--name|--prefix)[\0=]([^\0]+)/.exec(rest.join('\0'))?.[1];

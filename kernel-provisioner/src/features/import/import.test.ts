@@ -20,8 +20,8 @@ async function read(file: string | Buffer, availableSchedulers: string[] = []) {
   };
   const folder = new WorkingFolder('/own', each => each.startsWith('/own/here'));
   const draft = await convert(Buffer.from(file), site, folder);
-  draft.settle('it');
-  const [{ profile, problems }] = resolveAll([draft.source('it')]);
+  draft.dropInvalidKeys('it');
+  const [{ profile, problems }] = resolveAll([draft.definition('it')]);
   expect(problems).toEqual([]);
   return { profile: profile!, notes: [...draft.notes].join('\n') };
 }
@@ -180,7 +180,12 @@ test.each<[string, Record<string, unknown>]>([
   [
     '#$ -N n -P p -pe smp 4 -cwd\n#$ -l h_rt=1:30:,h_vmem=2G,gpu=1 -l fast\nexport T=$NSLOTS',
     {
-      ...{ scheduler: 'drmaa', account: 'p', cores: 4, memory: 8192, gpus: 1, walltime: 5400 },
+      scheduler: 'drmaa',
+      account: 'p',
+      cores: 4,
+      memory: 8192,
+      gpus: 1,
+      walltime: 5400,
       options: ['-pe smp', '-l h_vmem=2G', '-l fast'],
       'environment.variables': { T: '4' }
     }

@@ -30,6 +30,7 @@ async function withKnownFiles<T>(
   }
 }
 
+/** Makes a profile from a user's job script or settings file, and gives it a launcher tile. */
 export async function importFile(
   clusters: Clusters,
   request: Caller & ImportRequest
@@ -58,7 +59,7 @@ export async function importFile(
   const draft = await withKnownFiles(isThere =>
     convert(bytes, { availableSchedulers, queuesOf }, new WorkingFolder(start, isThere))
   );
-  draft.settle(name);
+  draft.dropInvalidKeys(name);
   const notes = [...draft.notes];
   const profile = await writeProfile(
     jupyter,

@@ -1,13 +1,15 @@
-/** What the commands of a script say: its software, and its engine. */
+/**
+ * Imports the commands of a script: the software that it sets up, and the engine that it starts.
+ */
 import path from 'node:path';
 import { SUBMIT_FOLDERS } from '../../environments/scripts/environment';
 import { importers } from '../../plugins';
 import type { Draft } from '../../profiles/draft';
 import { readCommands, UnclosedQuote, type Command } from '../../script-parsing/commands';
 import type { WorkingFolder } from '../../script-parsing/working-folder';
-import { takeEnvironment, takeExport } from './environment';
-import { Steps } from './steps';
-import { takeWrappers } from './wrappers';
+import { readSetupCommand, readExport } from './environment';
+import { SetupSteps } from './setup-steps';
+import { readWrappers } from './wrappers';
 
 /** What these are given is not a program. */
 const INERT =
@@ -20,7 +22,7 @@ const TEARDOWN =
 const MOST_NAMED = 200;
 
 /** A program that is named by its path chooses the environment, whichever is active. */
-function takeInterpreter(steps: Steps, program: string): void {
+function takeInterpreter(steps: SetupSteps, program: string): void {
   const { draft, folder } = steps;
   const [place, name] = [path.dirname(program), path.basename(program)];
   if (
@@ -39,7 +41,7 @@ function takeInterpreter(steps: Steps, program: string): void {
 }
 
 /** The program may come after `srun`, `time` and the like. Gives how many words come before an engine's. */
-function takeProgram(steps: Steps, { words }: Command): number | undefined {
+function takeProgram(steps: SetupSteps, { words }: Command): number | undefined {
   const { draft } = steps;
   const names = words.map(({ text }) => path.basename(text));
   const importerOf = (name: string) => importers.find(({ programs }) => programs?.test(name));
@@ -48,7 +50,7 @@ function takeProgram(steps: Steps, { words }: Command): number | undefined {
   );
   const [name = '', rest] = [names[at], words.slice(at + 1)];
   const before = at < 0 ? words : words.slice(0, at);
-  takeWrappers(steps, rest[0]?.text === '-m' ? words.slice(0, at + 3) : before);
+  readWrappers(steps, rest[0]?.text === '-m' ? words.slice(0, at + 3) : before);
   // In a container, that path is the container's.
   if (at >= 0 && !before.some(({ text }) => /container|apptainer|singularity|shifter/.test(text))) {
     takeInterpreter(steps, words[at].text);
@@ -57,7 +59,7 @@ function takeProgram(steps: Steps, { words }: Command): number | undefined {
 }
 
 /** Gives whether all of it was carried over, or has been named as left out. */
-function takeCommand(steps: Steps, command: Command): boolean {
+function takeCommand(steps: SetupSteps, command: Command): boolean {
   const { words, exports, line, isNested } = command;
   const [program, ...rest] = words.map(({ text }) => text);
   if (program === 'popd') {
@@ -71,10 +73,10 @@ function takeCommand(steps: Steps, command: Command): boolean {
     );
     return true;
   }
-  const before = !words.length || takeEnvironment(steps, words) ? 0 : takeProgram(steps, command);
+  const before = !words.length || readSetupCommand(steps, words) ? 0 : takeProgram(steps, command);
   const isPython = words.some(({ text }) => PYTHON_PROGRAM.test(path.basename(text)));
   if (before !== undefined || isPython) {
-    exports.forEach((value, name) => takeExport(steps, name, value));
+    exports.forEach((value, name) => readExport(steps, name, value));
   }
   if (before !== undefined && isNested) {
     steps.draft.notes.add(
@@ -98,14 +100,17 @@ function nameSkipped(draft: Draft, skipped: Map<string, Set<number>>): void {
   }
 }
 
-/** `known` has the variables that the scheduler would set. */
-export function takeScript(
+/**
+ * Reads a script's commands into the draft. `known` has the variables that the scheduler would
+ * set.
+ */
+export function readScript(
   draft: Draft,
   script: string,
   folder: WorkingFolder,
   known: Record<string, string> = {}
 ): void {
-  const steps = new Steps(draft, folder);
+  const steps = new SetupSteps(draft, folder);
   const skipped = new Map<string, Set<number>>();
   const skip = ({ words, line }: Command) => {
     const program = path.basename(words[0]?.text ?? 'export');

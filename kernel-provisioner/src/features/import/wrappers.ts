@@ -1,14 +1,18 @@
 /** What stands before a program on its line, such as `srun`, a container or `uv run`. */
 import path from 'node:path';
 import type { Word } from '../../script-parsing/commands';
-import type { Steps } from './steps';
+import type { SetupSteps } from './setup-steps';
 
 const CONTAINER_TOOLS =
   /^(apptainer|singularity|shifter|podman(-hpc)?|docker|enroot|ch-run|sarus)$/;
 const NO_CONTAINER =
   'the kernel would run outside that container. Name an environment that has the same software.';
 
-function takeUv({ draft, folder }: Steps, words: string[], activate: (venv: string) => void): void {
+function takeUv(
+  { draft, folder }: SetupSteps,
+  words: string[],
+  activate: (venv: string) => void
+): void {
   const named = /(?:^|\0)--(?:project|directory)[\0=]([^\0]+)/.exec(words.join('\0'))?.[1];
   const chosen =
     draft.get('environment.variables.UV_PROJECT_ENVIRONMENT') ??
@@ -23,8 +27,11 @@ function takeUv({ draft, folder }: Steps, words: string[], activate: (venv: stri
   );
 }
 
-/** Names each part of a line that chooses the software and is not carried over. */
-export function takeWrappers(steps: Steps, given: Word[]): void {
+/**
+ * Imports `uv run`, and notes each other wrapper that chooses the software but cannot be carried
+ * over.
+ */
+export function readWrappers(steps: SetupSteps, given: Word[]): void {
   const { draft } = steps;
   const words = given.map(({ text }) => text);
   const names = words.map(word => path.basename(word));

@@ -13,16 +13,20 @@ import { loadProfile } from '../../profiles/catalog';
 import { applyChanges, changedProfile, valuesOf } from '../../profiles/changes';
 import { mainJobSize } from '../../sizing/request';
 import { messageOf, UserError } from '../../util/errors';
-import { checkLimits, doubtQueue } from './limits';
-import { advise } from './outlook';
+import { checkLimits, unlistedQueueNote } from './limits';
+import { predictStart } from './outlook';
 import { scriptOf, sentenceOf } from './summary';
 
 const FRESH_MS = 20_000;
-const NO_SURVEY: QueueList = { queues: [], accounts: [], free: {} };
+const NO_QUEUES: QueueList = { queues: [], accounts: [], free: {} };
 const NO_OUTLOOK: Outlook = { startsNow: false, startsAt: null, ahead: null, offer: null };
 
 type PlannedLaunch = Caller & ProfileRequest;
 
+/**
+ * Says what a launch would ask for and when it would start, and starts or shrinks it. It caches
+ * the scheduler's answers briefly.
+ */
 export class Planner {
   private readonly answers = new WeakMap<Cluster, Map<string, Promise<unknown>>>();
 
@@ -30,14 +34,14 @@ export class Planner {
 
   async plan(launch: PlannedLaunch): Promise<Plan> {
     const base = await loadProfile(launch.jupyter, launch.profile);
-    const { profile, problems: faults } = applyChanges(base, launch.changes);
+    const { profile, problems: invalid } = applyChanges(base, launch.changes);
     const cluster = this.clusterFor(base, launch);
     let failure;
-    const { queues, accounts } = await this.survey(cluster, base).catch((error: unknown) => {
+    const { queues, accounts } = await this.queueList(cluster, base).catch((error: unknown) => {
       failure = `The scheduler does not say what it has: ${messageOf(error)}`;
-      return NO_SURVEY;
+      return NO_QUEUES;
     });
-    const problems = faults.length ? faults : checkLimits(queues, profile);
+    const problems = invalid.length ? invalid : checkLimits(queues, profile);
     const header = async () =>
       (await this.remember(cluster, ['preview', profile], async () =>
         schedulerOf(profile).preview?.(cluster.host, profile, mainJobSize(profile))
@@ -52,7 +56,7 @@ export class Planner {
         problems.length || !launch.wantsScript
           ? null
           : scriptOf(profile, await header(), profile.ssh ? 'python3' : launch.jupyter.python),
-      note: failure ?? doubtQueue(queues, profile)
+      note: failure ?? unlistedQueueNote(queues, profile)
     };
   }
 
@@ -117,16 +121,22 @@ export class Planner {
     const { estimator } = schedulerOf(profile);
     return estimator
       ? this.remember(cluster, [profile, jobId], async () =>
-          advise(cluster.host, estimator, await this.survey(cluster, profile), profile, jobId)
+          predictStart(
+            cluster.host,
+            estimator,
+            await this.queueList(cluster, profile),
+            profile,
+            jobId
+          )
         )
       : NO_OUTLOOK;
   }
 
-  private survey(cluster: Cluster, profile: Profile): Promise<QueueList> {
+  private queueList(cluster: Cluster, profile: Profile): Promise<QueueList> {
     return this.remember(
       cluster,
-      'survey',
-      async () => (await schedulerOf(profile).listQueues?.(cluster.host)) ?? NO_SURVEY
+      'queues',
+      async () => (await schedulerOf(profile).listQueues?.(cluster.host)) ?? NO_QUEUES
     );
   }
 

@@ -1,3 +1,4 @@
+/** Checks a request against the limits of the scheduler's queues. */
 import type { Queue } from '../../../../protocol/views';
 import type { KeyProblem, Profile } from '../../model/profile';
 import type { JobSize } from '../../model/scheduler';
@@ -11,6 +12,7 @@ import {
 import { suggest } from '../../util/suggest';
 import { formatDuration, formatMemory } from '../../util/units';
 
+/** The queue of that name or, with no name, the default one. */
 export function queueOf(queues: Queue[], name: string | undefined): Queue | undefined {
   return queues.find(queue =>
     name ? queue.name === name.replace(/^root\./, '') : queue.isDefault
@@ -38,7 +40,10 @@ function checkJob(queues: Queue[], profile: Profile, size: JobSize, section: str
   });
 }
 
-/** What the scheduler would refuse, or leave waiting for ever. */
+/**
+ * Lists what the profile asks for beyond its queues' limits, which would be refused or wait for
+ * ever.
+ */
 export function checkLimits(queues: Queue[], profile: Profile): KeyProblem[] {
   const worker = placeWorkers(profile, expectedNodes(profile)).find(({ node }) => node === null);
   const own = checkJob(queues, profile, mainJobSize(profile), '');
@@ -49,8 +54,11 @@ export function checkLimits(queues: Queue[], profile: Profile): KeyProblem[] {
   return [...own, ...further];
 }
 
-/** Only a hint, since a queue may be hidden from the list or made on demand. */
-export function doubtQueue(queues: Queue[], { queue }: Profile): string | null {
+/**
+ * A note if the scheduler does not list the profile's queue. It is no error, since a queue may be
+ * hidden or made on demand.
+ */
+export function unlistedQueueNote(queues: Queue[], { queue }: Profile): string | null {
   return queues.length && queue && !queue.includes(',') && !queueOf(queues, queue)
     ? `The scheduler does not list the queue "${queue}". ${suggest(
         queue,

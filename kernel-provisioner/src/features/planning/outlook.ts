@@ -42,25 +42,32 @@ export function smallerRequest(
   return best.length ? { changes, text } : undefined;
 }
 
-/** With `jobId`, for a job that waits. It costs a listing and at most two trials. */
-export async function advise(
+/**
+ * Predicts when a launch will start, or with `jobId` a job that waits, and offers a smaller job
+ * that would start sooner. It costs one listing and at most two estimates.
+ */
+export async function predictStart(
   host: Host,
   estimator: Estimator,
-  survey: QueueList,
+  queueList: QueueList,
   profile: Profile,
   jobId?: string
 ): Promise<Outlook> {
-  const queue = queueOf(survey.queues, profile.queue)?.name ?? profile.queue;
+  const queue = queueOf(queueList.queues, profile.queue)?.name ?? profile.queue;
   const estimate = (each: Profile) => estimator.estimate(host, each, mainJobSize(each));
   const isNow = (time: number | null) => time !== null && time - Date.now() < NOW_MS;
   const tried = jobId ? null : await estimate(profile);
   if (isNow(tried) || !queue) {
     return { startsNow: isNow(tried), startsAt: tried, ahead: null, offer: null };
   }
-  const { ahead, startsAt: planned, isShortOfNodes } = await estimator.standing(host, queue, jobId);
+  const {
+    ahead,
+    startsAt: planned,
+    isShortOfNodes
+  } = await estimator.queuePosition(host, queue, jobId);
   const startsAt = jobId ? planned : tried;
   const outlook = { startsNow: false, startsAt, ahead, offer: null };
-  const smaller = smallerRequest(profile, survey.free[queue] ?? []);
+  const smaller = smallerRequest(profile, queueList.free[queue] ?? []);
   const changed = smaller && applyChanges(profile, smaller.changes);
   if (!smaller || !changed || changed.problems.length) {
     return outlook;

@@ -5,14 +5,18 @@ import { profileWith } from '../../kernels/state/testing';
 import type { Estimator, QueueList } from '../../model/scheduler';
 import { applyChanges, valuesOf } from '../../profiles/changes';
 import { checkLimits } from './limits';
-import { advise, smallerRequest } from './outlook';
+import { predictStart, smallerRequest } from './outlook';
 import { edited, saveProfile } from './save';
 import { scriptOf, sentenceOf } from './summary';
 
 jest.mock('execa', () => ({}), { virtual: true });
 
 const WIDE = profileWith({
-  ...{ engine: 'dask', nodes: 3, cores: 4, memory: 5120, walltime: 7200 },
+  engine: 'dask',
+  nodes: 3,
+  cores: 4,
+  memory: 5120,
+  walltime: 7200,
   workers: { cores: 2, memory: 2048 }
 });
 const NORMAL = {
@@ -99,10 +103,14 @@ describe('advice', () => {
     const later = Date.now() + 3600_000;
     const estimator = {
       estimate: async () => later,
-      standing: async () => ({ ahead: 2, startsAt: later })
+      queuePosition: async () => ({ ahead: 2, startsAt: later })
     } as unknown as Estimator;
-    const survey: QueueList = { queues: [NORMAL], accounts: [], free: { normal: [node(4, 6000)] } };
-    expect(await advise({ run: jest.fn() }, estimator, survey, WIDE, '7')).toEqual({
+    const queueList: QueueList = {
+      queues: [NORMAL],
+      accounts: [],
+      free: { normal: [node(4, 6000)] }
+    };
+    expect(await predictStart({ run: jest.fn() }, estimator, queueList, WIDE, '7')).toEqual({
       startsNow: false,
       startsAt: later,
       ahead: 2,

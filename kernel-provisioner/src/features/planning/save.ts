@@ -45,7 +45,10 @@ function listOf(values: string[], known: unknown): unknown {
   return Object.assign(known, { items: values.map(value => kept(value) ?? value) });
 }
 
-/** Comments, and the values that stay, are kept as they were written. */
+/**
+ * Applies changes to a profile's text. Comments, and the values that stay, are kept as they were
+ * written.
+ */
 export function edited(text: string, changes: Changes): string {
   // In this schema 0042 and 1.10 are text, as they are to Tether.
   const document: yaml.Document = yaml.parseDocument(text, { schema: 'failsafe' });
@@ -71,7 +74,10 @@ export function edited(text: string, changes: Changes): string {
   return document.toString({ lineWidth: 0, flowCollectionPadding: false });
 }
 
-/** Under the base's own name it changes that profile. Under another, it extends it. */
+/**
+ * Saves a launch's changes. Under the base's own name it edits that profile, and under another it
+ * extends it.
+ */
 export async function saveProfile(
   jupyter: Jupyter,
   base: string,

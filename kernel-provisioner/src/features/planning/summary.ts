@@ -8,6 +8,7 @@ import { layOut } from '../../sizing/layout';
 import { expectedNodes, mainJobSize, plannedContainers } from '../../sizing/request';
 import { formatDuration, formatMemory } from '../../util/units';
 
+/** A number with its noun, such as "1 node" or "2 nodes". */
 export const counted = (count: number, noun: string): string =>
   `${count} ${noun}${count === 1 ? '' : 's'}`;
 
@@ -63,6 +64,7 @@ function partsOf(profile: Profile): string[] {
   ];
 }
 
+/** Says in words what a launch of the profile will ask for. */
 export function sentenceOf(profile: Profile): string {
   const { walltime, workers } = profile;
   return [
@@ -74,7 +76,10 @@ export function sentenceOf(profile: Profile): string {
     .join(' ');
 }
 
-/** The agent and the helpers that it comes with would bury what the profile says. */
+/**
+ * The job script as the launch dialog shows it: without secrets, and without the agent and its
+ * helpers.
+ */
 export function scriptOf(profile: Profile, header: string[], python: string): string {
   const redactor = new Redactor();
   const { environment } = redactor.profile(profile) as Profile;

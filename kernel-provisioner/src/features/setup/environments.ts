@@ -2,6 +2,7 @@
 import type { Host } from '../../model/host';
 import { DEFAULT_ENGINE, engineNames, engines } from '../../plugins';
 
+/** A Python environment that can run a kernel, and the engines that it has. */
 export interface FoundEnvironment {
   kind: 'default' | 'conda' | 'venv';
   path: string;
@@ -34,7 +35,10 @@ printf 'default\\t%s\\t%s\\n' "$python" "$site $("$python" -c "$find" $modules 2
   printf '%s\\t%s\\t%s\\n' $kind "$prefix" "$found"
 done`;
 
-/** Those that can run a kernel: Python 3.9 or later, with ipykernel. The default one comes first. */
+/**
+ * Lists the environments on a host that have Python 3.9 or later and ipykernel. The default one
+ * comes first.
+ */
 export async function findEnvironments(
   host: Host,
   python: string,

@@ -2,11 +2,7 @@
 import type { Caller } from '../../../../protocol/requests';
 import type { Queue, Written } from '../../../../protocol/views';
 import type { Clusters } from '../../allocations/runtime/clusters';
-import {
-  clusterOf,
-  findSchedulers,
-  type Finding
-} from '../../allocations/runtime/detect-schedulers';
+import { clusterOf, findSchedulers } from '../../allocations/runtime/detect-schedulers';
 import type { QueueList } from '../../model/scheduler';
 import { DEFAULT_ENGINE, engineNames, engines, LOCAL_SCHEDULER, schedulers } from '../../plugins';
 import { loadProfiles } from '../../profiles/catalog';
@@ -20,10 +16,10 @@ import { findEnvironments, type FoundEnvironment } from './environments';
 const WALLTIME_SECONDS = 7200;
 const MOST_LISTED = 30;
 
-interface Site {
+interface FoundCluster {
   scheduler: string;
   ssh?: string;
-  survey: QueueList;
+  queueList: QueueList;
   environments: FoundEnvironment[];
 }
 
@@ -37,7 +33,7 @@ function describeQueue({ name, walltime, nodes, cores, memory, isPreemptible }: 
   return `  ${name}${facts.length ? `: up to ${facts.join(', ')}` : ''}${isPreemptible ? ' (jobs can be preempted)' : ''}`;
 }
 
-function headingOf({ survey: { queues, accounts }, environments }: Site): string[] {
+function headingOf({ queueList: { queues, accounts }, environments }: FoundCluster): string[] {
   const others = environments.filter(({ kind }) => kind !== 'default');
   const section = (title: string, lines: string[]) =>
     lines.length ? [title, ...lines.slice(0, MOST_LISTED)] : [];
@@ -55,7 +51,7 @@ function headingOf({ survey: { queues, accounts }, environments }: Site): string
 }
 
 /** Where the scheduler has no default, it may refuse a job that names no queue. */
-function queueOf({ scheduler, survey: { queues } }: Site): Queue | undefined {
+function queueOf({ scheduler, queueList: { queues } }: FoundCluster): Queue | undefined {
   const fallback = queues.find(({ isPreemptible }) => !isPreemptible) ?? queues[0];
   return (
     queues.find(({ isDefault }) => isDefault) ??
@@ -63,8 +59,13 @@ function queueOf({ scheduler, survey: { queues } }: Site): Queue | undefined {
   );
 }
 
-function draftOf(site: Site, base: string, engine: string, found?: FoundEnvironment): Draft {
-  const { scheduler, ssh, survey } = site;
+function draftOf(
+  site: FoundCluster,
+  base: string,
+  engine: string,
+  found?: FoundEnvironment
+): Draft {
+  const { scheduler, ssh, queueList } = site;
   const { label, shortLabel = label } = schedulers[scheduler];
   const queue = queueOf(site);
   const draft = new Draft();
@@ -76,7 +77,7 @@ function draftOf(site: Site, base: string, engine: string, found?: FoundEnvironm
     draft.set('scheduler', scheduler);
     draft.set('ssh', ssh, 'as ssh takes it; further options go in ~/.ssh/config');
     draft.set('queue', queue?.name);
-    draft.set('account', survey.accounts.length === 1 ? survey.accounts[0] : undefined);
+    draft.set('account', queueList.accounts.length === 1 ? queueList.accounts[0] : undefined);
     const walltime = Math.min(WALLTIME_SECONDS, queue?.walltime ?? Infinity);
     draft.set('walltime', walltime, 'the kernel ends after this');
   } else {
@@ -91,7 +92,7 @@ function draftOf(site: Site, base: string, engine: string, found?: FoundEnvironm
 }
 
 async function writeFor(
-  site: Site,
+  site: FoundCluster,
   base: string,
   { jupyter }: Caller,
   outcome: Written
@@ -113,7 +114,7 @@ async function writeFor(
       outcome.notes.push(`"${name}" is there already, and was left as it is: ${taken.get(name)}`);
     } else if (found || engine === DEFAULT_ENGINE) {
       const draft = engine === DEFAULT_ENGINE ? plain : draftOf(site, base, engine, found);
-      draft.settle(name, draft === plain ? [] : [plain.source(base)]);
+      draft.dropInvalidKeys(name, draft === plain ? [] : [plain.definition(base)]);
       const heading = [
         `Written by "jupyter tether init". Change it freely, and try it with: jupyter tether doctor ${name}`,
         ...(draft === plain ? headingOf(site) : [])
@@ -124,14 +125,18 @@ async function writeFor(
   }
 }
 
+/**
+ * Writes a first profile for each scheduler and engine that is found on this host, or on the login
+ * node `ssh`.
+ */
 export async function init(clusters: Clusters, caller: Caller, ssh?: string): Promise<Written> {
   const outcome: Written = { profiles: [], notes: [] };
-  const findings = await findSchedulers(clusters, caller, ssh);
-  const working: Finding[] = findings.filter(({ failure }) => !failure);
-  for (const { scheduler, failure } of findings.filter(each => each.failure)) {
+  const detected = await findSchedulers(clusters, caller, ssh);
+  const working = detected.filter(({ failure }) => !failure);
+  for (const { scheduler, failure } of detected.filter(each => each.failure)) {
     outcome.notes.push(`${schedulers[scheduler].label} was passed over: ${failure}`);
   }
-  if (!findings.length && ssh) {
+  if (!detected.length && ssh) {
     outcome.notes.push(`${ssh} has no scheduler, so kernels run on that host itself.`);
     working.push({
       scheduler: LOCAL_SCHEDULER,
@@ -149,7 +154,7 @@ export async function init(clusters: Clusters, caller: Caller, ssh?: string): Pr
     const near = [environment.CONDA_PREFIX, environment.VIRTUAL_ENV, `${cwd}/.venv`].filter(
       Boolean
     );
-    const [survey = { queues: [], accounts: [], free: {} }, environments] = await Promise.all([
+    const [queueList = { queues: [], accounts: [], free: {} }, environments] = await Promise.all([
       schedulers[scheduler].listQueues?.(cluster.host).catch((error: unknown) => {
         outcome.notes.push(`The queues could not be listed: ${messageOf(error)}`);
         return undefined;
@@ -158,7 +163,7 @@ export async function init(clusters: Clusters, caller: Caller, ssh?: string): Pr
     ]);
     const host = ssh && nameFrom(ssh.replace(/.*[@/]|[:].*/g, ''));
     const base = host && working.length === 1 ? host : [host, scheduler].filter(Boolean).join('-');
-    await writeFor({ scheduler, ssh, survey, environments }, base, caller, outcome);
+    await writeFor({ scheduler, ssh, queueList, environments }, base, caller, outcome);
   }
   await makeTiles(caller.jupyter);
   return outcome;

@@ -1,9 +1,9 @@
-/** The configuration of dask-jobqueue, with its old or its new keys. */
+/** Imports the configuration of dask-jobqueue, with its old or its new keys. */
 import * as yaml from 'yaml';
 import { daskSize } from '../../engines/dask/importer';
 import type { Importer, ProfileDraft, SettingsContext } from '../../model/importer';
-import { lsfTime, takeBsubWords } from '../../schedulers/lsf/read-directives';
-import { slurmTime, takeSbatchWords } from '../../schedulers/slurm/read-directives';
+import { lsfTime, readBsubOptions } from '../../schedulers/lsf/read-directives';
+import { slurmTime, readSbatchOptions } from '../../schedulers/slurm/read-directives';
 import { directiveWords, parseBinarySize } from '../../script-parsing/directives';
 import { messageOf, UserError } from '../../util/errors';
 
@@ -138,7 +138,7 @@ function takeSection(
   const directives = list('job-extra-directives', 'job-extra');
   const words = directives.flatMap(line => directiveWords(line, false));
   if (kind === 'slurm' || kind === 'lsf') {
-    (kind === 'slurm' ? takeSbatchWords : takeBsubWords)(draft, words);
+    (kind === 'slurm' ? readSbatchOptions : readBsubOptions)(draft, words);
   } else {
     draft.notes.add(
       `Tether reaches ${kind.toUpperCase()} through DRMAA, which needs the site's libdrmaa.`
@@ -167,7 +167,7 @@ function takeSection(
   }
 }
 
-async function takeJobqueue(
+async function readJobqueue(
   draft: ProfileDraft,
   text: string,
   context: SettingsContext
@@ -195,6 +195,6 @@ export const daskJobqueueImporter: Importer = {
   settingsFile: {
     mayQuoteDirectives: true,
     matches: text => /^[ \t{]*["']?jobqueue["']?[ \t]*:/m.test(text),
-    read: takeJobqueue
+    read: readJobqueue
   }
 };

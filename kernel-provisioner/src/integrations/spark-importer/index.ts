@@ -97,7 +97,7 @@ function takeProperties(draft: ProfileDraft, properties: Map<string, string>): v
 }
 
 /** The interpreter is the whole job's, since the kernel and the executors must have the same. */
-function settlePython(draft: ProfileDraft, folder: WorkingFolder): void {
+function movePythonToEnvironment(draft: ProfileDraft, folder: WorkingFolder): void {
   const key = 'spark.conf.spark.pyspark.python';
   const python = draft.get(key);
   const alias = python && path.normalize(python).split('/')[0];
@@ -126,7 +126,7 @@ function settlePython(draft: ProfileDraft, folder: WorkingFolder): void {
 }
 
 /** On YARN, Spark can do its own scaling. Elsewhere the executors are Tether's workers. */
-function settleScaling(draft: ProfileDraft): void {
+function moveScalingToWorkers(draft: ProfileDraft): void {
   const key = (name: string) => `spark.conf.spark.dynamicAllocation.${name}`;
   const [min, max, first] = ['min', 'max', 'initial'].map(name => {
     const text = draft.get(key(`${name}Executors`)) ?? '';
@@ -150,7 +150,7 @@ function settleScaling(draft: ProfileDraft): void {
   }
 }
 
-function takeDefaults(draft: ProfileDraft, text: string): void {
+function readDefaults(draft: ProfileDraft, text: string): void {
   const properties = new Map<string, string>();
   for (const [key, value] of Object.entries(parseProperties(text))) {
     properties.set(key, value.trim());
@@ -168,7 +168,7 @@ function withHome(word: Word): Word {
 }
 
 /** Options end at the application's file. One such as `--queue` wins over a `--conf`. */
-function takeSubmit(draft: ProfileDraft, given: Word[], folder: WorkingFolder): void {
+function readSubmitArguments(draft: ProfileDraft, given: Word[], folder: WorkingFolder): void {
   const [confs, options] = [new Map<string, string>(), new Map<string, string>()];
   const words = given.map(withHome);
   while (
@@ -215,7 +215,7 @@ export const sparkImporter: Importer = {
     matches: text =>
       /^[ \t]*spark\.[\w.]+/m.test(text) &&
       !/^(#!\/|[^#!\n]*(spark\d?-submit|pyspark)[ \t\\]+(-|$))/m.test(text),
-    read: takeDefaults
+    read: readDefaults
   },
   programs: new RegExp(`${SUBMITTER.source}|${DAEMON.source}`),
   reservedVariables:
@@ -223,7 +223,7 @@ export const sparkImporter: Importer = {
 
   readCommand(draft, program, args, folder) {
     if (SUBMITTER.test(program)) {
-      takeSubmit(draft, args, folder);
+      readSubmitArguments(draft, args, folder);
     } else {
       draft.set('engine', 'spark');
     }
@@ -249,7 +249,7 @@ export const sparkImporter: Importer = {
   },
 
   finish(draft, folder) {
-    settlePython(draft, folder);
-    settleScaling(draft);
+    movePythonToEnvironment(draft, folder);
+    moveScalingToWorkers(draft);
   }
 };

@@ -1,10 +1,11 @@
 import path from 'node:path';
 import { parseProperties } from '../../engines/spark/properties';
-import { activationLines, probe } from '../../environments/shipping/locate';
+import { activationLines, runInNotebookFolder } from '../../environments/shipping/locate';
 import type { Host } from '../../model/host';
-import type { Origin } from '../../model/shipment';
+import type { LaunchOrigin } from '../../model/shipment';
 import { quote } from '../../util/shell';
 
+/** The Spark installation on Jupyter's host that submits the application. */
 export interface FoundSpark {
   /** Bash that makes `$tether_submit` its spark-submit. */
   activation: string[];
@@ -17,7 +18,7 @@ const FIND_PYSPARK =
   'import importlib.util as u, os; s = u.find_spec("pyspark"); print(os.path.dirname(s.origin) if s else "")';
 
 /** The environment may exist on the nodes alone, or be an archive. */
-function activation(origin: Origin): string[] {
+function activation(origin: LaunchOrigin): string[] {
   const { variables, modules } = origin.profile.environment ?? {};
   const plain = { ...origin, profile: { ...origin.profile, environment: { variables, modules } } };
   const pyspark = (python: string) => `${python} -c ${quote(FIND_PYSPARK)} 2>/dev/null | tail -n 1`;
@@ -50,10 +51,11 @@ const DESCRIBE = [
   `echo "tether-found $({ echo "$jars"; cat "$conf/spark-defaults.conf" 2>/dev/null; } | base64 | tr -d '\\n')"`
 ];
 
-export async function findSpark(host: Host, origin: Origin): Promise<FoundSpark> {
+/** Finds Spark by SPARK_HOME, the environment's pyspark or the PATH, and reads its defaults. */
+export async function findSpark(host: Host, origin: LaunchOrigin): Promise<FoundSpark> {
   const lines = activation(origin);
   const [jars, ...defaults] = Buffer.from(
-    await probe(host, origin, [...lines, ...DESCRIBE]),
+    await runInNotebookFolder(host, origin, [...lines, ...DESCRIBE]),
     'base64'
   )
     .toString()

@@ -21,6 +21,7 @@ function memoryHint(shortage: MemoryShortage): string | undefined {
     : spark.memoryHint?.(shortage);
 }
 
+/** Spark on YARN, where Spark's own ApplicationMaster gets the executors. */
 export const sparkOnYarn: Integration = {
   engine: {
     ...spark,

@@ -6,7 +6,7 @@ import type { KeyProblem, Profile } from '../../model/profile';
 
 type Properties = Record<string, string>;
 
-/** A script that enters the environment and becomes its Python. Every container gets it. */
+/** The path, in every container, of a script that activates the environment and runs its Python. */
 export const WORKER_PYTHON = './tether-python';
 
 const RESERVED_KEYS =
@@ -21,7 +21,8 @@ const LIST_OPTIONS = {
   '--archives': 'spark.yarn.dist.archives'
 };
 
-export interface Placed {
+/** The application's tag, and where its files are on the cluster. */
+export interface UploadedFiles {
   tag: string;
   staging: string;
   /** Paths on the cluster. */
@@ -53,12 +54,14 @@ function userSettings(profile: Profile): Properties {
   return { ...profile.spark?.conf, ...(Object.fromEntries(given) as Properties) };
 }
 
+/** The profile's options for spark-submit, less those that go into the properties file. */
 export function submitOptions(profile: Profile): string[] {
   return optionPairs(profile)
     .filter(([name]) => name !== '--conf' && !(name in LIST_OPTIONS))
     .flat();
 }
 
+/** Refuses the options and properties that Tether must set itself. */
 export function checkSettings(profile: Profile): KeyProblem | undefined {
   const reason = 'Tether sets it, to run the kernel beside the driver.';
   for (const [name] of optionPairs(profile)) {
@@ -106,15 +109,20 @@ function fromProfile(profile: Profile): Properties {
   });
 }
 
+/**
+ * Whether the site or the profile says where Spark's jars are, so that Tether need not upload
+ * them.
+ */
 export function namesJars(profile: Profile, site: Properties): boolean {
   const chosen = { ...site, ...userSettings(profile) };
   return 'spark.yarn.archive' in chosen || 'spark.yarn.jars' in chosen;
 }
 
+/** Merges all the properties of the application. `site` has those of spark-defaults.conf. */
 export function applicationSettings(
   profile: Profile,
   site: Properties,
-  placed: Placed
+  placed: UploadedFiles
 ): Properties {
   const chosen = { ...site, ...fromProfile(profile), ...userSettings(profile) };
   const effective = { ...profile, spark: { conf: chosen } };

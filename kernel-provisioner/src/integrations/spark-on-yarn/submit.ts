@@ -3,16 +3,16 @@ import { pathToFileURL } from 'node:url';
 import { statedFailure } from '../../diagnosis/stated';
 import { propertiesFile } from '../../engines/spark/properties';
 import { environmentLines, HELPERS } from '../../environments/scripts/environment';
-import { contentOf, packingFailure } from '../../environments/shipping/pack';
+import { cachedDigestOf, packingFailure } from '../../environments/shipping/pack';
 import { errorTextOf } from '../../hosts/commands';
 import { FailureError, lastErrorLine } from '../../model/failure';
 import type { CommandResult, Host } from '../../model/host';
 import type { JobRequest, SubmitOutcome } from '../../model/scheduler';
-import { ask } from '../../schedulers/yarn/bridge';
+import { callBridge } from '../../schedulers/yarn/bridge';
 import { refusalOf } from '../../schedulers/yarn/reasons';
 import { CONTAINER_LINES, containerScript } from '../../schedulers/yarn/script';
-import { siteOf } from '../../schedulers/yarn/site';
-import { settle, staged } from '../../schedulers/yarn/submit';
+import { hadoopConfigOf } from '../../schedulers/yarn/hadoop-config';
+import { recoverSubmission, withStagingFolder } from '../../schedulers/yarn/submit';
 import { environmentUpload, uploadOnce } from '../../schedulers/yarn/upload';
 import { listFolder, sizeOf, statOf } from '../../util/files';
 import { quote } from '../../util/shell';
@@ -37,7 +37,7 @@ async function uploadJars(
     return stat?.isFile() && name.endsWith('.jar') ? [{ name, stat }] : [];
   });
   const files = (await Promise.all(found)).flat();
-  const digest = await contentOf(jars, files, title, { host, cache, preparation });
+  const digest = await cachedDigestOf(jars, files, title, { host, cache, preparation });
   const make = async () => {
     const file = await cache.obtain(digest, 'jars.tar', async draft => {
       const result = await host.run(['tar', '-chf', draft, '-C', jars, '--null', '-T', '-'], {
@@ -113,7 +113,7 @@ async function outcomeOf(
   }
   if (result.code === 0) {
     // A site may have turned the line with the id off.
-    return settle(host, request, new FailureError('scheduler-unreachable', ''));
+    return recoverSubmission(host, request, new FailureError('scheduler-unreachable', ''));
   }
   request.preparation.note(output.trim());
   if (result.code === null) {
@@ -124,12 +124,13 @@ async function outcomeOf(
   const refusal = stated
     ? new FailureError(stated.cause, stated.message)
     : refusalOf(thrown ?? (lastErrorLine(output) || errorTextOf('spark-submit', result)));
-  return settle(host, request, refusal);
+  return recoverSubmission(host, request, refusal);
 }
 
+/** Uploads the environment and Spark's jars, and submits the application with spark-submit. */
 export function submit(host: Host, request: JobRequest): Promise<SubmitOutcome> {
   const { profile, tag, shipment, preparation } = request;
-  return staged(host, tag, async staging => {
+  return withStagingFolder(host, tag, async staging => {
     const spark = await findSpark(host, request);
     const placed = {
       tag,
@@ -144,9 +145,9 @@ export function submit(host: Host, request: JobRequest): Promise<SubmitOutcome> 
           : undefined
     };
     preparation.progress('Submitting');
-    await ask(host, 'write', { path: placed.workerPython, text: workerPython(request) });
+    await callBridge(host, 'write', { path: placed.workerPython, text: workerPython(request) });
     const properties = propertiesFile(applicationSettings(profile, spark.defaults, placed));
-    const { configuration } = await siteOf(host);
+    const { configuration } = await hadoopConfigOf(host);
     const input = submitScript(request, spark, { configuration, staging }, properties);
     preparation.signal.throwIfAborted();
     const stop = new AbortController();

@@ -42,6 +42,7 @@ function explainRemoval(reason: string): Failure {
   return explainContainer({ status, diagnostics: reason }) ?? quoteDiagnostics(reason);
 }
 
+/** Lists the executors as workers, from the driver's last report. */
 export const listWorkers: Integration['listWorkers'] = (profile, { driver }) => {
   const report = driverReport.safeParse(driver).data;
   if (!report) {

@@ -3,8 +3,8 @@ import { shapeOf } from '../../../../protocol/log-lines';
 import type { LogDiagnosis } from '../../../../protocol/views';
 import { explain } from '../../allocations/state/explain';
 import { LogReader } from '../../diagnosis/reader';
-import type { Finding } from '../../diagnosis/tally';
-import { present } from '../../hints/log-diagnosis';
+import type { Finding } from '../../diagnosis/findings';
+import { diagnosisOfFinding } from '../../hints/log-diagnosis';
 import { isWorkers, type Logs } from '../../logs/files';
 import type { Records } from '../state/record';
 import { troubleOf } from './kernel';
@@ -48,11 +48,15 @@ export async function diagnoseKernel(records: Records, logs: Logs): Promise<LogD
   if (best && isVague && (!trouble || best.cause !== 'unknown')) {
     const subject = isWorkers(best.source) ? 'worker' : undefined;
     const { source, evidence } = best;
-    return { ...present(best, { profile, subject }), ...repeatsOf(evidence, found), source };
+    return {
+      ...diagnosisOfFinding(best, { profile, subject }),
+      ...repeatsOf(evidence, found),
+      source
+    };
   }
   const known = trouble ?? (ending && explain(records.allocation, ending));
   if (!known) {
-    return present(undefined);
+    return diagnosisOfFinding(undefined);
   }
   const { cause, evidence, hint, summary, source } = known;
   return { cause, evidence, hint, summary, source, line: null, ...repeatsOf(evidence, found) };

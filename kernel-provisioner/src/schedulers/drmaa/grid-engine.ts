@@ -31,7 +31,10 @@ async function parallelEnvironment(host: Host): Promise<string> {
   return names.includes('smp') ? 'smp' : names[0];
 }
 
-/** `h_vmem` would count the addresses that a JVM merely reserves, so memory is asked for as `mem_free`. */
+/**
+ * Makes qsub's options for a job. Memory is asked for as `mem_free`, since `h_vmem` would count
+ * the addresses that a JVM merely reserves.
+ */
 export async function nativeOptions(
   host: Host,
   profile: Profile,
@@ -54,10 +57,10 @@ export async function nativeOptions(
 }
 
 /**
- * The library would check a job against an empty cluster, which has no `mem_free`, and refuse it. So the
- * rest of the request is checked here, and the options given back turn that check off.
+ * Checks a request with `qsub -w v`, and returns options that turn the library's own check off.
+ * The library would check against an empty cluster, which has no `mem_free`, and refuse the job.
  */
-export async function verified(host: Host, options: string[]): Promise<string[]> {
+export async function verifyOptions(host: Host, options: string[]): Promise<string[]> {
   const rest = options.filter(option => !option.includes('mem_free='));
   if (rest.length === options.length) {
     return options;
@@ -92,7 +95,10 @@ async function isUnknown(host: Host, id: string): Promise<boolean> {
   return /do(es)? not exist/.test(stdout + stderr);
 }
 
-/** A job that has ended is not listed. Where none is, that alone does not prove their end. */
+/**
+ * Lists the jobs of each submission with qstat. It omits jobs that have ended, but an empty list
+ * alone does not prove their end.
+ */
 export async function listJobs(
   host: Host,
   handles: JobHandle[]
@@ -120,6 +126,7 @@ export async function listJobs(
   return answer;
 }
 
+/** Lists Grid Engine's queues, with their free slots. */
 export async function listQueues(host: Host): Promise<QueueList> {
   const xml = await outputOf(host, ['qstat', '-g', 'c', '-xml']);
   const queues = elements(xml, 'cluster_queue_summary').map((queue): Queue => ({

@@ -1,16 +1,16 @@
 import type { Host } from '../../model/host';
 import type { KeyProblem, Profile } from '../../model/profile';
 import type { JobHandle, JobStatus, Scheduler } from '../../model/scheduler';
-import { BATCH_DEFAULTS, checkReserved, outputOf, REASONS, variablesWith } from '../common';
+import { BATCH_DEFAULTS, checkReserved, outputOf, WHY_RESERVED, variablesWith } from '../common';
 import { listJobs, listQueues } from './grid-engine';
-import { ask, isGridEngine, systemOf } from './library';
+import { callOrThrow, isGridEngine, systemOf } from './library';
 import { directives } from './read-directives';
 import { specification, submit } from './submit';
 
 const RESERVED: [RegExp, string][] = [
-  [/^(-N|--job-name)\b/, REASONS.name],
-  [/^-[oe]\b/, REASONS.output],
-  [/^-(t|sync|now|b|shell)\b/, REASONS.unfit]
+  [/^(-N|--job-name)\b/, WHY_RESERVED.name],
+  [/^-[oe]\b/, WHY_RESERVED.output],
+  [/^-(t|sync|now|b|shell)\b/, WHY_RESERVED.unfit]
 ];
 
 function check(profile: Profile): KeyProblem | undefined {
@@ -51,7 +51,7 @@ function statusOf(id: string, state: number): JobStatus {
 
 /** DRMAA cannot list jobs. One whose id was lost is not known until its agent names it. */
 async function askByIds(host: Host, handles: JobHandle[]): Promise<Map<string, JobStatus[]>> {
-  const { states = {} } = await ask(host, { task: 'status', ids: handles.flatMap(idsOf) });
+  const { states = {} } = await callOrThrow(host, { task: 'status', ids: handles.flatMap(idsOf) });
   const jobsOf = (handle: JobHandle) =>
     handle.isUnwanted || idsOf(handle).some(id => states[id] >= 0)
       ? idsOf(handle).map(id => statusOf(id, states[id]))
@@ -63,6 +63,7 @@ async function askByIds(host: Host, handles: JobHandle[]): Promise<Map<string, J
   );
 }
 
+/** Runs jobs through a site's DRMAA library, with extra support for Grid Engine. */
 export const drmaa: Scheduler = {
   ...BATCH_DEFAULTS,
   label: 'Grid Engine or DRMAA',
@@ -99,7 +100,7 @@ export const drmaa: Scheduler = {
 
   async cancel(host, handle, ids = idsOf(handle)) {
     if (ids.length) {
-      await ask(host, { task: 'terminate', ids });
+      await callOrThrow(host, { task: 'terminate', ids });
     }
   }
 };

@@ -3,7 +3,8 @@ import { FIND_PYTHON, loginPrograms } from '../../hosts/python-sources';
 import { FailureError } from '../../model/failure';
 import type { Host } from '../../model/host';
 
-export type Order =
+/** A request to the DRMAA library. */
+export type LibraryRequest =
   | { task: 'describe' }
   | { task: 'submit'; attributes: Record<string, string>; arguments: string[]; copies: number }
   | { task: 'status' | 'terminate'; ids: string[] };
@@ -21,7 +22,8 @@ interface Answer {
 const preloads = new WeakMap<Host, string>();
 const systems = new WeakMap<Host, string>();
 
-export async function callLibrary(host: Host, order: Order): Promise<Answer> {
+/** Makes one request of the library, in a process of its own. An error comes back in the answer. */
+export async function callLibrary(host: Host, order: LibraryRequest): Promise<Answer> {
   const preload = preloads.get(host);
   // A core file could be large, and would be left in the user's home.
   const start = `ulimit -c 0; "${FIND_PYTHON}" -IS -c "$0"; exit`;
@@ -43,7 +45,8 @@ export async function callLibrary(host: Host, order: Order): Promise<Answer> {
   return answer.preload ? { error: `${answer.preload} cannot be loaded.`, code: 0 } : answer;
 }
 
-export async function ask(host: Host, order: Order): Promise<Answer> {
+/** Makes one request of the library, and throws a `FailureError` if it fails. */
+export async function callOrThrow(host: Host, order: LibraryRequest): Promise<Answer> {
   const answer = await callLibrary(host, order);
   if (answer.error !== undefined) {
     const message =
@@ -53,13 +56,14 @@ export async function ask(host: Host, order: Order): Promise<Answer> {
   return answer;
 }
 
-/** The scheduler behind the library, in its own words. */
+/** The name that the library gives for the scheduler behind it. */
 export async function systemOf(host: Host): Promise<string> {
-  const system = systems.get(host) ?? (await ask(host, { task: 'describe' })).system!;
+  const system = systems.get(host) ?? (await callOrThrow(host, { task: 'describe' })).system!;
   systems.set(host, system);
   return system;
 }
 
+/** Whether the scheduler behind the library is Grid Engine or one of its forks. */
 export async function isGridEngine(host: Host): Promise<boolean> {
   return /\b([SUOA]?GE|OGS|OCS|GCS)\b|Grid ?Engine|Cluster Scheduler/i.test(await systemOf(host));
 }

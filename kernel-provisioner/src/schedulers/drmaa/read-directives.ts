@@ -1,4 +1,4 @@
-/** `#$` lines, as Grid Engine's qsub reads them. */
+/** Imports `#$` lines into a profile, reading them as Grid Engine's qsub does. */
 import type { DirectiveReader, ProfileDraft } from '../../model/importer';
 import { directiveWords, parseBinarySize } from '../../script-parsing/directives';
 import type { WorkingFolder } from '../../script-parsing/working-folder';
@@ -66,7 +66,7 @@ function takeResources(draft: ProfileDraft, resources: Map<string, string>, slot
 }
 
 /** Gives the variables that the job would have had. */
-function takeQsub(
+function readQsubLines(
   draft: ProfileDraft,
   script: string,
   folder: WorkingFolder
@@ -105,5 +105,5 @@ function takeQsub(
 export const directives: DirectiveReader = {
   name: '#$',
   pattern: new RegExp(QSUB_LINE.source, 'm'),
-  read: takeQsub
+  read: readQsubLines
 };

@@ -4,7 +4,7 @@ import type { Profile } from '../../model/profile';
 import type { JobRequest, JobSize, SubmitOutcome } from '../../model/scheduler';
 import { quote } from '../../util/shell';
 import { memoryOf, placeScript, refusalOf } from '../common';
-import { nativeOptions, verified } from './grid-engine';
+import { nativeOptions, verifyOptions } from './grid-engine';
 import { callLibrary, isGridEngine, systemOf } from './library';
 
 const COMMUNICATION_FAILURE = 2;
@@ -34,6 +34,10 @@ function scriptLines({ name, size, nodeScript }: JobRequest): string[] {
   return [FACTS, room, `set -- ${name}`, nodeScript];
 }
 
+/**
+ * The options for DRMAA's native specification. Throws if the profile has a key that cannot be
+ * passed on.
+ */
 export async function specification(
   host: Host,
   profile: Profile,
@@ -50,18 +54,22 @@ export async function specification(
   return profile.options ?? [];
 }
 
+/** Submits a job, or an array of them, through the DRMAA library. */
 export async function submit(host: Host, request: JobRequest): Promise<SubmitOutcome> {
   const { name, profile, size } = request;
   const wanted = await specification(host, profile, size);
-  const native = (await isGridEngine(host)) ? await verified(host, wanted) : wanted;
+  const native = (await isGridEngine(host)) ? await verifyOptions(host, wanted) : wanted;
   const line = await placeScript(host, request, trapLines(request), scriptLines(request));
   const { ids, error, code } = await callLibrary(host, {
     task: 'submit',
     copies: size.copies,
     arguments: ['-c', line],
     attributes: {
-      ...{ remote_command: '/bin/sh', job_name: name, native_specification: native.join(' ') },
-      ...{ output_path: ':/dev/null', join_files: 'y' }
+      remote_command: '/bin/sh',
+      job_name: name,
+      native_specification: native.join(' '),
+      output_path: ':/dev/null',
+      join_files: 'y'
     }
   });
   if (ids) {

@@ -92,7 +92,7 @@ export const local: Scheduler = {
       .filter(({ id, state }) => state === 'running' && (only?.includes(id) ?? true))
       .map(({ id }) => `-${id}`);
     if (groups.length) {
-      // An agent has had its chance to leave by now, and its janitor ends what it started.
+      // An agent has had its chance to leave by now, and its reaper ends what it started.
       await host.run(['bash', '--norc', '-c', 'kill -KILL -- "$@"', 'cancel', ...groups]);
     }
   }

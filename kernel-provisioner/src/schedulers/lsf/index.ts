@@ -7,6 +7,7 @@ import { query } from './query';
 import { directives } from './read-directives';
 import { submit } from './submit';
 
+/** Runs jobs on IBM Spectrum LSF, through bsub, bjobs and bkill. */
 export const lsf: Scheduler = {
   ...BATCH_DEFAULTS,
   label: 'LSF',

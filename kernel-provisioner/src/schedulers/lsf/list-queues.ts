@@ -21,6 +21,7 @@ function queueOf(section: string): Queue | [] {
     : [];
 }
 
+/** Lists the open queues that the user may submit to. */
 export async function listQueues(host: Host): Promise<QueueList> {
   const output = await outputOf(host, ['sh', '-c', 'bqueues -l -u "$(id -un)"']);
   const sections = output.split(/^QUEUE: /m).slice(1);

@@ -1,19 +1,23 @@
 import type { KeyProblem, Profile } from '../../model/profile';
 import type { JobRequest } from '../../model/scheduler';
-import { checkReserved, memoryOf, REASONS, splitOption } from '../common';
+import { checkReserved, memoryOf, WHY_RESERVED, splitOption } from '../common';
 
 const RESERVED: [RegExp, string][] = [
-  [/^-J(?![a-z])/, REASONS.name],
-  [/^-(oo?|eo?)\b/, REASONS.output],
+  [/^-J(?![a-z])/, WHY_RESERVED.name],
+  [/^-(oo?|eo?)\b/, WHY_RESERVED.output],
   [/^-(n|nnodes)(?![a-z])|span\[/, 'Use the keys "nodes" and "cores".'],
-  [/^-(I\w*|K|r|ar|pack)\b/, REASONS.unfit]
+  [/^-(I\w*|K|r|ar|pack)\b/, WHY_RESERVED.unfit]
 ];
 
+/** Refuses the bsub options that Tether must set itself. */
 export function checkOptions(profile: Profile): KeyProblem | undefined {
   return checkReserved(profile, RESERVED, '-name value');
 }
 
-/** Each site chooses what a bare amount of memory means, so each has a unit and says "per host". */
+/**
+ * Makes bsub's arguments. Each site chooses what a bare amount of memory means, so each amount has
+ * a unit and says "per host".
+ */
 export function bsubArguments({
   name,
   profile,

@@ -34,7 +34,12 @@ function rowOf(line: string) {
   const cells = line.split('|').map(cell => cell.trim().replace(/^-$/, ''));
   const [job, index, stat, code, reason, left, name = '', ...waits] = cells;
   return {
-    ...{ stat, code, reason, left, index: Number(index), wait: waits.join('|') },
+    stat,
+    code,
+    reason,
+    left,
+    index: Number(index),
+    wait: waits.join('|'),
     id: Number(index) ? `${job.replace(/\[.*/, '')}[${index}]` : job,
     name: name.replace(/\[[\d,:-]+\]$/, '')
   };
@@ -69,6 +74,7 @@ function statusOf(row: ReturnType<typeof rowOf>, knownEnd: number | undefined): 
   return { id, state: 'running', endsAt: hasMoved ? end : knownEnd };
 }
 
+/** Lists the jobs of each submission, with one call of bjobs. */
 export async function query(host: Host, handles: JobHandle[]): Promise<Map<string, JobStatus[]>> {
   const result = await host.run(['bjobs', '-a', '-noheader', '-o', `${FIELDS} delimiter='|'`]);
   if (result.code !== 0 && !/^No (\w+ )?job found/m.test(result.stderr)) {

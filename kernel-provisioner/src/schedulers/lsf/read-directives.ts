@@ -1,11 +1,14 @@
-/** `#BSUB` lines, as bsub reads them. */
+/** Imports `#BSUB` lines into a profile, reading them as bsub does. */
 import type { DirectiveReader, ProfileDraft } from '../../model/importer';
 import { directiveWords, parseBinarySize } from '../../script-parsing/directives';
 import type { WorkingFolder } from '../../script-parsing/working-folder';
 
 const UNWANTED = /^-(b|t|w|H|i|is|cwd|outdir|L|env|wa|wt)$/;
 
-/** [hours:]minutes, perhaps with the host that they are counted on. */
+/**
+ * Parses an LSF time into seconds: [hours:]minutes, perhaps with the host that they are counted
+ * on.
+ */
 export function lsfTime(text: string): number | undefined {
   const [, hours = 0, minutes] = /^(?:(\d+):)?(\d+)(?::00)?(?:\/.*)?$/.exec(text) ?? [];
   return (Number(hours) * 60 + Number(minutes)) * 60 || undefined;
@@ -43,7 +46,10 @@ function takeRequirement(draft: ProfileDraft, text: string): void {
   }
 }
 
-export function takeBsubWords(
+/**
+ * Reads bsub's options, given as words, into the draft. Returns the variables that LSF would set.
+ */
+export function readBsubOptions(
   draft: ProfileDraft,
   words: string[],
   folder?: WorkingFolder
@@ -91,13 +97,13 @@ export function takeBsubWords(
   return slots ? { LSB_DJOB_NUMPROC: String(slots), LSB_MAX_NUM_PROCESSORS: String(slots) } : {};
 }
 
-function takeBsub(
+function readBsubLines(
   draft: ProfileDraft,
   script: string,
   folder: WorkingFolder
 ): Record<string, string> {
   const lines = [...script.matchAll(/^[ \t]*#[ \t]*BSUB[ \t]+(-(?:\\[ \t]*\n|.)*)/gm)];
-  return takeBsubWords(
+  return readBsubOptions(
     draft,
     lines.flatMap(([, rest]) => directiveWords(rest.replace(/\\[ \t]*\n[ \t]*#?/g, ' '), false)),
     folder
@@ -108,5 +114,5 @@ function takeBsub(
 export const directives: DirectiveReader = {
   name: '#BSUB',
   pattern: /^[ \t]*#[ \t]*BSUB[ \t]+-/m,
-  read: takeBsub
+  read: readBsubLines
 };

@@ -26,6 +26,7 @@ function scriptLines({ name, size, nodeScript }: JobRequest): string[] {
   ];
 }
 
+/** Submits a job, or an array of them, with bsub. */
 export async function submit(host: Host, request: JobRequest): Promise<SubmitOutcome> {
   const line = await placeScript(host, request, TRAPS, scriptLines(request));
   const result = await host.run(['bsub', ...bsubArguments(request)], {

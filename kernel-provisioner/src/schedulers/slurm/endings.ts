@@ -2,12 +2,13 @@
 import type { Failure } from '../../model/failure';
 import type { NodeFailure } from '../../model/scheduler';
 
+/** The failure of a job that Slurm preempted. */
 export const PREEMPTED: Failure = {
   cause: 'preempted',
   message: 'The job was preempted by one of higher priority.'
 };
 
-/** The states in which a job has ended. */
+/** The states in which a job has ended, with the failure that each stands for. */
 export const ENDINGS: Record<string, Failure | undefined> = {
   COMPLETED: undefined,
   FAILED: undefined,
@@ -26,7 +27,10 @@ function inTasks(tasks: string): NodeFailure['affects'] {
   return index => ranges.some(([first, last = first]) => index - 1 >= first && index - 1 <= last);
 }
 
-/** What srun prints as it loses the job's other nodes. The first to name an agent stands. */
+/**
+ * Finds the nodes that srun reports as lost in a job's output. The first line about an agent
+ * counts.
+ */
 export function nodeFailures(output: string): NodeFailure[] {
   return output.split('\n').flatMap((evidence): NodeFailure | [] => {
     const node = /^srun: error: Node failure on ([\w-]+)/.exec(evidence)?.[1];

@@ -1,18 +1,19 @@
 import type { Estimator } from '../../model/scheduler';
 import { UserError } from '../../util/errors';
 import { linesOf } from './list-queues';
-import { trial } from './submit';
+import { testSubmit } from './submit';
 
-/** Jobs that wait for anything else are in nobody's way. */
+/** The reasons of jobs that wait for their turn. One that waits for anything else delays no other. */
 const IN_LINE = /^(Resources|Priority|None|Nodes required)/;
 
+/** Predicts start times from `sbatch --test-only` and squeue. */
 export const estimator: Estimator = {
   async estimate(host, profile, size) {
-    const seconds = /to start at (\d+)/.exec(await trial(host, profile, size))?.[1];
+    const seconds = /to start at (\d+)/.exec(await testSubmit(host, profile, size))?.[1];
     return seconds ? Number(seconds) * 1000 : null;
   },
 
-  async standing(host, queue, jobId) {
+  async queuePosition(host, queue, jobId) {
     const options = ['--states=PENDING', '--sort=-p,i', '--Format=JobID:|,StartTime:|,Reason:'];
     const lines = await linesOf(host, ['squeue', '--noheader', `--partition=${queue}`, ...options]);
     const rows = lines.map(line => line.split('|').map(cell => cell.trim()));
@@ -34,17 +35,13 @@ export const estimator: Estimator = {
       throw new UserError('The job has left the queue meanwhile, as it was.');
     }
     await linesOf(host, [
-      ...[
-        'scontrol',
-        'update',
-        `JobId=${jobId}`,
-        `NumNodes=${nodes}-${nodes}`,
-        `NumTasks=${nodes}`
-      ],
-      ...[
-        `NumCPUs=${nodes * (cores ?? 1)}`,
-        ...(cores ? [`CPUsPerTask=${cores}`, `MinCPUsNode=${cores}`] : [])
-      ],
+      'scontrol',
+      'update',
+      `JobId=${jobId}`,
+      `NumNodes=${nodes}-${nodes}`,
+      `NumTasks=${nodes}`,
+      `NumCPUs=${nodes * (cores ?? 1)}`,
+      ...(cores ? [`CPUsPerTask=${cores}`, `MinCPUsNode=${cores}`] : []),
       ...(typeof memory === 'number' ? [`MinMemoryNode=${memory}`] : [])
     ]);
   }

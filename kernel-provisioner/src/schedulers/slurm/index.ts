@@ -9,6 +9,7 @@ import { query } from './query';
 import { directives } from './read-directives';
 import { dryRun, preview, submit } from './submit';
 
+/** Runs jobs on Slurm, through sbatch, squeue, scontrol and scancel. */
 export const slurm: Scheduler = {
   ...BATCH_DEFAULTS,
   label: 'Slurm',

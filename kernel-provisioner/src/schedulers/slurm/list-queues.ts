@@ -9,6 +9,7 @@ const ACCOUNTS = 'sacctmgr -nP show associations "user=$(id -un)" format=account
 /** `plnd` is idle, and promised to a job that has yet to start. */
 const TAKES_JOBS = /^(idle|mix|plnd)-?$/;
 
+/** The time limit in scontrol's line about a partition, in seconds, if it has one. */
 export function maxTimeOf(partition: string): number | undefined {
   const [, days = 0, clock] = /MaxTime=(?:(\d+)-)?(\d+:\d+:\d+)/.exec(partition) ?? [];
   return clock
@@ -16,6 +17,7 @@ export function maxTimeOf(partition: string): number | undefined {
     : undefined;
 }
 
+/** Runs a Slurm command with times as epoch seconds, and returns its lines that are not empty. */
 export async function linesOf(host: Host, command: string[]): Promise<string[]> {
   const output = await outputOf(host, command, { SLURM_TIME_FORMAT: '%s' });
   return output.split('\n').filter(line => line.trim());
@@ -55,6 +57,7 @@ function queueOf(line: string, nodes: ReturnType<typeof nodeOf>[]): Queue {
   };
 }
 
+/** Lists the partitions that are up, their limits and free room, and the user's accounts. */
 export async function listQueues(host: Host): Promise<QueueList> {
   const [partitions, rows, accounts] = await Promise.all([
     linesOf(host, ['scontrol', '--oneliner', 'show', 'partition']),

@@ -77,7 +77,10 @@ function missingFrom(listed: Row[], { name, ids, unended }: JobHandle): string[]
   return (isListed || unended.length ? unended : ids).filter(id => !listedIds.has(id));
 }
 
-/** squeue has been seen to succeed with an empty or cut list. So scontrol is asked about what that lacks. */
+/**
+ * Lists the jobs of each submission. squeue has been seen to succeed with an empty or cut list, so
+ * scontrol and sacct are asked about any job that it lacks.
+ */
 export async function query(host: Host, handles: JobHandle[]): Promise<Map<string, JobStatus[]>> {
   const listed = await listedRows(host);
   const missing = new Set(handles.flatMap(handle => missingFrom(listed, handle)));

@@ -1,14 +1,14 @@
-/** `#SBATCH` lines, as sbatch reads them. */
+/** Imports `#SBATCH` lines into a profile, reading them as sbatch does. */
 import type { DirectiveReader, ProfileDraft } from '../../model/importer';
 import { directiveWords, parseBinarySize } from '../../script-parsing/directives';
-import { spreadTasks, type LooseTasks } from './spread-tasks';
+import { spreadTasks, type UnplacedTasks } from './spread-tasks';
 
 /** What the directives say that has no key in a profile. */
 export interface Directives {
   /** Those that the job would have had. */
   variables: Record<string, string>;
   folder?: string;
-  tasks?: LooseTasks;
+  tasks?: UnplacedTasks;
 }
 
 const VALUED =
@@ -76,7 +76,10 @@ function optionsOf(draft: ProfileDraft, given: string[]): Options {
   return options;
 }
 
-/** Minutes, minutes:seconds, hours:minutes:seconds, or days-hours[:minutes[:seconds]]. */
+/**
+ * Parses a Slurm time into seconds: minutes, minutes:seconds, hours:minutes:seconds, or
+ * days-hours[:minutes[:seconds]].
+ */
 export function slurmTime(text: string): number | undefined {
   const [, days, clock] = /^(?:(\d+)-)?(\d+(?::\d+){0,2})$/.exec(text) ?? [];
   const parts = clock?.split(':').map(Number) ?? [];
@@ -114,7 +117,8 @@ function takeGpus(
   return undefined;
 }
 
-export function takeSbatchWords(draft: ProfileDraft, words: string[]): Directives {
+/** Reads sbatch's options, given as words, into the draft. */
+export function readSbatchOptions(draft: ProfileDraft, words: string[]): Directives {
   const options = optionsOf(draft, words);
   const take = <T>(name: string, read: (text: string) => T): T | undefined => {
     const text = options.get(name);
@@ -169,8 +173,12 @@ export function takeSbatchWords(draft: ProfileDraft, words: string[]): Directive
   }
   const memory = draft.get<number | 'all'>('memory');
   const variables = {
-    ...{ CPUS_PER_TASK: perTask, CPUS_ON_NODE: cores, NTASKS_PER_NODE: perNode },
-    ...{ NNODES: nodes, JOB_NUM_NODES: nodes, MEM_PER_NODE: memory === 'all' ? 0 : memory },
+    CPUS_PER_TASK: perTask,
+    CPUS_ON_NODE: cores,
+    NTASKS_PER_NODE: perNode,
+    NNODES: nodes,
+    JOB_NUM_NODES: nodes,
+    MEM_PER_NODE: memory === 'all' ? 0 : memory,
     MEM_PER_CPU: draft.get<number>('memory_per_core'),
     NTASKS: tasks ?? (nodes && nodes * (perNode ?? 1))
   };
@@ -186,7 +194,7 @@ export function takeSbatchWords(draft: ProfileDraft, words: string[]): Directive
 }
 
 /** sbatch takes only lines that are not indented, and come before the first command. */
-function takeSbatch(draft: ProfileDraft, script: string): Directives {
+function readSbatchLines(draft: ProfileDraft, script: string): Directives {
   const lines = script.split('\n');
   const firstCommand = lines.findIndex(line => /^\s*[^\s#]/.test(line));
   const all = lines.flatMap((line, index) => {
@@ -211,7 +219,7 @@ function takeSbatch(draft: ProfileDraft, script: string): Directives {
   if (second >= 0) {
     draft.leaveOut('all but the first part of the job', 'the nodes of a profile are alike.');
   }
-  return takeSbatchWords(draft, second < 0 ? words : words.slice(0, second));
+  return readSbatchOptions(draft, second < 0 ? words : words.slice(0, second));
 }
 
 /** Imports the `#SBATCH` lines of a job script. */
@@ -219,7 +227,7 @@ export const directives: DirectiveReader = {
   name: '#SBATCH',
   pattern: /^[ \t]*#SBATCH/m,
   async read(draft, script, folder, listQueues) {
-    const { variables, folder: start, tasks } = takeSbatch(draft, script);
+    const { variables, folder: start, tasks } = readSbatchLines(draft, script);
     if (start) {
       folder.enter(start);
     }

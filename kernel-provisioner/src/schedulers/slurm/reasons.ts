@@ -1,6 +1,6 @@
 import type { Cause, Wait } from '../../../../protocol/views';
 
-/** These last until the request or the site's limits change. */
+/** The reasons that keep a job waiting until the request or the site's limits change. */
 const BLOCKING: [RegExp, Cause, string][] = [
   [
     /^PartitionTimeLimit|MaxWall/,
@@ -59,6 +59,9 @@ const PASSING: [RegExp, string][] = [
   ]
 ];
 
+/**
+ * Turns Slurm's reason for a pending job into a sentence, and says whether the job can ever start.
+ */
 export function explainWait(code: string): Wait {
   const [, cause, why] = BLOCKING.find(([pattern]) => pattern.test(code)) ?? [];
   const text = why ?? PASSING.find(([pattern]) => pattern.test(code))?.[1];

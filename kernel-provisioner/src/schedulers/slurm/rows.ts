@@ -5,12 +5,17 @@ import { ENDINGS } from './endings';
 
 /** The reason comes last, since it may hold anything. */
 const COLUMNS = [
-  ...['JobArrayID:|', 'State:|', 'EndTime:|', 'exit_code:|'],
-  ...['PreemptTime:|', 'Name:|', 'Reason:']
+  'JobArrayID:|',
+  'State:|',
+  'EndTime:|',
+  'exit_code:|',
+  'PreemptTime:|',
+  'Name:|',
+  'Reason:'
 ];
 const EPOCH_TIMES = { env: { SLURM_TIME_FORMAT: '%s' } };
 
-/** One job, or one task of an array. */
+/** What Slurm says of one job, or of one task of an array. */
 export interface Row {
   id: string;
   state: string;
@@ -35,7 +40,7 @@ function exitOf(written = ''): Pick<Row, 'status' | 'signal'> {
 
 const isTime = (written = '') => /^[1-9]/.test(written);
 
-/** All of the user's jobs. A line that was cut short is left out. */
+/** Lists all of the user's jobs with squeue. A line that was cut short is left out. */
 export async function listedRows(host: Host): Promise<Row[]> {
   const options = ['--me', '--all', '--states=all', '--array', '--noheader'];
   const result = await host.run(['squeue', ...options, `--Format=${COLUMNS.join()}`], EPOCH_TIMES);
@@ -45,7 +50,11 @@ export async function listedRows(host: Host): Promise<Row[]> {
   return cellsOf(result.stdout)
     .filter(cells => cells.length >= COLUMNS.length)
     .map(([id, state, end, exit, preempted, name, ...reason]) => ({
-      ...{ id, state, end, name, ...exitOf(exit) },
+      id,
+      state,
+      end,
+      name,
+      ...exitOf(exit),
       isPreempted: isTime(preempted),
       reason: reason.join('|')
     }));
@@ -66,7 +75,10 @@ function idsOnLine(field: (name: string) => string | undefined): string[] {
   });
 }
 
-/** What the controller has of one job or array, which may be nothing. Throws if it does not say. */
+/**
+ * Asks scontrol about one job or array. It is empty if Slurm has forgotten it. Throws if Slurm
+ * does not say.
+ */
 export async function shownRows(host: Host, jobId: string): Promise<Row[]> {
   const result = await host.run(['scontrol', '--oneliner', 'show', 'job', jobId], {
     // Or a long list of tasks is cut short.
@@ -82,7 +94,10 @@ export async function shownRows(host: Host, jobId: string): Promise<Row[]> {
   return lines.flatMap(line => {
     const field = (name: string) => new RegExp(`(?:^| )${name}=(\\S*)`).exec(line)?.[1];
     return idsOnLine(field).map(id => ({
-      ...{ id, state: field('JobState') ?? '', end: field('EndTime'), name: field('JobName') },
+      id,
+      state: field('JobState') ?? '',
+      end: field('EndTime'),
+      name: field('JobName'),
       ...exitOf(field('ExitCode')),
       isPreempted: isTime(field('PreemptTime')),
       reason: (field('Reason') ?? '').replaceAll('_', ' ')
@@ -90,7 +105,9 @@ export async function shownRows(host: Host, jobId: string): Promise<Row[]> {
   });
 }
 
-/** Of jobs that the controller has forgotten. A site with no accounting gives none. */
+/**
+ * Asks sacct about jobs that the controller has forgotten. A site with no accounting gives none.
+ */
 export async function accountedRows(host: Host, ids: string[]): Promise<Row[]> {
   const options = ['--noheader', '--parsable2', '--allocations', '--format=JobID,State,ExitCode'];
   const result = await host

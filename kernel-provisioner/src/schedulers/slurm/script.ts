@@ -46,8 +46,9 @@ function warningLines({ name, profile }: JobRequest): [variable: string, trap: s
 }
 
 /**
- * The job lasts as long as the first node's agent. The shell stays above it, so that a job which Slurm
- * has killed can be told from one whose agent was killed.
+ * Makes the script that sbatch runs. The job lasts as long as the first node's agent. The shell
+ * stays above the agent, so that a job which Slurm has killed can be told from one whose agent was
+ * killed.
  */
 export function batchScript(request: JobRequest): string {
   const { name, folder, output, size, nodeScript } = request;

@@ -2,7 +2,8 @@
 
 const VALUE = /^(?:([BR]*):)?(?:SIG)?(\w+)(@\d+)?$/i;
 
-export interface Warning {
+/** The signal that a profile asks Slurm to send before the time limit. */
+export interface WarningSignal {
   /** A name without `SIG`, or a number. */
   signal: string;
   /** Whether it was meant for the steps that the user starts with srun. */
@@ -10,11 +11,11 @@ export interface Warning {
 }
 
 /**
- * The kernel is part of the batch step, which Slurm signals only with `B:`. So the option always gets
- * that flag, and the script passes the signal on.
+ * Finds `--signal` among the options, and adds `B:` to it. The kernel is part of the batch step,
+ * which Slurm signals only with that flag. The job script passes the signal on.
  */
-export function takeSignalOption(given: string[]): { options: string[]; warning?: Warning } {
-  let warning: Warning | undefined;
+export function takeSignalOption(given: string[]): { options: string[]; warning?: WarningSignal } {
+  let warning: WarningSignal | undefined;
   const options = given.map((option, index) => {
     const name = option.startsWith('--signal=') ? '--signal=' : '';
     const match =

@@ -2,15 +2,16 @@
 import type { Queue } from '../../../../protocol/views';
 import type { ProfileDraft } from '../../model/importer';
 
-/** Tasks for which a script has named no number of nodes. The draft has them all on one. */
-export interface LooseTasks {
+/** Tasks for which a script has named no number of nodes, and the cores of each. */
+export interface UnplacedTasks {
   count: number;
   cores: number;
 }
 
+/** Sets the draft's `nodes` and `cores` so that the tasks fit the nodes of its queue. */
 export function spreadTasks(
   draft: ProfileDraft,
-  { count, cores }: LooseTasks,
+  { count, cores }: UnplacedTasks,
   queues: Queue[]
 ): void {
   const name = draft.get('queue')?.split(',')[0];

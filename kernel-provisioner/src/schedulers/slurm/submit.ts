@@ -9,7 +9,7 @@ import { maxTimeOf } from './list-queues';
 import { namesMemory, sbatchArguments } from './options';
 import { batchScript } from './script';
 
-type Order = Pick<JobRequest, 'name' | 'profile' | 'size'>;
+type SizedRequest = Pick<JobRequest, 'name' | 'profile' | 'size'>;
 
 /** The request may have arrived though the answer did not. */
 const NO_ANSWER =
@@ -29,7 +29,7 @@ async function partitionOf(host: Host, { queue }: Profile): Promise<string | und
 }
 
 /** What a node gets when a job names no memory, in MiB; 0 if Slurm does not say. */
-async function defaultMemory(host: Host, { profile, size }: Order): Promise<number> {
+async function defaultMemory(host: Host, { profile, size }: SizedRequest): Promise<number> {
   if (profile.memory_per_core) {
     return profile.memory_per_core * (size.cores ?? 1);
   }
@@ -43,7 +43,10 @@ async function defaultMemory(host: Host, { profile, size }: Order): Promise<numb
   return amount ? Number(amount) * (per === 'CPU' ? (size.cores ?? 1) : 1) : Infinity;
 }
 
-async function memoryToAskFor(host: Host, request: Order): Promise<number | 'all' | undefined> {
+async function memoryToAskFor(
+  host: Host,
+  request: SizedRequest
+): Promise<number | 'all' | undefined> {
   const { memory, leastMemory } = request.size;
   if (namesMemory(request.profile)) {
     return undefined;
@@ -54,6 +57,7 @@ async function memoryToAskFor(host: Host, request: Order): Promise<number | 'all
   return (await defaultMemory(host, request)) < leastMemory ? leastMemory : undefined;
 }
 
+/** Submits a job, or an array of them, with sbatch. */
 export async function submit(host: Host, request: JobRequest): Promise<SubmitOutcome> {
   const args = sbatchArguments(request, await memoryToAskFor(host, request));
   const result = await host.run(['sbatch', ...args], { input: batchScript(request) });
@@ -76,6 +80,7 @@ async function argumentsFor(host: Host, profile: Profile, size: JobSize): Promis
   return sbatchArguments(order, await memoryToAskFor(host, order));
 }
 
+/** The `#SBATCH` lines that stand for the arguments that a launch would use. */
 export async function preview(host: Host, profile: Profile, size: JobSize): Promise<string[]> {
   return [
     '#!/bin/bash -l',
@@ -83,8 +88,11 @@ export async function preview(host: Host, profile: Profile, size: JobSize): Prom
   ];
 }
 
-/** Gives what Slurm says of a job that it would take. It makes none. */
-export async function trial(host: Host, profile: Profile, size: JobSize): Promise<string> {
+/**
+ * Runs `sbatch --test-only`, which makes no job, and returns Slurm's answer. Throws if Slurm
+ * refuses.
+ */
+export async function testSubmit(host: Host, profile: Profile, size: JobSize): Promise<string> {
   const command = ['sbatch', '--test-only', ...(await argumentsFor(host, profile, size))];
   const result = await host.run(command, {
     input: '#!/bin/sh\n',
@@ -96,9 +104,12 @@ export async function trial(host: Host, profile: Profile, size: JobSize): Promis
   return result.stderr;
 }
 
-/** `--test-only` lets a job that is too long pass, though it would wait for ever. */
+/**
+ * Throws if Slurm would refuse the job or never start it. `--test-only` passes a job that is too
+ * long for its partition, so the time limit is checked here.
+ */
 export async function dryRun(host: Host, profile: Profile, size: JobSize): Promise<void> {
-  await trial(host, profile, size);
+  await testSubmit(host, profile, size);
   const evidence = /MaxTime=\S+/.exec((await partitionOf(host, profile)) ?? '')?.[0] ?? '';
   const longest = maxTimeOf(evidence);
   // A QOS may lift the limit, and so may a later queue in a list.

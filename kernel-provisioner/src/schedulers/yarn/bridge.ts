@@ -7,6 +7,7 @@ import type { Helper, Host } from '../../model/host';
 import { exists } from '../../util/files';
 import { refusalOf } from './reasons';
 
+/** The path of the jar that holds the bridge and the ApplicationMaster. */
 export const BRIDGE_JAR = path.join(__dirname, 'yarn-bridge.jar');
 
 /** Longer than the poller's longest pause, so that a JVM is not started for each query. */
@@ -19,7 +20,9 @@ command=$(command -v yarn || command -v hadoop || command -v "$HADOOP_HOME/bin/y
 export HADOOP_CLIENT_OPTS="-XX:TieredStopAtLevel=1 $HADOOP_CLIENT_OPTS"
 exec "$command" jar "$1" tether.Bridge`;
 
+/** One record of the bridge's answer. */
 export type Row = Record<string, string | undefined>;
+/** The arguments of a call to the bridge. */
 export type Fields = Record<string, string | number | undefined>;
 
 interface CallOptions {
@@ -27,6 +30,7 @@ interface CallOptions {
   signal?: AbortSignal;
 }
 
+/** Encodes fields as one URL-encoded line, which is the bridge's format. */
 export function encodeForm(fields: Fields): string {
   const given = Object.entries(fields).filter(([, value]) => value !== undefined);
   return new URLSearchParams(
@@ -34,6 +38,7 @@ export function encodeForm(fields: Fields): string {
   ).toString();
 }
 
+/** Decodes one URL-encoded line. */
 export function parseForm(line: string): Row {
   return Object.fromEntries(new URLSearchParams(line));
 }
@@ -120,15 +125,20 @@ class BridgeProcess {
 
 const processes = new WeakMap<Host, BridgeProcess>();
 
-/** The next call starts a new JVM. */
+/**
+ * Lets the host's bridge exit once its calls are answered, so that the next call starts a new JVM.
+ */
 export function retireBridge(host: Host): void {
   processes.get(host)?.retire();
 }
 
 let hasJar: Promise<boolean> | undefined;
 
-/** Gives the answer's rows. Throws a `FailureError`. */
-export async function ask(
+/**
+ * Calls one operation of the bridge, starting it if need be, and returns the rows. Throws a
+ * `FailureError`.
+ */
+export async function callBridge(
   host: Host,
   op: string,
   fields: Fields = {},
@@ -151,7 +161,7 @@ export async function ask(
     if (error instanceof FailureError && error.cause === 'auth') {
       process.retire();
       if (process === known) {
-        return ask(host, op, fields, options);
+        return callBridge(host, op, fields, options);
       }
     }
     throw error;

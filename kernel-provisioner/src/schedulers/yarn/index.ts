@@ -2,14 +2,14 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Endpoint } from '../../model/endpoint';
 import type { Host } from '../../model/host';
 import type { JobHandle, Scheduler } from '../../model/scheduler';
-import { ask } from './bridge';
+import { callBridge } from './bridge';
 import { listQueues } from './list-queues';
 import { fetchLog } from './logs';
 import { checkOptions } from './options';
 import { preflight } from './preflight';
 import { findApplications, hasEnded, query } from './query';
 import { ENDPOINT_FILE } from './script';
-import { siteOf } from './site';
+import { hadoopConfigOf } from './hadoop-config';
 import { MASTER_MEMORY, submit } from './submit';
 
 /** An application whose agent has left ends by itself, and is then on record as a success. */
@@ -17,23 +17,39 @@ const OWN_END_MS = 12_000;
 
 /** These stay on Jupyter's host, for Hadoop's client, Spark's, and finding the environment. */
 const VARIABLES = [
-  ...['PATH', 'HOME', 'USER', 'LOGNAME', 'LANG', 'LC_\\w+', 'TZ', 'LD_LIBRARY_PATH', 'JAVA_HOME'],
-  ...['(HADOOP|YARN)_(\\w+_)?(HOME|DIR|OPTS)', 'HADOOP_(CLASSPATH|USER_NAME|TOKEN_FILE_LOCATION)'],
-  ...['KRB5CCNAME', 'KRB5_CONFIG', 'TETHER_STAGING_DIR', 'MODULEPATH', 'MODULESHOME'],
-  ...['SPARK_(HOME|CONF_DIR|SUBMIT_OPTS|DIST_CLASSPATH)'],
-  ...['CONDA_EXE', 'CONDA_ENVS_PATH', 'MAMBA_EXE', 'MAMBA_ROOT_PREFIX']
+  'PATH',
+  'HOME',
+  'USER',
+  'LOGNAME',
+  'LANG',
+  'LC_\\w+',
+  'TZ',
+  'LD_LIBRARY_PATH',
+  'JAVA_HOME',
+  '(HADOOP|YARN)_(\\w+_)?(HOME|DIR|OPTS)',
+  'HADOOP_(CLASSPATH|USER_NAME|TOKEN_FILE_LOCATION)',
+  'KRB5CCNAME',
+  'KRB5_CONFIG',
+  'TETHER_STAGING_DIR',
+  'MODULEPATH',
+  'MODULESHOME',
+  'SPARK_(HOME|CONF_DIR|SUBMIT_OPTS|DIST_CLASSPATH)',
+  'CONDA_EXE',
+  'CONDA_ENVS_PATH',
+  'MAMBA_EXE',
+  'MAMBA_ROOT_PREFIX'
 ];
 
 async function cancel(host: Host, handle: JobHandle, only?: string[]): Promise<void> {
-  const staging = (await siteOf(host)).staging(handle.tag);
+  const staging = (await hadoopConfigOf(host)).staging(handle.tag);
   if (only) {
     await Promise.all(
-      only.map(id => ask(host, 'replace', { path: `${staging}/${id}.release`, text: '' }))
+      only.map(id => callBridge(host, 'replace', { path: `${staging}/${id}.release`, text: '' }))
     );
     return;
   }
   if (handle.name !== handle.tag) {
-    await ask(host, 'delete', { path: `${staging}/${handle.name}.order` });
+    await callBridge(host, 'delete', { path: `${staging}/${handle.name}.order` });
     return;
   }
   const look = async () => (await findApplications(host, [handle])).get(handle.tag);
@@ -44,16 +60,17 @@ async function cancel(host: Host, handle: JobHandle, only?: string[]): Promise<v
     application = await look();
   }
   if (application && !hasEnded(application)) {
-    await ask(host, 'kill', { application: application.id });
+    await callBridge(host, 'kill', { application: application.id });
   }
-  await ask(host, 'delete', { path: staging });
+  await callBridge(host, 'delete', { path: staging });
 }
 
 async function announce(host: Host, { tag }: JobHandle, endpoint: Endpoint): Promise<void> {
-  const path = `${(await siteOf(host)).staging(tag)}/${ENDPOINT_FILE}`;
-  await ask(host, 'replace', { path, text: `${JSON.stringify(endpoint)}\n` });
+  const path = `${(await hadoopConfigOf(host)).staging(tag)}/${ENDPOINT_FILE}`;
+  await callBridge(host, 'replace', { path, text: `${JSON.stringify(endpoint)}\n` });
 }
 
+/** Runs the kernel and each worker in a container of one YARN application. */
 export const yarn: Scheduler = {
   label: 'YARN',
   // JavaScript has a `yarn` too.
@@ -71,7 +88,7 @@ export const yarn: Scheduler = {
   unusedKeys: ['account', 'nodes', 'workers.queue'],
   queuesCommand: 'mapred queue -list',
   check: checkOptions,
-  identify: async host => (await siteOf(host)).managers.toSorted().join(' '),
+  identify: async host => (await hadoopConfigOf(host)).managers.toSorted().join(' '),
   announce,
   preflight,
   listQueues,

@@ -1,5 +1,5 @@
 import type { Host } from '../../model/host';
-import { ask } from './bridge';
+import { callBridge } from './bridge';
 import { fetchLog } from './logs';
 
 jest.mock('./bridge');
@@ -9,7 +9,7 @@ const fetched = (offset: number) => fetchLog({} as Host, PLACE, 'stderr', offset
 
 /** Answers as a NodeManager does, or as the aggregated logs do once it has let go. */
 function serve(log: Buffer, from: 'get' | 'aggregated'): void {
-  jest.mocked(ask).mockImplementation((_host, op, { url, size } = {}) => {
+  jest.mocked(callBridge).mockImplementation((_host, op, { url, size } = {}) => {
     const last = log.subarray(Number(size ?? String(url).split('=')[1]));
     const header = `Container: é\nLogType:stderr\nLogLength:${log.length}\nLogContents:\n`;
     const body = Buffer.concat([

@@ -2,8 +2,8 @@
 import type { Host } from '../../model/host';
 import type { Container, LogPart, LogPlace } from '../../model/scheduler';
 import { messageOf, NotFoundError, UserError } from '../../util/errors';
-import { ask, type Row } from './bridge';
-import { siteOf } from './site';
+import { callBridge, type Row } from './bridge';
+import { hadoopConfigOf } from './hadoop-config';
 
 const FIRST_BYTES = 64 * 1024;
 const MOST_BYTES = 8 * 2 ** 20;
@@ -32,10 +32,12 @@ function parseTail(answer: Buffer, size: number): Tail | undefined {
 /** Only the web service names the master's node once the application has ended. A standby redirects. */
 async function masterOf(host: Host, job: string): Promise<Container | undefined> {
   const failures: unknown[] = [];
-  const { managers } = await siteOf(host);
+  const { managers } = await hadoopConfigOf(host);
   for (const manager of masters.has(job) ? [] : managers) {
     try {
-      const [answer] = await ask(host, 'get', { url: `${manager}/ws/v1/cluster/apps/${job}` });
+      const [answer] = await callBridge(host, 'get', {
+        url: `${manager}/ws/v1/cluster/apps/${job}`
+      });
       if (answer.status !== '200') {
         throw new Error(`${manager} answered with status ${answer.status}.`);
       }
@@ -66,8 +68,10 @@ async function readTail(
 ): Promise<Tail> {
   const sources = [
     () =>
-      ask(host, 'get', { url: `${node}/ws/v1/node/containers/${id}/logs/${file}?size=-${size}` }),
-    () => ask(host, 'aggregated', { application: job, container: id, file, size: -size })
+      callBridge(host, 'get', {
+        url: `${node}/ws/v1/node/containers/${id}/logs/${file}?size=-${size}`
+      }),
+    () => callBridge(host, 'aggregated', { application: job, container: id, file, size: -size })
   ];
   for (const source of sources) {
     const [answer] = await source().catch((): Row[] => [{}]);
@@ -81,7 +85,10 @@ async function readTail(
   );
 }
 
-/** YARN gives only a file's first or last bytes, so this asks for enough of the last. */
+/**
+ * Fetches a container's log from `offset` on. YARN gives only a file's first or last bytes, so
+ * this asks for enough of the last.
+ */
 export async function fetchLog(
   host: Host,
   place: LogPlace,

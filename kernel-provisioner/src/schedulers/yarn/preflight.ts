@@ -2,27 +2,32 @@ import { FailureError } from '../../model/failure';
 import type { Host } from '../../model/host';
 import type { JobSize } from '../../model/scheduler';
 import { formatMemory } from '../../util/units';
-import { ask } from './bridge';
+import { callBridge } from './bridge';
 import { findApplications, hasEnded } from './query';
-import { renewSite, siteOf } from './site';
+import { renewHadoopConfig, hadoopConfigOf } from './hadoop-config';
 
-/** Staging folders that could not be removed in time. One with no application may be another cluster's. */
-async function sweep(host: Host): Promise<void> {
-  const site = await siteOf(host);
-  const tags = (await ask(host, 'list', { path: site.staging('') })).map(({ name = '' }) => name);
+/** Removes the staging folders of ended applications. One with no application stays, since it may be another cluster's. */
+async function removeOldStaging(host: Host): Promise<void> {
+  const config = await hadoopConfigOf(host);
+  const tags = (await callBridge(host, 'list', { path: config.staging('') })).map(
+    ({ name = '' }) => name
+  );
   const handles = tags.map(tag => ({ tag, ids: [] }));
   for (const [tag, application] of tags.length ? await findApplications(host, handles) : []) {
     if (tags.includes(tag) && hasEnded(application)) {
-      await ask(host, 'delete', { path: site.staging(tag) });
+      await callBridge(host, 'delete', { path: config.staging(tag) });
     }
   }
 }
 
-/** Asks the ResourceManager before anything is packed, which also proves the user's ticket. */
+/**
+ * Throws if a container would be larger than YARN allows. Asking also proves the user's Kerberos
+ * ticket before anything is packed.
+ */
 export async function preflight(host: Host, kernel: JobSize, worker?: JobSize): Promise<void> {
-  await renewSite(host);
-  const [most] = await ask(host, 'limits');
-  sweep(host).catch(() => undefined);
+  await renewHadoopConfig(host);
+  const [most] = await callBridge(host, 'limits');
+  removeOldStaging(host).catch(() => undefined);
   const wanted = [
     { size: kernel, whose: "The kernel's", section: '' },
     { size: worker, whose: "A worker's", section: 'workers.' }

@@ -1,12 +1,12 @@
 /** Cases that the test cluster cannot be made to show. */
 import { FailureError } from '../../model/failure';
 import type { Host } from '../../model/host';
-import { ask, type Row } from './bridge';
+import { callBridge, type Row } from './bridge';
 import { query } from './query';
 import { explainContainer } from './reasons';
-import { settle } from './submit';
+import { recoverSubmission } from './submit';
 
-jest.mock('./bridge', () => ({ ...jest.requireActual('./bridge'), ask: jest.fn() }));
+jest.mock('./bridge', () => ({ ...jest.requireActual('./bridge'), callBridge: jest.fn() }));
 
 const host = {} as Host;
 const handle = (name: string, ids: string[] = []) => ({
@@ -25,7 +25,7 @@ function answer(applications?: Row[]): void {
     applications
   };
   jest
-    .mocked(ask)
+    .mocked(callBridge)
     .mockImplementation((_host, op) =>
       answers[op] ? Promise.resolve(answers[op]) : Promise.reject(new Error('Connection refused'))
     );
@@ -52,14 +52,14 @@ test('an application has not ended while its staging folder cannot be removed', 
 test('a failed submission is a refusal only if YARN shows no application', async () => {
   const failure = new FailureError('unknown', 'Broken pipe');
   answer([RUNNING]);
-  expect(await settle(host, handle('tag'), failure)).toMatchObject({
+  expect(await recoverSubmission(host, handle('tag'), failure)).toMatchObject({
     type: 'submitted',
     jobIds: ['app']
   });
   answer(undefined);
-  expect(await settle(host, handle('tag'), failure)).toMatchObject({ type: 'unsure' });
+  expect(await recoverSubmission(host, handle('tag'), failure)).toMatchObject({ type: 'unsure' });
   answer([]);
-  await expect(settle(host, handle('tag'), failure)).rejects.toBe(failure);
+  await expect(recoverSubmission(host, handle('tag'), failure)).rejects.toBe(failure);
 });
 
 test('no account on the node is not blamed on the archive', () => {

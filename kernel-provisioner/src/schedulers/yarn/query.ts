@@ -4,10 +4,10 @@ import { statedFailure } from '../../diagnosis/stated';
 import type { Failure } from '../../model/failure';
 import type { Host } from '../../model/host';
 import type { JobHandle, JobStatus } from '../../model/scheduler';
-import { ask, parseForm, type Row } from './bridge';
+import { callBridge, parseForm, type Row } from './bridge';
 import { fetchLog } from './logs';
 import { explainContainer, explainWait, quoteDiagnostics } from './reasons';
-import { siteOf } from './site';
+import { hadoopConfigOf } from './hadoop-config';
 
 /** The application is still ACCEPTED while its container fetches files and starts. */
 const HAS_CONTAINER = /assigned a container for AM|AM container is launched/;
@@ -18,18 +18,23 @@ const LAUNCHING = {
 };
 const NO_ROOM = { code: 'Resources', text: 'Waiting for room for more workers.', blocked: false };
 
+/** The job id that Tether gives one container of a submission of workers. */
 export const containerId = (name: string, index: number) => `${name}.${index}`;
 
+/** Whether an application has ended. */
 export const hasEnded = ({ state = '' }: Row) => ['FINISHED', 'FAILED', 'KILLED'].includes(state);
 
-/** Anyone can see a tag and use it, so the owner counts too. */
+/**
+ * Finds the submissions' applications, by tag. Anyone can see a tag and use it, so the owner must
+ * match too.
+ */
 export async function findApplications(
   host: Host,
   handles: Pick<JobHandle, 'tag' | 'ids'>[]
 ): Promise<Map<string, Row>> {
-  const { user } = await siteOf(host);
+  const { user } = await hadoopConfigOf(host);
   const ids = handles.flatMap(handle => handle.ids);
-  const rows = await ask(host, 'applications', {
+  const rows = await callBridge(host, 'applications', {
     tags: [...new Set(handles.map(({ tag }) => tag))].join()
   });
   const own = rows.filter(row => row.user === user || ids.includes(row.id ?? ''));
@@ -83,7 +88,7 @@ async function applicationStatus(
   const { id = '', state, diagnostics = '' } = row;
   if (hasEnded(row)) {
     const ending = await endingOf(host, row, cached);
-    return ask(host, 'delete', { path: (await siteOf(host)).staging(tag) }).then(
+    return callBridge(host, 'delete', { path: (await hadoopConfigOf(host)).staging(tag) }).then(
       () => ({ id, state: 'ended', ending, diagnostics }),
       () => ({ id, state: 'running', closing: true, ending, diagnostics })
     );
@@ -117,9 +122,9 @@ function containerStatus(
 
 /** The master rewrites its report in place, so one without its last line is read again. */
 async function readContainers(host: Host, tag: string): Promise<Row[]> {
-  const path = `${(await siteOf(host)).staging(tag)}/containers`;
+  const path = `${(await hadoopConfigOf(host)).staging(tag)}/containers`;
   for (let tries = 0; tries < 10; tries++) {
-    const lines = ((await ask(host, 'read', { path }))[0]?.text ?? 'end').split('\n');
+    const lines = ((await callBridge(host, 'read', { path }))[0]?.text ?? 'end').split('\n');
     if (lines.pop() === 'end') {
       return lines.map(parseForm);
     }
@@ -137,19 +142,22 @@ async function jobsOf(
   if (!application) {
     return [];
   }
-  const cached = shipment ? `${(await siteOf(host)).cache}/${shipment.digest}` : undefined;
+  const cached = shipment ? `${(await hadoopConfigOf(host)).cache}/${shipment.digest}` : undefined;
   if (name === tag) {
     return [await applicationStatus(host, tag, application, cached)];
   }
   if (hasEnded(application)) {
     // An order that was written as the application ended has made the folder again.
-    await ask(host, 'delete', { path: (await siteOf(host)).staging(tag) }).catch(() => undefined);
+    await callBridge(host, 'delete', { path: (await hadoopConfigOf(host)).staging(tag) }).catch(
+      () => undefined
+    );
     return [{ id: containerId(name, 0), state: 'ended' }];
   }
   const rows = await readContainers(host, tag).catch(() => undefined);
   return rows?.filter(row => row.name === name).map(row => containerStatus(row, cached));
 }
 
+/** Reports the kernel's application and the workers' containers as jobs. */
 export async function query(host: Host, handles: JobHandle[]): Promise<Map<string, JobStatus[]>> {
   const applications = await findApplications(host, handles);
   const found = new Map<string, JobStatus[]>();

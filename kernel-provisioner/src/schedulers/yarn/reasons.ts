@@ -5,7 +5,7 @@ import { readText } from '../../diagnosis/reader';
 import { statedFailure } from '../../diagnosis/stated';
 import { FailureError, type Failure } from '../../model/failure';
 
-/** The last is Tether's own words, with the next step. A notification has room for little more. */
+/** A pattern in Hadoop's words, its cause, and a message that is short enough for a notification. */
 type Rule = [RegExp, Cause, string];
 
 const QUOTED_CHARACTERS = 600;
@@ -64,7 +64,7 @@ const EXITS: Record<number, [Cause, string] | undefined> = {
 };
 
 /** The text without stacks, times, class names and the advice that YARN adds to everything. */
-function essence(text: string): string {
+function shorten(text: string): string {
   const lines = text
     // The CapacityScheduler says the start of a refusal twice.
     .replace(/(Application \S+ submitted by user \S+?)\1/, '$1')
@@ -78,14 +78,15 @@ function essence(text: string): string {
   return joined.length > QUOTED_CHARACTERS ? `${joined.slice(0, QUOTED_CHARACTERS)}…` : joined;
 }
 
+/** Turns an error of Hadoop's client into one with a cause and a next step. */
 export function refusalOf(words: string): FailureError {
   const [, cause, own] = REFUSALS.find(([pattern]) => pattern.test(words)) ?? [];
   return cause && own
-    ? new FailureError(cause, own, essence(words))
+    ? new FailureError(cause, own, shorten(words))
     : new FailureError(
         'unknown',
         'Hadoop refused. Check the profile against its words.',
-        essence(words)
+        shorten(words)
       );
 }
 
@@ -113,7 +114,7 @@ function explainLocalisation(diagnostics: string, cached?: string): Failure {
   const words = deepest ?? diagnostics.replace(/^[^]*?Diagnostics: /, '');
   const [, cause, own] = BEFORE_LAUNCH.find(([pattern]) => pattern.test(diagnostics)) ?? [];
   if (cause && own) {
-    return { cause, message: own, evidence: essence(words) };
+    return { cause, message: own, evidence: shorten(words) };
   }
   const advice =
     cached && /environment\.(tar|zip)/.test(diagnostics)
@@ -122,10 +123,11 @@ function explainLocalisation(diagnostics: string, cached?: string): Failure {
   return {
     cause: 'bad-archive',
     message: `Localisation failed: a node could not fetch or unpack ${advice}`,
-    evidence: essence(words)
+    evidence: shorten(words)
   };
 }
 
+/** What YARN reports of a container that has ended. */
 export interface ContainerEnd {
   status: number;
   diagnostics: string;
@@ -133,6 +135,7 @@ export interface ContainerEnd {
   cached?: string;
 }
 
+/** Why a container ended, if its exit status or Tether's own line in its diagnostics says. */
 export function explainContainer({
   status,
   diagnostics,
@@ -142,12 +145,15 @@ export function explainContainer({
     return explainLocalisation(diagnostics, cached);
   }
   const [cause, message = ''] = EXITS[status] ?? [];
-  const [words] = essence(diagnostics.replace(/^[^]*?Diagnostics: /, '')).split('\n');
+  const [words] = shorten(diagnostics.replace(/^[^]*?Diagnostics: /, '')).split('\n');
   const evidence = `YARN: exit status ${status}. ${words}`.trim();
   return cause ? { cause, message, evidence } : statedFailure(diagnostics);
 }
 
-/** For diagnostics that no exit status explains. They end with what the container printed. */
+/**
+ * Makes a failure from diagnostics that no exit status explains. They end with what the container
+ * printed.
+ */
 export function quoteDiagnostics(diagnostics: string): Failure {
   const refusal = refusalOf(diagnostics);
   // The other refusals advise on this host, and these words may come from a node.
@@ -158,7 +164,7 @@ export function quoteDiagnostics(diagnostics: string): Failure {
   const found = readText(diagnostics, true);
   return found && found.kind !== 'failure'
     ? failureOf(found, what)
-    : { cause: 'unknown', message: what, evidence: essence(diagnostics) };
+    : { cause: 'unknown', message: what, evidence: shorten(diagnostics) };
 }
 
 const WAITS: [RegExp, string, string][] = [

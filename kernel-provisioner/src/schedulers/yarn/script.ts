@@ -1,10 +1,16 @@
 import type { JobRequest } from '../../model/scheduler';
 import { quote } from '../../util/shell';
 
-/** In the staging folder, once a later service has taken the kernel up. */
+/**
+ * The file in the staging folder that has the address of a service which has taken the kernel
+ * over.
+ */
 export const ENDPOINT_FILE = 'service.json';
 
-/** YARN's default home is /home/, which no one can write to. The folder is too deep to be $TMPDIR. */
+/**
+ * Bash that sets a container's home and scratch folders. YARN's default home is /home/, which no
+ * one can write to, and the container's folder is too deep to be $TMPDIR.
+ */
 export const CONTAINER_LINES = `
 [ -d "$HOME" ] && [ -w "$HOME" ] || export HOME=$PWD
 export TETHER_SCRATCH=$PWD
@@ -21,7 +27,9 @@ TETHER_LOOKUP=$(printf '%q ' env HADOOP_USER_NAME="\${HADOOP_USER_NAME:-$USER}" 
 export TETHER_LOOKUP`;
 }
 
-/** What a container runs. `memory` is what is left of it for the agent and its programs. */
+/**
+ * Makes the script that a container runs. `memory` is what is left for the agent and its programs.
+ */
 export function containerScript(
   { name, size, nodeScript }: JobRequest,
   staging: string,

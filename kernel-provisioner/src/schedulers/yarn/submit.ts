@@ -1,11 +1,11 @@
 import type { FailureError } from '../../model/failure';
 import type { Host } from '../../model/host';
 import type { JobHandle, JobRequest, SubmitOutcome } from '../../model/scheduler';
-import { ask, BRIDGE_JAR, encodeForm, type Fields } from './bridge';
+import { callBridge, BRIDGE_JAR, encodeForm, type Fields } from './bridge';
 import { readOptions } from './options';
 import { containerId, findApplications } from './query';
 import { containerScript } from './script';
-import { siteOf } from './site';
+import { hadoopConfigOf } from './hadoop-config';
 import { cachedPath, environmentUpload, uploadOnce } from './upload';
 
 /** MiB that the ApplicationMaster takes of the kernel's container. */
@@ -19,23 +19,26 @@ const MASTER = [
   '-Dhadoop.root.logger=WARN,console tether.Master'
 ].join(' ');
 
-/** Whatever goes wrong in `work`, no application comes of it, so nothing may stay behind. */
-export async function staged<T>(
+/** Runs `work` with the application's staging folder, and removes that folder if `work` throws. */
+export async function withStagingFolder<T>(
   host: Host,
   tag: string,
   work: (staging: string) => Promise<T>
 ): Promise<T> {
-  const staging = (await siteOf(host)).staging(tag);
+  const staging = (await hadoopConfigOf(host)).staging(tag);
   try {
     return await work(staging);
   } catch (error) {
-    await ask(host, 'delete', { path: staging }).catch(() => undefined);
+    await callBridge(host, 'delete', { path: staging }).catch(() => undefined);
     throw error;
   }
 }
 
-/** A client can fail after YARN has taken the application. Throws `failure` only if there is none. */
-export async function settle(
+/**
+ * Finds out what came of a submission whose client failed, since YARN may have taken the
+ * application all the same. Throws `failure` only if it has not.
+ */
+export async function recoverSubmission(
   host: Host,
   handle: JobHandle,
   failure: FailureError
@@ -66,14 +69,14 @@ async function orderOf(host: Host, { name, size, profile, shipment }: JobRequest
 
 function submitApplication(host: Host, request: JobRequest): Promise<SubmitOutcome> {
   const { name, profile, size, shipment, preparation } = request;
-  return staged(host, name, async staging => {
+  return withStagingFolder(host, name, async staging => {
     if (shipment) {
       await uploadOnce(host, environmentUpload(shipment), preparation);
     }
     preparation.progress('Submitting');
     const text = containerScript(request, staging, Number(size.memory) - MASTER_MEMORY);
-    await ask(host, 'write', { path: `${staging}/${name}.sh`, text });
-    await ask(host, 'upload', { path: `${staging}/tether.jar`, file: BRIDGE_JAR });
+    await callBridge(host, 'write', { path: `${staging}/${name}.sh`, text });
+    await callBridge(host, 'upload', { path: `${staging}/tether.jar`, file: BRIDGE_JAR });
     const fields = {
       ...(await orderOf(host, request)),
       staging,
@@ -83,9 +86,9 @@ function submitApplication(host: Host, request: JobRequest): Promise<SubmitOutco
       command: `${MASTER} ${encodeForm({ staging })} bash tether.sh ${LOGS}`
     };
     preparation.signal.throwIfAborted();
-    return ask(host, 'submit', fields).then(
+    return callBridge(host, 'submit', fields).then(
       ([{ id = '' }]): SubmitOutcome => ({ type: 'submitted', jobIds: [id], warning: '' }),
-      (error: FailureError) => settle(host, request, error)
+      (error: FailureError) => recoverSubmission(host, request, error)
     );
   });
 }
@@ -93,17 +96,18 @@ function submitApplication(host: Host, request: JobRequest): Promise<SubmitOutco
 /** Workers are containers of the kernel's application, which its master asks for. */
 async function orderContainers(host: Host, request: JobRequest): Promise<SubmitOutcome> {
   const { name, tag, size } = request;
-  const staging = (await siteOf(host)).staging(tag);
+  const staging = (await hadoopConfigOf(host)).staging(tag);
   const text = encodeForm({ ...(await orderOf(host, request)), command: `bash tether.sh ${LOGS}` });
-  await ask(host, 'write', {
+  await callBridge(host, 'write', {
     path: `${staging}/${name}.sh`,
     text: containerScript(request, staging, Number(size.memory))
   });
-  await ask(host, 'write', { path: `${staging}/${name}.order`, text });
+  await callBridge(host, 'write', { path: `${staging}/${name}.order`, text });
   const jobIds = Array.from({ length: size.copies }, (_, index) => containerId(name, index));
   return { type: 'submitted', jobIds, warning: '' };
 }
 
+/** Submits the kernel's application, or asks its master for workers' containers. */
 export function submit(host: Host, request: JobRequest): Promise<SubmitOutcome> {
   return request.name === request.tag
     ? submitApplication(host, request)

@@ -1,11 +1,12 @@
 import type { Host } from '../../model/host';
 import type { Preparation, Shipment } from '../../model/shipment';
 import { formatMemory } from '../../util/units';
-import { ask } from './bridge';
-import { siteOf } from './site';
+import { callBridge } from './bridge';
+import { hadoopConfigOf } from './hadoop-config';
 
 const KEPT_MS = 30 * 24 * 3600_000;
 
+/** A file to be kept in the cluster's cache, under its digest. */
 export interface Upload {
   digest: string;
   name: string;
@@ -15,13 +16,15 @@ export interface Upload {
   make(): Promise<{ file: string; size: number }>;
 }
 
+/** The path that an upload has in the cluster's cache. */
 export async function cachedPath(
   host: Host,
   { digest, name }: Pick<Upload, 'digest' | 'name'>
 ): Promise<string> {
-  return `${(await siteOf(host)).cache}/${digest}/${name}`;
+  return `${(await hadoopConfigOf(host)).cache}/${digest}/${name}`;
 }
 
+/** Describes a shipped environment as an upload. */
 export function environmentUpload(shipment: Shipment): Upload {
   const { digest, format } = shipment;
   return {
@@ -33,29 +36,29 @@ export function environmentUpload(shipment: Shipment): Upload {
 }
 
 async function prune(host: Host): Promise<void> {
-  const { cache } = await siteOf(host);
-  for (const { name = '', changed } of await ask(host, 'list', { path: cache })) {
+  const { cache } = await hadoopConfigOf(host);
+  for (const { name = '', changed } of await callBridge(host, 'list', { path: cache })) {
     // An object store gives a folder no time.
     if (
       /^[0-9a-f]{64}$/.test(name) &&
       Number(changed) > 0 &&
       Date.now() - Number(changed) > KEPT_MS
     ) {
-      await ask(host, 'delete', { path: `${cache}/${name}` });
+      await callBridge(host, 'delete', { path: `${cache}/${name}` });
     }
   }
 }
 
-/** Gives the path of the cluster's copy, which is made if there is none. */
+/** Uploads a file unless the cluster's cache has it, and returns its path there. */
 export async function uploadOnce(
   host: Host,
   upload: Upload,
   preparation: Preparation
 ): Promise<string> {
   const path = await cachedPath(host, upload);
-  if ((await ask(host, 'list', { path })).length) {
+  if ((await callBridge(host, 'list', { path })).length) {
     // The folder's time marks its last use. The file's own must never change.
-    await ask(host, 'touch', { path: path.slice(0, path.lastIndexOf('/')) });
+    await callBridge(host, 'touch', { path: path.slice(0, path.lastIndexOf('/')) });
     preparation.note(`The cluster has ${upload.title} already.`);
     return path;
   }
@@ -63,7 +66,7 @@ export async function uploadOnce(
   const text = `Uploading ${upload.title}`;
   preparation.note(`${text} (${formatMemory(Math.ceil(size / 2 ** 20))}) to ${path}.`);
   preparation.progress(text, 0);
-  await ask(
+  await callBridge(
     host,
     'upload',
     { file, path },

@@ -1,7 +1,7 @@
 /** Lines that name no cause, but show how a run is going. */
 import type { Cause } from '../../../../protocol/views';
 
-/** They look bad, and say nothing. */
+/** Lines that look like errors, but are harmless. */
 export const NOISE = [
   'from LD_PRELOAD cannot be preloaded',
   'no version information available',
@@ -54,7 +54,7 @@ export const NOISE = [
   '^Failed to query server'
 ];
 
-/** The same, and so is the trace that follows. */
+/** Harmless lines whose following stack trace is harmless too. */
 export const NOISE_WITH_TRACE = [
   '^Exception ignored {in|on|while}',
   '^Error in atexit',
@@ -78,7 +78,7 @@ export const NOISE_WITH_TRACE = [
   "Device or resource busy: '*.nfs"
 ];
 
-/** What other processes see when one has gone. At a shutdown, too. */
+/** Errors that other processes log when one has gone, which they also do at a normal shutdown. */
 export const FALLOUT = [
   '{CommClosedError|StreamClosedError|WebSocketClosedError|ClosedChannelException}',
   '{CancelledError|InterruptedException|RpcEnvStoppedException|RejectedExecutionException}',
@@ -98,7 +98,7 @@ export const FALLOUT = [
   'Timed out waiting for job step to complete'
 ];
 
-/** They prove that the run failed, and not why. */
+/** Lines that prove that the run failed, but do not say why. */
 export const FAILURES = [
   '{aborting job|Job aborted due to}',
   '{final status|Final app status|Final-State |State |state}: FAILED',
@@ -135,7 +135,7 @@ export const FAILURES = [
   '^Exited{ with signal termination|$}'
 ];
 
-/** What follows is a shutdown on purpose. */
+/** Lines after which a program is shutting down on purpose. */
 export const SHUTDOWNS = [
   'Scheduler closing',
   'Reason: {scheduler-close|scheduler-remove-worker|nanny-close|worker-lifetime|adaptive}',
@@ -149,16 +149,22 @@ export const SHUTDOWNS = [
   'The kernel was {shut down|released}'
 ];
 
-/** A Spark worker that is told to end may outlast its master, and then logs failures. */
+/**
+ * Lines by which a Spark worker is told to end. It may then outlast its master, and log errors
+ * that do not matter.
+ */
 export const TERMINATIONS = ['Worker: RECEIVED SIGNAL TERM'];
 
-/** A server outlives what its requests and its helpers throw. */
+/** Lines that show a server still serving, and so that it survived any earlier exception. */
 export const SERVING = [
   'App] {Saving file at|Connecting to kernel|Restoring connection|Starting buffering}',
   'App] Use Control-C to stop this server'
 ];
 
-/** Progress that only a running program reports. A script echoes "done" whatever has happened. */
+/**
+ * Progress that only a running program reports, whereas a script echoes "done" whatever has
+ * happened.
+ */
 export const WORK = [
   'DAGScheduler: Job *finished',
   '^{step|epoch} * loss',
@@ -168,7 +174,7 @@ export const WORK = [
   'NbConvertApp] Writing * bytes'
 ];
 
-/** A piece of work went well, so that trouble before it was got over. */
+/** Lines that say a piece of work went well, so that earlier errors were overcome. */
 export const PROGRESS = [
   '{completed|finished|ended} {successfully|OK|without error}',
   'successfully {completed|finished|written|saved}',
@@ -178,7 +184,7 @@ export const PROGRESS = [
   '^{done.|finished}$'
 ];
 
-/** The whole run went well. */
+/** Lines that say the whole run went well. */
 export const SUCCESSES = [
   '^Successfully completed.$',
   'Done successfully.',
@@ -192,7 +198,7 @@ export const SUCCESSES = [
   '{exit status|exit code|Exit_status}{:| =|=|} 0$'
 ];
 
-/** Each shows that an earlier complaint of its kind was only a delay. */
+/** For each cause, the lines which show that an earlier error of that cause was only a delay. */
 export const RECOVERIES: [Cause, string[]][] = [
   [
     'scheduler-unreachable',
@@ -217,6 +223,9 @@ export const RECOVERIES: [Cause, string[]][] = [
   ['auth', ['Login successful for user', 'User logged in']]
 ];
 
-/** Where a worker has gone. A run can outlive that, at whatever level it is logged. */
+/**
+ * Matches a line about a lost worker or task. A run can survive that, at whatever level it is
+ * logged.
+ */
 export const LOSSES =
   /Lost (?:task|executor)|remove executor|Container (?:from a bad|marked|killed|\S+ on host)|Completed container|memory budget|Exception in task|Worker process \d+ was killed/;

@@ -14,7 +14,7 @@ const SEARCH_VARIABLES = /^(PATH|MODULE\w+|LMOD_\w+|CONDA\w+|MAMBA\w+)$/;
 const EXPANSION =
   /(^~(?=\/|$)|\$[A-Za-z_]\w*|\$\{\w+(?:(?::?[-+]|[%#]{1,2})(?:[\w/.:*~-]|\$\w)*)?\})/;
 
-/** Variables in it expand, and all else stays text. */
+/** Quotes text as one shell word, in which variables expand and all else stays text. */
 export function shellWord(text: string): string {
   const parts = text.split(EXPANSION);
   if (text && parts.every((part, index) => index % 2 || /^[\w/.:,=@+-]*$/.test(part))) {
@@ -27,10 +27,11 @@ export function shellWord(text: string): string {
 }
 
 /** Whether a word holds what only a run of the script would give, such as a command's output or `$1`. */
-export const needsARun = (text: string): boolean =>
+export const isKnownOnlyAtRunTime = (text: string): boolean =>
   text.split(EXPANSION).some((part, index) => index % 2 === 0 && /[$`]/.test(part));
 
-export class Steps {
+/** Puts each setup step of a script into its own key of the draft, or into `environment.setup`. */
+export class SetupSteps {
   /** The interpreter that a program's own path has named. */
   namedPython: string | undefined;
   /** The ways back for `popd`. */
@@ -109,5 +110,6 @@ export class Steps {
 
 const literalWord = (text: string) => (/^[\w/.:,=@+-]+$/.test(text) ? text : quote(text));
 
+/** The command that prints the shell hook of conda or mamba. */
 export const hookCommand = (tool: string): string =>
   `${shellWord(tool)} ${tool.endsWith('mamba') ? 'shell hook --shell bash' : 'shell.bash hook'}`;

@@ -34,7 +34,11 @@ const NOTEBOOK_FRAME =
 const WARNING = /\.py:\d+: \w*Warning: /;
 const NOTEBOOK_SOURCE = /^(-*> *| +)\d+( |$)|^\s+\(\.\.\.\)/;
 
-export class Echoes {
+/**
+ * Recognises the lines of a log that only quote code or advice. It must be shown every line, in
+ * order.
+ */
+export class QuotedCodeFilter {
   private block: { end: RegExp; left: number } | undefined;
   /** The indent of the Python frame whose source may follow. */
   private frameIndent = Infinity;

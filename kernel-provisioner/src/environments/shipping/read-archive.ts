@@ -11,20 +11,23 @@ import type { ArchiveFormat } from '../../model/shipment';
 import { messageOf } from '../../util/errors';
 import { readRange, sizeOf } from '../../util/files';
 
-export interface Entry {
+/** One file, folder or link in an archive. */
+export interface ArchiveEntry {
   name: string;
   type: 'file' | 'directory' | 'symlink' | 'link' | 'other';
   /** A link's target, or all of a file that is short enough to have been one. */
   text?: string;
 }
 
-export interface Contents {
+/** An archive's format, SHA-256 and entries. */
+export interface ArchiveContents {
   format: ArchiveFormat;
   digest: string;
-  entries: Entry[];
+  entries: ArchiveEntry[];
 }
 
-export interface Watch {
+/** Lets a caller follow a long read, and stop it. */
+export interface ReadProgress {
   signal?: AbortSignal;
   onShare?: (share: number) => void;
 }
@@ -69,7 +72,7 @@ async function shortText(
   return size <= LINK_BYTES ? Buffer.concat(chunks).toString() : undefined;
 }
 
-async function readTar(source: Readable, gzipped: boolean, entries: Entry[]): Promise<void> {
+async function readTar(source: Readable, gzipped: boolean, entries: ArchiveEntry[]): Promise<void> {
   const bytes = gzipped ? createGunzip({ chunkSize: 2 ** 18 }) : source;
   const parser = extract();
   let last: Buffer = Buffer.alloc(0);
@@ -78,7 +81,7 @@ async function readTar(source: Readable, gzipped: boolean, entries: Entry[]): Pr
   });
   parser.on('entry', ({ name, type, linkname, size = 0 }, content, next) => {
     const kind = (['file', 'directory', 'symlink', 'link'] as const).find(known => known === type);
-    const entry: Entry = { name, type: kind ?? 'other' };
+    const entry: ArchiveEntry = { name, type: kind ?? 'other' };
     entries.push(entry);
     shortText(content as AsyncIterable<Buffer>, size).then(text => {
       entry.text = linkname ?? text;
@@ -92,14 +95,18 @@ async function readTar(source: Readable, gzipped: boolean, entries: Entry[]): Pr
   }
 }
 
-async function readZip(file: string, entries: Entry[], { signal, onShare }: Watch): Promise<void> {
+async function readZip(
+  file: string,
+  entries: ArchiveEntry[],
+  { signal, onShare }: ReadProgress
+): Promise<void> {
   const zip = await yauzl.openPromise(file, { decodeStrings: false });
   for await (const found of zip.eachEntry()) {
     signal?.throwIfAborted();
     const name = String(found.fileName);
     const isLink =
       ((found.externalFileAttributes >>> 16) & fs.constants.S_IFMT) === fs.constants.S_IFLNK;
-    const entry: Entry = {
+    const entry: ArchiveEntry = {
       name,
       type: isLink ? 'symlink' : name.endsWith('/') ? 'directory' : 'file'
     };
@@ -109,11 +116,15 @@ async function readZip(file: string, entries: Entry[], { signal, onShare }: Watc
   }
 }
 
-export async function readContents(file: string, watch: Watch = {}): Promise<Contents> {
+/** Reads a whole archive. Throws a `FailureError` if it is damaged or of an unsupported format. */
+export async function readContents(
+  file: string,
+  watch: ReadProgress = {}
+): Promise<ArchiveContents> {
   const format = await formatOf(file);
   const size = await sizeOf(file);
   const hash = createHash('sha256');
-  const entries: Entry[] = [];
+  const entries: ArchiveEntry[] = [];
   const source = fs.createReadStream(file, { highWaterMark: 2 ** 18, signal: watch.signal });
   source.on('data', chunk => hash.update(chunk));
   try {

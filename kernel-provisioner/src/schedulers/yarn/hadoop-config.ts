@@ -3,9 +3,10 @@ import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { FailureError } from '../../model/failure';
 import type { Host } from '../../model/host';
-import { ask, retireBridge } from './bridge';
+import { callBridge, retireBridge } from './bridge';
 
-export interface Site {
+/** The Hadoop client's user and settings, and Tether's folders on the cluster. */
+export interface HadoopConfig {
   user: string;
   isSecure: boolean;
   /** The folder that holds yarn-site.xml. */
@@ -18,14 +19,15 @@ export interface Site {
   staging(tag: string): string;
 }
 
-const sites = new WeakMap<Host, Site>();
+const configs = new WeakMap<Host, HadoopConfig>();
 
-export async function siteOf(host: Host): Promise<Site> {
-  const known = sites.get(host);
+/** The host's Hadoop configuration, which is read once. Throws if it has no yarn-site.xml. */
+export async function hadoopConfigOf(host: Host): Promise<HadoopConfig> {
+  const known = configs.get(host);
   if (known) {
     return known;
   }
-  const [{ user = '', secure, folder, configuration = '', managers = '' }] = await ask(
+  const [{ user = '', secure, folder, configuration = '', managers = '' }] = await callBridge(
     host,
     'site'
   );
@@ -35,7 +37,7 @@ export async function siteOf(host: Host): Promise<Site> {
       'The Hadoop client has no yarn-site.xml. Set HADOOP_CONF_DIR before you start Jupyter.'
     );
   }
-  const site = {
+  const config = {
     user,
     isSecure: secure === 'true',
     configuration: path.dirname(fileURLToPath(configuration)),
@@ -43,15 +45,18 @@ export async function siteOf(host: Host): Promise<Site> {
     cache: `${folder}/cache`,
     staging: (tag: string) => `${folder}/staging/${tag}`
   };
-  sites.set(host, site);
-  return site;
+  configs.set(host, config);
+  return config;
 }
 
-/** A JVM keeps its login, and the user may have run kinit as another since. */
-export async function renewSite(host: Host): Promise<void> {
-  if (sites.get(host)?.isSecure !== false) {
-    sites.delete(host);
+/**
+ * Reads the configuration again on a secure cluster. A JVM keeps its login, and the user may since
+ * have run kinit as someone else.
+ */
+export async function renewHadoopConfig(host: Host): Promise<void> {
+  if (configs.get(host)?.isSecure !== false) {
+    configs.delete(host);
     retireBridge(host);
   }
-  await siteOf(host);
+  await hadoopConfigOf(host);
 }

@@ -2,8 +2,8 @@ import type { Logger } from 'pino';
 import type { Jupyter } from '../../../protocol/requests';
 import { ProfileWatcher } from './watcher';
 
-/** A watcher for each Jupyter installation, for as long as a request needs it. */
-export class Watchers {
+/** Keeps one `ProfileWatcher` for each Jupyter installation, for as long as a request uses it. */
+export class WatcherPool {
   private readonly shared = new Map<string, { watcher: ProfileWatcher; users: number }>();
 
   constructor(private readonly log: Logger) {}

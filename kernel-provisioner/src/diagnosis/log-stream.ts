@@ -4,7 +4,7 @@ import { createGunzip, constants } from 'node:zlib';
 import { codeOf, UserError } from '../util/errors';
 import { createTextDecoder } from '../util/text';
 import { LogReader } from './reader';
-import type { Finding } from './tally';
+import type { Finding } from './findings';
 
 const SNIFFED_BYTES = 8;
 /** Formats that would be read as noise, and so be called healthy. */
@@ -51,8 +51,11 @@ async function unpacked(source: AsyncIterable<Buffer>): Promise<AsyncIterable<Bu
   return Readable.from(bytes).compose<Readable>(gunzip);
 }
 
-/** Reads a log of any size, plain or gzipped. Undefined if it shows no failure. */
-export async function readStream(source: Readable): Promise<Finding | undefined> {
+/**
+ * Finds why a log shows a failure, or returns undefined if it shows none. The log may be of any
+ * size, plain or gzipped. Throws a `UserError` if it is not text.
+ */
+export async function findInStream(source: Readable): Promise<Finding | undefined> {
   const reader = new LogReader();
   let characters = 0;
   let unreadable = 0;

@@ -1,7 +1,8 @@
 /** What a node's network and files keep a job from doing. */
-import type { Sign } from './rule';
+import type { Rule } from './rule';
 
-export const SURROUNDINGS: Sign[] = [
+/** The rules for network errors, ports in use and denied permissions. */
+export const NETWORK_AND_PERMISSIONS: Rule[] = [
   {
     cause: 'network',
     hint: 'The program listens on an address that the node does not have. Set "interface" to one that `ip address` shows there.',
