@@ -2,9 +2,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
+import { diagnosisOfFinding } from '../hints/log-diagnosis';
 import { LineCutter } from '../util/lines';
-import { readStream } from './file';
-import { present } from './present';
+import { findInStream } from './log-stream';
 import { readText } from './reader';
 
 const CORPUS = path.join(__dirname, '../../tests/logs');
@@ -17,8 +17,9 @@ const BAR = 'Reading: 100%|██████████| 40/40 [00:02<00:00, 1
 const TRACEBACK = ['Traceback (most recent call last):', '  File "x.py", line 3', "KeyError: 'k'"];
 const SAVING = '[I 2026-01-02 10:00:00.000 ServerApp] Saving file at /fit.ipynb';
 
-const read = async (...chunks: Buffer[]) => present(await readStream(Readable.from(chunks)));
-const readLines = (...lines: string[]) => present(readText(lines.join('\n')));
+const read = async (...chunks: Buffer[]) =>
+  diagnosisOfFinding(await findInStream(Readable.from(chunks)));
+const readLines = (...lines: string[]) => diagnosisOfFinding(readText(lines.join('\n')));
 
 test.each(CASES)('$file is $cause', async ({ file, cause, evidence }) => {
   expect(await read(fs.readFileSync(path.join(CORPUS, file)))).toMatchObject({
@@ -127,7 +128,10 @@ describe("Slurm's own complaints, in words that no rule knows", () => {
     '/etc/slurm/epilog.d/10-tmp: line 4: cd: /local/7: No such file or directory'
   ])('are no failure, but are quoted for a job that has failed: %s', line => {
     expect(readLines('result: 42', line).cause).toBe('none');
-    expect(present(readText(line, true))).toMatchObject({ cause: 'unknown', evidence: line });
+    expect(diagnosisOfFinding(readText(line, true))).toMatchObject({
+      cause: 'unknown',
+      evidence: line
+    });
   });
 
   test('are a failure if the program could not be run', () => {
@@ -213,7 +217,8 @@ describe('files', () => {
     ['a byte order mark', Buffer.from(`\ufeff${text}`)],
     ['no-break spaces', Buffer.from(text.replaceAll(' ', '\u00a0'))],
     ['UTF-16', Buffer.from(`\ufeff${text}`, 'utf16le')],
-    ['UTF-16, big end first', Buffer.from(text, 'utf16le').swap16()],
+    ['UTF-16, big end first', Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
+    ['UTF-16 with no mark', Buffer.from(text, 'utf16le').swap16()],
     ['invalid UTF-8', Buffer.concat([Buffer.of(0xc3, 0x28, 0xff), Buffer.from(text)])],
     ['gzip', gzipSync(text)],
     ['gzip that is cut short', gzipSync(text).subarray(0, -8)]
@@ -226,6 +231,22 @@ describe('files', () => {
   test('what cannot be unpacked is refused, and not called healthy', async () => {
     await expect(read(Buffer.from('BZh91AY&SY'))).rejects.toThrow('bzcat FILE');
     await expect(read(gzipSync(text).fill(7, 10))).rejects.toThrow('damaged');
+  });
+
+  test.each([
+    ['binary data', Buffer.from(Array.from({ length: 2000 }, (_, index) => (index * 37) % 256))],
+    ['EBCDIC, gzipped', gzipSync(Buffer.from('d6a4a340968640948594969ba8', 'hex'))]
+  ])('%s is refused, and not called healthy', async (_, content) => {
+    await expect(read(content)).rejects.toThrow('not text');
+    await expect(read(...bytes(content))).rejects.toThrow('not text');
+  });
+
+  test('stray bytes do not spoil a healthy log', async () => {
+    expect(
+      await read(Buffer.from(`a café is open\n${'\0'.repeat(5)}two\n`, 'latin1'))
+    ).toMatchObject({
+      cause: 'none'
+    });
   });
 
   test('a phrase is found wherever a long line is cut', () => {

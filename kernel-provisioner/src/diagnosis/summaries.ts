@@ -1,5 +1,6 @@
 import type { Cause } from '../../../protocol/views';
 
+/** One sentence for each cause, which says what happened. */
 export const SUMMARIES: Record<Cause, string> = {
   'bad-account': 'The scheduler does not accept the account.',
   'bad-partition': 'The queue does not exist, or takes no such job.',
@@ -29,3 +30,8 @@ export const SUMMARIES: Record<Cause, string> = {
   unknown: 'It failed, for a reason that no rule knows.',
   none: 'No failure was found.'
 };
+
+/** The start of a hint to raise a profile's key above its present value. */
+export function raiseKeyHint(key: string, present?: string): string {
+  return `Raise "${key}"${present ? ` above ${present}` : ''} in the profile`;
+}

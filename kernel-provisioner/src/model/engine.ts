@@ -1,12 +1,15 @@
+/** The interface that every engine implements, `Engine`, and the types that its methods use. */
+import type * as z from 'zod';
 import type { Program, Report } from '../../../protocol/link';
 import type { Profile } from './profile';
 
-/** Memory is in MiB, as the profile means it: for Spark, the heap. */
+/** The cores and MiB of one worker. Memory is as the profile means it: for Spark, the heap. */
 export interface WorkerSize {
   cores: number;
   memory: number;
 }
 
+/** The limits within which `sizing/` may choose the size of an engine's workers. */
 export interface WorkerRules {
   /** What the profile fixes, in `workers` or in the engine's own settings. */
   fixed: Partial<WorkerSize>;
@@ -23,7 +26,7 @@ export interface Slot extends WorkerSize {
   besideKernel: number;
 }
 
-/** What is known when a process is about to start. */
+/** What an engine is told when one of its processes is about to start. */
 export interface EngineContext {
   profile: Profile;
   secrets: Record<string, string>;
@@ -36,28 +39,57 @@ export interface EngineContext {
   reports: Record<string, Report>;
 }
 
-/** Says which processes run beside the kernel and on a worker's host. */
+/** What is known of a process that ran out of memory. */
+export interface MemoryShortage {
+  /** Undefined for a log that comes with no kernel. */
+  profile?: Profile;
+  /** The line of the log that shows the shortage. */
+  evidence: string;
+  isWorker: boolean;
+}
+
+/** What a notebook computes with, such as Dask. It says which processes run beside the kernel and on workers. */
 export interface Engine {
+  /** Its name in messages and on launcher tiles. */
   label: string;
+  /** The SVG of its launcher tile. */
   icon: string;
   /** The Python module that shows it to be installed. */
   module: string;
-  /** Whether a site may provide it, outside the user's environment. */
-  comesWithSite?: boolean;
+  /** The packages whose versions `doctor` compares between kernel and worker. By default, `module`. */
+  packages?: string[];
+  /** Set if a site may provide it outside the user's environment: a line of Bash that succeeds where one does. */
+  detectSiteCommand?: string;
+  /** The engine's own settings, which a profile has under the engine's name. */
+  profileSection?: {
+    schema: z.ZodType;
+    /** Whether a number in it stays a number. Elsewhere in a profile, `1.10` is the text as written. */
+    keepsNumbers?: boolean;
+  };
+  /** For an engine that runs on Java: a Python expression, with which `doctor` gets Java's version. */
+  javaVersionExpression?: string;
   /** MiB for the kernel and the services beside it. */
   headMemory: (profile: Profile) => number;
+  /** The next step after a lack of memory, where a setting of the engine's own is the one to raise. */
+  memoryHint?: (shortage: MemoryShortage) => string | undefined;
   /** Absent for an engine with no workers. */
-  cluster?: Cluster;
+  cluster?: EngineCluster;
 }
 
-export interface Cluster {
-  /** What its web pages are called. Its last service serves them, and obeys the orders. */
+/**
+ * The processes of an engine that has workers: its services, its workers, and its part in the
+ * kernel.
+ */
+export interface EngineCluster {
+  /** What its web pages are called. Its last service serves them, and takes the requests to retire workers. */
   pages: string;
+  /** Called whenever workers are sized. */
   rules(profile: Profile): WorkerRules;
-  /** Called once for each kernel. */
+  /** Makes the keys that its processes share. Called once for each kernel. */
   createSecrets(): Promise<Record<string, string>>;
-  /** Each starts when the one before is ready. Workers wait for the first, and the kernel for all. */
+  /** The programs that run beside the kernel. Each starts when the one before is ready. Workers wait for the first, and the kernel for all. */
   services: Record<string, (context: EngineContext) => Program>;
+  /** Called when a worker is about to start. Returns the program that its agent runs. */
   worker(context: EngineContext, worker: WorkerSize & { id: string }, slot: Slot): Program;
   /** Where Python's imports are most of a start: the roles of a worker and of the kernel's attachment, whose imports begin early. */
   headStart?: { worker: string; attachment: string };

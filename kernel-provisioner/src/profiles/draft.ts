@@ -1,19 +1,19 @@
 /** A profile in the making, and its text. */
 import * as yaml from 'yaml';
 import type { Problem } from '../../../protocol/views';
+import type { ProfileDraft } from '../model/importer';
 import { UserError } from '../util/errors';
 import { formatMemory } from '../util/units';
-import type { Source } from './find';
+import type { ProfileDefinition } from './find';
 import { readProfile } from './read';
 import { resolveAll } from './resolve';
 import { keysAt } from './schema';
 
-/** Below these, a dot is part of a name. */
-const OPEN_MAPS = /^(spark\.conf|environment\.variables|dask\.config)\.(.*)/s;
-
+/** Splits a dotted key. In a map whose keys the user chooses, a dot is part of the name. */
 function pathOf(key: string): string[] {
-  const [, map, name] = OPEN_MAPS.exec(key) ?? [];
-  return map ? [...map.split('.'), name] : key.split('.');
+  const parts = key.split('.');
+  const open = parts.findIndex((_, depth) => !keysAt(parts.slice(0, depth)));
+  return open < 0 ? parts : [...parts.slice(0, open), parts.slice(open).join('.')];
 }
 
 function clock(seconds: number): string {
@@ -34,8 +34,10 @@ function written(key: string, value: unknown): unknown {
 
 const asComment = (text: string) => ` ${text.replace(/\p{Cc}/gu, ' ')}`;
 
-/** Values go by dotted key. Times are in seconds, and memory in MiB. */
-export class Draft {
+/**
+ * A profile that `init` or `import` is putting together, which can be checked and written as YAML.
+ */
+export class Draft implements ProfileDraft {
   readonly notes = new Set<string>();
   private readonly values = new Map<string, unknown>();
   private readonly comments = new Map<string, string>();
@@ -44,7 +46,6 @@ export class Draft {
     return this.values.get(key) as T | undefined;
   }
 
-  /** Undefined changes nothing. */
   set(key: string, value: unknown, comment?: string): void {
     if (value !== undefined) {
       this.values.set(key, value);
@@ -72,6 +73,7 @@ export class Draft {
     return this.values.size === 0;
   }
 
+  /** The profile as YAML, below the comment lines in `heading`. */
   text(heading: string[] = []): string {
     const document = new yaml.Document({});
     const order = keysAt([])!;
@@ -88,14 +90,15 @@ export class Draft {
     return document.toString({ lineWidth: 0 });
   }
 
-  source(name: string): Source {
+  /** The draft as if it had been read from a file. */
+  definition(name: string): ProfileDefinition {
     return { name, file: name, ...readProfile(name, Buffer.from(this.text())) };
   }
 
-  /** Takes out, with a note, whatever would keep the profile from being used. */
-  settle(name: string, bases: Source[] = []): void {
+  /** Removes each key or option that would keep the profile from being used, and notes why. */
+  dropInvalidKeys(name: string, bases: ProfileDefinition[] = []): void {
     const problem = (): Problem | undefined =>
-      resolveAll([this.source(name), ...bases]).find(entry => entry.name === name)!.problems[0];
+      resolveAll([this.definition(name), ...bases]).find(entry => entry.name === name)!.problems[0];
     const options = this.list('options');
     this.set('options', []);
     for (const option of options) {

@@ -1,5 +1,6 @@
 /** Takes secrets out of what goes to a help desk. It errs towards taking too much. */
 import type { Profile } from '../model/profile';
+import { engineNames } from '../plugins';
 
 const REMOVED = '[removed]';
 /** Shorter values would blank out ordinary words and numbers wherever they appear. */
@@ -29,10 +30,14 @@ const PATTERNS: [RegExp, string][] = [
   ]
 ];
 
+/**
+ * Removes secrets from profiles and text. It remembers each one, and removes it from later text
+ * too.
+ */
 export class Redactor {
   private readonly values = new Set<string>();
 
-  /** What is taken out of these is also taken out of every text from now on. */
+  /** Remembers the values of variables that look secret, to remove them from later text. */
   variables(all: Record<string, string>): void {
     Object.entries(all).forEach(
       ([name, value]) =>
@@ -56,12 +61,10 @@ export class Redactor {
       variables: shown.length ? Object.fromEntries(shown) : undefined,
       setup: setup && REMOVED
     };
-    return {
-      ...profile,
-      environment,
-      spark: this.settings(profile.spark),
-      dask: this.settings(profile.dask)
-    };
+    const engineSections = Object.entries(profile)
+      .filter(([key]) => engineNames.includes(key))
+      .map(([key, section]) => [key, this.settings(section)] as const);
+    return { ...profile, environment, ...Object.fromEntries(engineSections) };
   }
 
   text(text: string): string {

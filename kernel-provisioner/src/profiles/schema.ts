@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { engineNames, schedulerNames } from '../plugins';
+import { engineNames, engines, schedulerNames } from '../plugins';
 import * as field from '../model/profile-fields';
 
 const environment = field.section({
@@ -22,7 +22,13 @@ const environment = field.section({
   )
 });
 
-/** One file. Any key may be left to the profile that it extends. */
+/** Each engine's own settings, under its name. Messages list the keys in this order. */
+const engineSections = engineNames.toReversed().flatMap(name => {
+  const schema = engines[name].profileSection?.schema;
+  return schema ? [[name, schema] as const] : [];
+});
+
+/** The schema of one profile file. Any key may be left to the profile that it extends. */
 export const profileFile = field.section({
   display_name: field.name.describe('The name on the launcher tile.'),
   extends: field.name.describe('Another profile to start from. Maps merge and lists replace.'),
@@ -85,18 +91,13 @@ export const profileFile = field.section({
   ),
   options: field.names.describe('Passed to the scheduler as they are.'),
   environment: environment.describe("By default, Jupyter's own Python."),
-  spark: field.section({
-    conf: z.record(z.string(), field.text, field.MAP_EXPECTED).describe('Spark properties.')
-  }),
-  dask: field.section({
-    config: z
-      .record(z.string(), z.unknown(), field.MAP_EXPECTED)
-      .describe('Dask configuration, nested or with dotted keys.')
-  })
+  ...(Object.fromEntries(engineSections) as object)
 });
 
+/** The checked settings of one file, before `extends` is applied. */
 export type ProfileFile = z.output<typeof profileFile>;
 
+/** The schema of a profile file as JSON Schema, for editors. */
 export function profileJsonSchema(): object {
   return {
     title: 'Tether profile',

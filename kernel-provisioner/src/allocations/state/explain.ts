@@ -3,8 +3,8 @@
  * profile.
  */
 import type { Diagnosis } from '../../../../protocol/views';
-import { hintFor } from '../../diagnosis/hints';
 import { firstSentence } from '../../diagnosis/output';
+import { hintFor } from '../../hints';
 import type { Failure } from '../../model/failure';
 import type { Profile } from '../../model/profile';
 import { headKey, type AllocationRecord, type OutlivedFailure } from './record';

@@ -13,7 +13,7 @@ import { engineOf, schedulerOf } from '../../plugins';
 import { loadProfile } from '../../profiles/catalog';
 import { expectedWorkerJob, mainJobSize } from '../../sizing/request';
 import { messageOf } from '../../util/errors';
-import { describe, differences, Probe, type Installation } from './probe';
+import { formatVersions, differences, Probe, type Installation } from './probe';
 import { writeReport } from './report';
 import { Steps } from './steps';
 
@@ -28,12 +28,16 @@ function shrink(profile: Profile): Profile {
     ...profile,
     display_name: `Check of ${profile.display_name}`,
     walltime: Math.min(profile.walltime ?? Infinity, TRIAL_SECONDS),
-    ...{ nodes: 1, cores: undefined, memory: undefined, detached_timeout: undefined },
+    nodes: 1,
+    cores: undefined,
+    memory: undefined,
+    detached_timeout: undefined,
     workers: { count: profile.workers?.count === 0 ? 0 : 1, cores: 1 },
     idle_timeout: undefined
   };
 }
 
+/** One run of `doctor`. It starts when it is made, and `view` shows how far it has come. */
 export class Checkup {
   private state: CheckupView['state'] = 'running';
   private readonly steps = new Steps();
@@ -103,9 +107,9 @@ export class Checkup {
         messageOf(error)
       );
     }
-    const { scheduler, engine } = this.profile;
-    this.steps.pass('profile', `${engineOf(this.profile).label} on ${scheduler}`);
-    if (engine !== 'spark') {
+    const engine = engineOf(this.profile);
+    this.steps.pass('profile', `${engine.label} on ${this.profile.scheduler}`);
+    if (!engine.javaVersionExpression) {
       this.steps.drop('java');
     }
     return this.profile;
@@ -197,9 +201,10 @@ export class Checkup {
     const kernel = await probe.evaluate<Installation>('look()');
     steps.pass('environment', kernel.executable);
     steps.pass('kernel', `on ${kernel.host}`);
-    if (profile.engine === 'spark') {
+    const { javaVersionExpression } = engineOf(profile);
+    if (javaVersionExpression) {
       steps.run('java');
-      steps.pass('java', await probe.evaluate('sc._jvm.System.getProperty("java.version")'));
+      steps.pass('java', await probe.evaluate(javaVersionExpression));
     }
     steps.run('versions');
     const gone = (await this.kernel())?.workers.find(({ diagnosis }) => diagnosis)?.diagnosis;
@@ -221,7 +226,7 @@ export class Checkup {
     }
     steps.pass(
       'versions',
-      describe(kernel) + (worker ? `; the same on the worker, on ${worker.host}` : '')
+      formatVersions(kernel) + (worker ? `; the same on the worker, on ${worker.host}` : '')
     );
     steps.run('computation');
     const sum = await probe.evaluate<number>(onWorkers?.sum ?? 'sum(range(101))');

@@ -1,9 +1,13 @@
-/** The commands with which a script sets up its software. */
+/**
+ * Imports the commands with which a script sets up its software: modules, conda, venvs and
+ * variables.
+ */
 import os from 'node:os';
 import path from 'node:path';
+import { importers } from '../../plugins';
 import type { Draft } from '../../profiles/draft';
-import type { Word } from './shell';
-import { hookCommand, needsARun, shellWord, type Steps } from './steps';
+import type { Word } from '../../script-parsing/commands';
+import { hookCommand, isKnownOnlyAtRunTime, shellWord, type SetupSteps } from './setup-steps';
 
 const MODULES = 'environment.modules';
 const CONDA = /^(conda|mamba|micromamba)$/;
@@ -11,10 +15,12 @@ const CONDA = /^(conda|mamba|micromamba)$/;
 const START_FILES =
   /(^|\/)(\.bashrc|\.(bash_)?profile)$|^\/etc\/(profile|bashrc)|[mM]od\w*\/(.*\/)?init\/(ba)?sh$/;
 const CONDA_ROOT = /^\.?((ana|mini)?conda|(mini|mamba)forge|mamba)[\d._-]*$/i;
-const OWN_VARIABLES =
-  /^(PYSPARK_(DRIVER_PYTHON\w*|SUBMIT_ARGS)|SPARK_(MASTER|WORKER|PID|LOG|LOCAL_IP|IDENT|NO_DAEMON)\w*|MASTER\w*|XDG_RUNTIME_DIR|JUPYTER\w*|DASK_SCHEDULER\w*)$/;
+const RESERVED_VARIABLES = [
+  /^(MASTER\w*|XDG_RUNTIME_DIR|JUPYTER\w*)$/,
+  ...importers.flatMap(({ reservedVariables }) => reservedVariables ?? [])
+];
 
-function takeModules(steps: Steps, program: string, given: string[]): boolean {
+function takeModules(steps: SetupSteps, program: string, given: string[]): boolean {
   const { draft, folder } = steps;
   const words = given.filter(word => !/^(--|-[qf]$)/.test(word));
   const isVerb =
@@ -55,7 +61,7 @@ function takeModules(steps: Steps, program: string, given: string[]): boolean {
 }
 
 /** conda takes a name with a slash in it for a path. */
-function activateConda(steps: Steps, given: string | undefined, ...command: string[]): void {
+function activateConda(steps: SetupSteps, given: string | undefined, ...command: string[]): void {
   const name = given?.includes('/') ? steps.folder.resolve(given) : given;
   steps.activate('conda', name, [...command, ...(name ? [name] : [])]);
 }
@@ -68,16 +74,16 @@ function useConda(draft: Draft, root: string): void {
   }
 }
 
-function takeSource(steps: Steps, given: string, [name, ...rest]: string[]): boolean {
+function takeSource(steps: SetupSteps, given: string, [name, ...rest]: string[]): boolean {
   const { draft, folder } = steps;
   // Bash looks for a bare name on the PATH first, and conda's `activate` is there.
   const file =
     given === 'activate' ? given : folder.resolve(given).replace(/(\/activate)\.(csh|fish)$/, '$1');
   const root = /^(.*)\/(bin\/activate|etc\/profile\.d\/(conda|mamba)\.sh)$/.exec(file)?.[1];
-  if (needsARun(file) && /\/(conda|mamba)\.sh$/.test(file)) {
+  if (isKnownOnlyAtRunTime(file) && /\/(conda|mamba)\.sh$/.test(file)) {
     // Such as "$(conda info --base)/etc/profile.d/conda.sh".
     steps.addCondaHook();
-  } else if ([file, name ?? '', ...rest].some(needsARun)) {
+  } else if ([file, name ?? '', ...rest].some(isKnownOnlyAtRunTime)) {
     return false;
   } else if (/(^|\/)activate$/.test(file) && name) {
     useConda(draft, root ?? '');
@@ -100,20 +106,17 @@ function takeSource(steps: Steps, given: string, [name, ...rest]: string[]): boo
   return true;
 }
 
-export function takeExport(steps: Steps, name: string, { text, isOpen, isMixed }: Word): void {
+/** Imports one variable that a script exports. */
+export function readExport(steps: SetupSteps, name: string, { text, isOpen, isMixed }: Word): void {
   const { draft, folder } = steps;
-  if (isMixed || (isOpen && needsARun(text))) {
+  if (isMixed || (isOpen && isKnownOnlyAtRunTime(text))) {
     draft.leaveOut(
       name,
       'its value is known only when the script runs. Set it in "environment.setup".'
     );
-  } else if (/^(SPARK_LOCAL_DIRS|DASK_TEMPORARY_DIRECTORY)$/.test(name)) {
-    draft.set('scratch', folder.resolve(text.split(',')[0]));
-  } else if (name === 'PYSPARK_PYTHON' && /^[/~$]/.test(text)) {
-    draft.set('environment.python', text);
-  } else if (name === 'PYSPARK_PYTHON') {
-    draft.set('spark.conf.spark.pyspark.python', text);
-  } else if (OWN_VARIABLES.test(name)) {
+  } else if (importers.some(importer => importer.readVariable?.(draft, name, text, folder))) {
+    return;
+  } else if (RESERVED_VARIABLES.some(pattern => pattern.test(name))) {
     draft.leaveOut(name, 'Tether starts the kernel and the engine by itself.');
   } else {
     const value =
@@ -131,8 +134,8 @@ export function takeExport(steps: Steps, name: string, { text, isOpen, isMixed }
   }
 }
 
-/** Gives whether the command was one that sets up software. */
-export function takeEnvironment(steps: Steps, words: Word[]): boolean {
+/** Imports a command if it is one that sets up software, and returns whether it was. */
+export function readSetupCommand(steps: SetupSteps, words: Word[]): boolean {
   const [first, ...rest] = words.map(({ text }) => text);
   const program = path.basename(first);
   if (program === 'module' || program === 'ml') {
@@ -146,7 +149,7 @@ export function takeEnvironment(steps: Steps, words: Word[]): boolean {
   }
   if (CONDA.test(program) && /^(de)?activate$/.test(rest[0])) {
     const name = rest.slice(1).find(word => !word.startsWith('-')) ?? 'base';
-    if (needsARun(name)) {
+    if (isKnownOnlyAtRunTime(name)) {
       return false;
     }
     const tool = program === 'mamba' ? 'conda' : program;
@@ -161,7 +164,7 @@ export function takeEnvironment(steps: Steps, words: Word[]): boolean {
     useConda(steps.draft, hook[1]);
     steps.addCondaHook(`source ${shellWord(`${hook[1]}/etc/profile.d/conda.sh`)}`);
   } else if (hook) {
-    const tool = hook[1] && !needsARun(hook[1]) ? `${hook[1]}/bin/${hook[2]}` : hook[2];
+    const tool = hook[1] && !isKnownOnlyAtRunTime(hook[1]) ? `${hook[1]}/bin/${hook[2]}` : hook[2];
     steps.addCondaHook(`eval "$(${hookCommand(tool)})"`);
   } else if (CONDA.test(program) && rest[0] === 'run') {
     const name = /(?:^|\0)(?:-[np]|--name|--prefix)[\0=]([^\0]+)/.exec(rest.join('\0'))?.[1];

@@ -3,22 +3,25 @@ import path from 'node:path';
 import fc from 'fast-check';
 import type { Queue } from '../../../../protocol/views';
 import { resolveAll } from '../../profiles/resolve';
+import { WorkingFolder } from '../../script-parsing/working-folder';
 import { UserError } from '../../util/errors';
 import { convert } from './convert';
-import { WorkingFolder } from './folder';
 
 const SAMPLES = path.join(__dirname, '../../../tests/imports');
 const cases: { file: string; expect: Record<string, unknown> }[] = JSON.parse(
   fs.readFileSync(`${SAMPLES}/cases.json`, 'utf8')
 );
 
-async function read(file: string | Buffer, atHand: string[] = []) {
+async function read(file: string | Buffer, availableSchedulers: string[] = []) {
   const queues = [{ name: 'small', cores: 4, memory: 6000 }] as Queue[];
-  const site = { atHand: () => Promise.resolve(atHand), queuesOf: () => Promise.resolve(queues) };
+  const site = {
+    availableSchedulers: () => Promise.resolve(availableSchedulers),
+    queuesOf: () => Promise.resolve(queues)
+  };
   const folder = new WorkingFolder('/own', each => each.startsWith('/own/here'));
   const draft = await convert(Buffer.from(file), site, folder);
-  draft.settle('it');
-  const [{ profile, problems }] = resolveAll([draft.source('it')]);
+  draft.dropInvalidKeys('it');
+  const [{ profile, problems }] = resolveAll([draft.definition('it')]);
   expect(problems).toEqual([]);
   return { profile: profile!, notes: [...draft.notes].join('\n') };
 }
@@ -37,7 +40,6 @@ const SAVED: Record<string, (text: string) => string | Buffer> = {
   'with CR': text => text.replaceAll('\n', '\r'),
   'as UTF-16': text => Buffer.from(`\ufeff${text}`, 'utf16le'),
   'as UTF-16BE': text => Buffer.from(`\ufeff${text}`, 'utf16le').swap16(),
-  'as Latin-1': text => Buffer.from(text, 'latin1'),
   'with no-break spaces': text => text.replaceAll(' ', '\u00a0'),
   'with spaces after each line': text => text.replaceAll('\n', ' \t\n'),
   indented: text => text.replace(/^(?!---)/gm, '  '),
@@ -50,6 +52,15 @@ describe.each(Object.keys(SAVED))('saved %s', form => {
     const text = fs.readFileSync(`${SAMPLES}/${file}`, 'utf8').replace(/^\ufeff|\r/g, '');
     await expectProfile(SAVED[form](text), expected);
   });
+});
+
+test.each([
+  ['latin1', 'Line 2: This line is in an older encoding'],
+  ['utf16le', 'save it as UTF-8']
+] as const)('a script in %s with no mark is refused', async (encoding, words) => {
+  await expect(read(Buffer.from('#SBATCH -N 1\n#SBATCH -J café\n', encoding))).rejects.toThrow(
+    words
+  );
 });
 
 const sbatch = (...lines: string[]) => lines.map(line => `#SBATCH ${line}\n`).join('');
@@ -169,7 +180,12 @@ test.each<[string, Record<string, unknown>]>([
   [
     '#$ -N n -P p -pe smp 4 -cwd\n#$ -l h_rt=1:30:,h_vmem=2G,gpu=1 -l fast\nexport T=$NSLOTS',
     {
-      ...{ scheduler: 'drmaa', account: 'p', cores: 4, memory: 8192, gpus: 1, walltime: 5400 },
+      scheduler: 'drmaa',
+      account: 'p',
+      cores: 4,
+      memory: 8192,
+      gpus: 1,
+      walltime: 5400,
       options: ['-pe smp', '-l h_vmem=2G', '-l fast'],
       'environment.variables': { T: '4' }
     }

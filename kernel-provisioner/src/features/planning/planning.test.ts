@@ -5,14 +5,18 @@ import { profileWith } from '../../kernels/state/testing';
 import type { Estimator, QueueList } from '../../model/scheduler';
 import { applyChanges, valuesOf } from '../../profiles/changes';
 import { checkLimits } from './limits';
-import { advise, smallerRequest } from './outlook';
+import { predictStart, smallerRequest } from './outlook';
 import { edited, saveProfile } from './save';
 import { scriptOf, sentenceOf } from './summary';
 
 jest.mock('execa', () => ({}), { virtual: true });
 
 const WIDE = profileWith({
-  ...{ engine: 'dask', nodes: 3, cores: 4, memory: 5120, walltime: 7200 },
+  engine: 'dask',
+  nodes: 3,
+  cores: 4,
+  memory: 5120,
+  walltime: 7200,
   workers: { cores: 2, memory: 2048 }
 });
 const NORMAL = {
@@ -99,10 +103,14 @@ describe('advice', () => {
     const later = Date.now() + 3600_000;
     const estimator = {
       estimate: async () => later,
-      standing: async () => ({ ahead: 2, startsAt: later })
+      queuePosition: async () => ({ ahead: 2, startsAt: later })
     } as unknown as Estimator;
-    const survey: QueueList = { queues: [NORMAL], accounts: [], free: { normal: [node(4, 6000)] } };
-    expect(await advise({ run: jest.fn() }, estimator, survey, WIDE, '7')).toEqual({
+    const queueList: QueueList = {
+      queues: [NORMAL],
+      accounts: [],
+      free: { normal: [node(4, 6000)] }
+    };
+    expect(await predictStart({ run: jest.fn() }, estimator, queueList, WIDE, '7')).toEqual({
       startsNow: false,
       startsAt: later,
       ahead: 2,
@@ -125,8 +133,8 @@ describe('saving', () => {
   });
   afterEach(() => fs.rmSync(root, { recursive: true }));
 
-  test('keeps comments and spellings, and text stays text', () => {
-    save({ queue: 'a: b', walltime: '', 'workers.count': '2' }, 'mine');
+  test('keeps comments and spellings, and text stays text', async () => {
+    await save({ queue: 'a: b', walltime: '', 'workers.count': '2' }, 'mine');
     expect(fs.readFileSync(file('mine'), 'utf8')).toBe(
       '# Mine.\nscheduler: slurm\nPartition: "a: b" # the usual\naccount: 0042\nworkers:\n  count: 2\n'
     );
@@ -140,8 +148,8 @@ describe('saving', () => {
     );
   });
 
-  test('a new name extends the old', () => {
-    save({ nodes: '2' }, 'Two');
+  test('a new name extends the old', async () => {
+    await save({ nodes: '2' }, 'Two');
     expect(fs.readFileSync(file('two'), 'utf8')).toBe(
       'extends: mine\ndisplay_name: Two\nnodes: 2\n'
     );
@@ -152,8 +160,8 @@ describe('saving', () => {
     [{ walltime: 'soon' }, 'mine', 'walltime:'],
     [{}, '../other', 'Choose another'],
     [{}, 'local', 'already']
-  ])('%j as %s changes nothing', (changes, name, words) => {
-    expect(() => save(changes, name)).toThrow(words);
+  ])('%j as %s changes nothing', async (changes, name, words) => {
+    await expect(save(changes, name)).rejects.toThrow(words);
     expect([
       fs.readdirSync(path.dirname(file('mine'))),
       fs.readFileSync(file('mine'), 'utf8')

@@ -4,11 +4,11 @@ import type { WorkerSize } from '../../model/engine';
 import type { Profile } from '../../model/profile';
 import { engineOf, schedulerOf } from '../../plugins';
 import { Redactor } from '../../profiles/redact';
-import { containerWorkers } from '../../sizing/containers';
 import { layOut } from '../../sizing/layout';
-import { expectedNodes, mainJobSize } from '../../sizing/request';
+import { expectedNodes, mainJobSize, plannedContainers } from '../../sizing/request';
 import { formatDuration, formatMemory } from '../../util/units';
 
+/** A number with its noun, such as "1 node" or "2 nodes". */
 export const counted = (count: number, noun: string): string =>
   `${count} ${noun}${count === 1 ? '' : 's'}`;
 
@@ -28,12 +28,12 @@ function workersIn(workers: WorkerSize[]): string {
 }
 
 function partsOf(profile: Profile): string[] {
-  const { containers, reach } = schedulerOf(profile);
+  const { reach } = schedulerOf(profile);
   const { nodes, cores, memory } = mainJobSize(profile);
+  const containers = plannedContainers(profile);
   if (containers) {
-    const workers = containerWorkers(profile);
     const kernel = `A container of ${counted(cores!, 'core')}, ${formatMemory(Number(memory))} for the kernel`;
-    return [workers.length ? `${kernel}, and ${workersIn(workers)}` : kernel];
+    return [containers.length ? `${kernel}, and ${workersIn(containers)}` : kernel];
   }
   const where = reach === 'network' ? counted(nodes, 'node') : (profile.ssh ?? 'This machine');
   const isKnown = profile.cores !== undefined && typeof profile.memory === 'number';
@@ -64,6 +64,7 @@ function partsOf(profile: Profile): string[] {
   ];
 }
 
+/** Says in words what a launch of the profile will ask for. */
 export function sentenceOf(profile: Profile): string {
   const { walltime, workers } = profile;
   return [
@@ -75,7 +76,10 @@ export function sentenceOf(profile: Profile): string {
     .join(' ');
 }
 
-/** The agent and the helpers that it comes with would bury what the profile says. */
+/**
+ * The job script as the launch dialog shows it: without secrets, and without the agent and its
+ * helpers.
+ */
 export function scriptOf(profile: Profile, header: string[], python: string): string {
   const redactor = new Redactor();
   const { environment } = redactor.profile(profile) as Profile;

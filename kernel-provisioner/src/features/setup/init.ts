@@ -2,29 +2,24 @@
 import type { Caller } from '../../../../protocol/requests';
 import type { Queue, Written } from '../../../../protocol/views';
 import type { Clusters } from '../../allocations/runtime/clusters';
-import {
-  clusterOf,
-  findSchedulers,
-  type Finding
-} from '../../allocations/runtime/detect-schedulers';
+import { clusterOf, findSchedulers } from '../../allocations/runtime/detect-schedulers';
 import type { QueueList } from '../../model/scheduler';
-import { engineNames, engines, schedulers } from '../../plugins';
+import { DEFAULT_ENGINE, engineNames, engines, LOCAL_SCHEDULER, schedulers } from '../../plugins';
 import { loadProfiles } from '../../profiles/catalog';
 import { Draft } from '../../profiles/draft';
 import { makeTiles, nameFrom, writeProfile } from '../../profiles/write';
+import { setStarterSize } from '../../sizing/starter';
 import { messageOf } from '../../util/errors';
 import { formatDuration, formatMemory } from '../../util/units';
 import { findEnvironments, type FoundEnvironment } from './environments';
 
-/** Small enough to start soon. */
-const MODEST = { walltime: 7200, cores: 2, memory: 4096 };
-const WITH_WORKERS = { cores: 4, memory: 8192, containers: 2 };
+const WALLTIME_SECONDS = 7200;
 const MOST_LISTED = 30;
 
-interface Site {
+interface FoundCluster {
   scheduler: string;
   ssh?: string;
-  survey: QueueList;
+  queueList: QueueList;
   environments: FoundEnvironment[];
 }
 
@@ -38,7 +33,7 @@ function describeQueue({ name, walltime, nodes, cores, memory, isPreemptible }: 
   return `  ${name}${facts.length ? `: up to ${facts.join(', ')}` : ''}${isPreemptible ? ' (jobs can be preempted)' : ''}`;
 }
 
-function headingOf({ survey: { queues, accounts }, environments }: Site): string[] {
+function headingOf({ queueList: { queues, accounts }, environments }: FoundCluster): string[] {
   const others = environments.filter(({ kind }) => kind !== 'default');
   const section = (title: string, lines: string[]) =>
     lines.length ? [title, ...lines.slice(0, MOST_LISTED)] : [];
@@ -56,41 +51,40 @@ function headingOf({ survey: { queues, accounts }, environments }: Site): string
 }
 
 /** Where the scheduler has no default, it may refuse a job that names no queue. */
-function queueOf({ scheduler, survey: { queues } }: Site): Queue | undefined {
+function queueOf({ scheduler, queueList: { queues } }: FoundCluster): Queue | undefined {
   const fallback = queues.find(({ isPreemptible }) => !isPreemptible) ?? queues[0];
   return (
-    queues.find(({ isDefault }) => isDefault) ?? (scheduler === 'drmaa' ? undefined : fallback)
+    queues.find(({ isDefault }) => isDefault) ??
+    (schedulers[scheduler].choosesQueue ? undefined : fallback)
   );
 }
 
-function draftOf(site: Site, base: string, engine: string, found?: FoundEnvironment): Draft {
-  const { scheduler, ssh, survey } = site;
-  const { label, containers } = schedulers[scheduler];
+function draftOf(
+  site: FoundCluster,
+  base: string,
+  engine: string,
+  found?: FoundEnvironment
+): Draft {
+  const { scheduler, ssh, queueList } = site;
+  const { label, shortLabel = label } = schedulers[scheduler];
   const queue = queueOf(site);
-  const place = scheduler === 'drmaa' ? 'DRMAA' : label;
   const draft = new Draft();
-  const size = (wanted: { cores: number; memory: number }) => {
-    // Where the nodes are not known, the scheduler's own defaults are safer.
-    draft.set('cores', queue?.cores && Math.min(wanted.cores, queue.cores), 'per node');
-    draft.set('memory', queue?.memory && Math.min(wanted.memory, queue.memory), 'per node');
-  };
-  draft.set('display_name', `${engines[engine].label} on ${ssh?.replace(/.*[@/]/, '') ?? place}`);
-  if (engine === 'none') {
+  draft.set(
+    'display_name',
+    `${engines[engine].label} on ${ssh?.replace(/.*[@/]/, '') ?? shortLabel}`
+  );
+  if (engine === DEFAULT_ENGINE) {
     draft.set('scheduler', scheduler);
     draft.set('ssh', ssh, 'as ssh takes it; further options go in ~/.ssh/config');
     draft.set('queue', queue?.name);
-    draft.set('account', survey.accounts.length === 1 ? survey.accounts[0] : undefined);
-    const walltime = Math.min(MODEST.walltime, queue?.walltime ?? Infinity);
+    draft.set('account', queueList.accounts.length === 1 ? queueList.accounts[0] : undefined);
+    const walltime = Math.min(WALLTIME_SECONDS, queue?.walltime ?? Infinity);
     draft.set('walltime', walltime, 'the kernel ends after this');
   } else {
     draft.set('extends', base, 'the queue, the account and the time come from there');
     draft.set('engine', engine);
   }
-  if (!containers) {
-    size(engine === 'none' ? MODEST : WITH_WORKERS);
-  } else if (engine !== 'none') {
-    draft.set('workers.count', WITH_WORKERS.containers, 'a container each');
-  }
+  setStarterSize(draft, schedulers[scheduler], engines[engine], queue);
   if (found && found.kind !== 'default') {
     draft.set(`environment.${found.kind}`, found.path, `it has ${engines[engine].module}`);
   }
@@ -98,29 +92,29 @@ function draftOf(site: Site, base: string, engine: string, found?: FoundEnvironm
 }
 
 async function writeFor(
-  site: Site,
+  site: FoundCluster,
   base: string,
   { jupyter }: Caller,
   outcome: Written
 ): Promise<void> {
   const taken = new Map((await loadProfiles(jupyter, [])).map(({ name, file }) => [name, file]));
-  const plain = draftOf(site, base, 'none', site.environments[0]);
+  const plain = draftOf(site, base, DEFAULT_ENGINE, site.environments[0]);
   for (const engine of engineNames) {
-    const name = engine === 'none' ? base : `${base}-${engine}`;
+    const name = engine === DEFAULT_ENGINE ? base : `${base}-${engine}`;
     const found = site.environments.find(each => each.engines.includes(engine));
     const { label, module } = engines[engine];
     if (!found) {
       outcome.notes.push(
-        engine === 'none'
+        engine === DEFAULT_ENGINE
           ? `No Python with ipykernel was found. Install it on the cluster, and name its environment in "${base}".`
           : `For a ${label} tile, install ${module} beside ipykernel, and run this again.`
       );
     }
     if (taken.has(name)) {
       outcome.notes.push(`"${name}" is there already, and was left as it is: ${taken.get(name)}`);
-    } else if (found || engine === 'none') {
-      const draft = engine === 'none' ? plain : draftOf(site, base, engine, found);
-      draft.settle(name, draft === plain ? [] : [plain.source(base)]);
+    } else if (found || engine === DEFAULT_ENGINE) {
+      const draft = engine === DEFAULT_ENGINE ? plain : draftOf(site, base, engine, found);
+      draft.dropInvalidKeys(name, draft === plain ? [] : [plain.definition(base)]);
       const heading = [
         `Written by "jupyter tether init". Change it freely, and try it with: jupyter tether doctor ${name}`,
         ...(draft === plain ? headingOf(site) : [])
@@ -131,18 +125,22 @@ async function writeFor(
   }
 }
 
+/**
+ * Writes a first profile for each scheduler and engine that is found on this host, or on the login
+ * node `ssh`.
+ */
 export async function init(clusters: Clusters, caller: Caller, ssh?: string): Promise<Written> {
   const outcome: Written = { profiles: [], notes: [] };
-  const findings = await findSchedulers(clusters, caller, ssh);
-  const working: Finding[] = findings.filter(({ failure }) => !failure);
-  for (const { scheduler, failure } of findings.filter(each => each.failure)) {
+  const detected = await findSchedulers(clusters, caller, ssh);
+  const working = detected.filter(({ failure }) => !failure);
+  for (const { scheduler, failure } of detected.filter(each => each.failure)) {
     outcome.notes.push(`${schedulers[scheduler].label} was passed over: ${failure}`);
   }
-  if (!findings.length && ssh) {
+  if (!detected.length && ssh) {
     outcome.notes.push(`${ssh} has no scheduler, so kernels run on that host itself.`);
     working.push({
-      scheduler: 'local',
-      cluster: clusterOf(clusters, caller, { scheduler: 'local', ssh })
+      scheduler: LOCAL_SCHEDULER,
+      cluster: clusterOf(clusters, caller, { scheduler: LOCAL_SCHEDULER, ssh })
     });
   } else if (!working.length && ssh) {
     outcome.notes.push(`No scheduler answers on ${ssh}. Run this again once one does.`);
@@ -156,7 +154,7 @@ export async function init(clusters: Clusters, caller: Caller, ssh?: string): Pr
     const near = [environment.CONDA_PREFIX, environment.VIRTUAL_ENV, `${cwd}/.venv`].filter(
       Boolean
     );
-    const [survey = { queues: [], accounts: [], free: {} }, environments] = await Promise.all([
+    const [queueList = { queues: [], accounts: [], free: {} }, environments] = await Promise.all([
       schedulers[scheduler].listQueues?.(cluster.host).catch((error: unknown) => {
         outcome.notes.push(`The queues could not be listed: ${messageOf(error)}`);
         return undefined;
@@ -165,7 +163,7 @@ export async function init(clusters: Clusters, caller: Caller, ssh?: string): Pr
     ]);
     const host = ssh && nameFrom(ssh.replace(/.*[@/]|[:].*/g, ''));
     const base = host && working.length === 1 ? host : [host, scheduler].filter(Boolean).join('-');
-    await writeFor({ scheduler, ssh, survey, environments }, base, caller, outcome);
+    await writeFor({ scheduler, ssh, queueList, environments }, base, caller, outcome);
   }
   await makeTiles(caller.jupyter);
   return outcome;

@@ -1,14 +1,19 @@
 /** Slurm spreads a job's tasks over as many nodes as they need. A profile must name that number. */
 import type { Queue } from '../../../../protocol/views';
-import type { Draft } from '../../profiles/draft';
+import type { ProfileDraft } from '../../model/importer';
 
-/** Tasks for which a script has named no number of nodes. The draft has them all on one. */
-export interface LooseTasks {
+/** Tasks for which a script has named no number of nodes, and the cores of each. */
+export interface UnplacedTasks {
   count: number;
   cores: number;
 }
 
-export function spreadTasks(draft: Draft, { count, cores }: LooseTasks, queues: Queue[]): void {
+/** Sets the draft's `nodes` and `cores` so that the tasks fit the nodes of its queue. */
+export function spreadTasks(
+  draft: ProfileDraft,
+  { count, cores }: UnplacedTasks,
+  queues: Queue[]
+): void {
   const name = draft.get('queue')?.split(',')[0];
   const queue = queues.find(each => (name ? each.name === name : each.isDefault));
   if (!queue?.cores) {

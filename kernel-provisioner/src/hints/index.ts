@@ -1,9 +1,12 @@
 /** The next step for each cause, in the terms of the user's own profile where that is known. */
 import type { Cause, Trouble } from '../../../protocol/views';
+import { raiseKeyHint } from '../diagnosis/summaries';
 import type { Profile } from '../model/profile';
+import { engineOf, engineVariants, schedulerOf } from '../plugins';
 import { formatDuration, formatMemory } from '../util/units';
 
-export interface Setting {
+/** What is known about a failure, by which its hint is made specific. */
+export interface HintContext {
   evidence?: string;
   profile?: Profile;
   subject?: Trouble['subject'];
@@ -14,38 +17,29 @@ export interface Setting {
 const quoted = (key: string, value: string | number | undefined) =>
   value === undefined ? `"${key}"` : `"${key}" (now ${value})`;
 
-function raise(key: string, present?: string): string {
-  return `Raise "${key}"${present ? ` above ${present}` : ''} in the profile`;
-}
-
-function memoryHint({ evidence = '', profile, subject, memory }: Setting): string {
-  const conf = profile?.spark?.conf ?? {};
+function memoryHint({ evidence = '', profile, subject, memory }: HintContext): string {
   const present = memory === undefined ? undefined : formatMemory(memory);
-  const isHeap = /java\.lang\.OutOfMemoryError|code 52/.test(evidence);
   const isWorker = subject ? subject === 'worker' : /executor|worker|Lost task/i.test(evidence);
-  const isSparks = profile
-    ? profile.engine === 'spark'
-    : /killed by YARN for exceeding/.test(evidence);
-  const inConf = (key: string) => `${raise(key, conf[key])}, under spark.conf`;
+  // A log that comes with no profile may be from any engine.
+  const enginesHint = (profile ? [engineOf(profile)] : engineVariants)
+    .map(engine => engine.memoryHint?.({ profile, evidence, isWorker }))
+    .find(Boolean);
+  if (enginesHint) {
+    return enginesHint;
+  }
   if (isWorker) {
-    const isOverhead = isSparks && !isHeap && (profile?.scheduler ?? 'yarn') === 'yarn';
-    const key = isOverhead ? 'spark.executor.memoryOverhead' : 'spark.executor.memory';
-    const step = isOverhead || key in conf ? inConf(key) : raise('workers.memory', present);
-    return `${step}, or use smaller partitions.`;
+    return `${raiseKeyHint('workers.memory', present)}, or use smaller partitions.`;
   }
-  if (isHeap && (isSparks || !profile)) {
-    return `${inConf('spark.driver.memory')}, or collect less to the driver.`;
-  }
-  if (profile?.scheduler === 'local' || profile?.memory === 'all') {
+  if (profile && (schedulerOf(profile).hasNoMemoryLimit || profile.memory === 'all')) {
     return 'The whole machine was not enough. Hold less data at once, or use a larger one.';
   }
   const option = profile?.options?.find(each => each.startsWith('--mem'));
   return option
     ? `Raise ${option} in the profile's "options".`
-    : `${raise('memory', present)}, or hold less data at once.`;
+    : `${raiseKeyHint('memory', present)}, or hold less data at once.`;
 }
 
-function environmentName({ profile }: Setting): string {
+function environmentName({ profile }: HintContext): string {
   const { conda, venv, python } = profile?.environment ?? {};
   const named = conda ?? venv ?? python;
   return named
@@ -55,44 +49,46 @@ function environmentName({ profile }: Setting): string {
       : "the job's environment";
 }
 
-function packageHint(setting: Setting): string {
+function packageHint(context: HintContext): string {
   const name = /(?:No module named|optional dependency) '?([A-Za-z_]\w*)/.exec(
-    setting.evidence ?? ''
+    context.evidence ?? ''
   )?.[1];
-  return `Install ${name ? `the package that provides ${name}` : 'the package'} in ${environmentName(setting)}, and launch again.`;
+  return `Install ${name ? `the package that provides ${name}` : 'the package'} in ${environmentName(context)}, and launch again.`;
 }
 
-const HINTS: Record<Cause, (setting: Setting) => string> = {
+const HINTS: Record<Cause, (context: HintContext) => string> = {
   'bad-account': ({ profile }) =>
     `Set ${quoted('account', profile?.account)} in the profile to one that you may charge. On Slurm, \`sshare -U\` lists yours.`,
   'bad-partition': ({ profile }) => {
-    const lister = {
-      slurm: '`sinfo -s`',
-      yarn: '`mapred queue -list`',
-      lsf: '`bqueues`',
-      drmaa: '`qstat -g c`'
-    }[String(profile?.scheduler)];
-    return `Set ${quoted('queue', profile?.queue)} in the profile to one that ${lister ?? 'the scheduler'} lists.`;
+    const command = profile && schedulerOf(profile).queuesCommand;
+    return `Set ${quoted('queue', profile?.queue)} in the profile to one that ${command ? `\`${command}\`` : 'the scheduler'} lists.`;
   },
   'request-too-large': ({ profile }) => {
     const { nodes, cores, memory, gpus, walltime } = profile ?? {};
     const asked = Object.entries({
-      ...{ nodes, cores, gpus },
+      nodes,
+      cores,
+      gpus,
       memory: typeof memory === 'number' ? formatMemory(memory) : undefined,
       walltime: walltime && formatDuration(walltime)
     }).flatMap(([key, value]) => (value ? quoted(key, value) : []));
     return `Lower ${asked.join(' or ') || 'the nodes, cores, memory or time'} in the profile, or choose another queue.`;
   },
-  'scheduler-unreachable': ({ profile }) =>
-    `See whether ${profile?.scheduler === 'slurm' ? '`squeue` answers' : "the scheduler's own commands answer"} on ${profile?.ssh ?? "Jupyter's host"}, and launch again once ${profile?.scheduler === 'slurm' ? 'it does' : 'they do'}.`,
+  'scheduler-unreachable': ({ profile }) => {
+    const command = profile && schedulerOf(profile).statusCommand;
+    const host = profile?.ssh ?? "Jupyter's host";
+    return command
+      ? `See whether \`${command}\` answers on ${host}, and launch again once it does.`
+      : `See whether the scheduler's own commands answer on ${host}, and launch again once they do.`;
+  },
   auth: () => 'Renew your ticket, key or token, and launch again.',
   'module-not-found': () =>
     'Check the name with `module spider` or `module avail` on a compute node, and correct "environment.modules".',
-  'env-not-found': setting =>
-    `Check that the nodes can read ${environmentName(setting)}, or set "environment.ship" to send it to them.`,
+  'env-not-found': context =>
+    `Check that the nodes can read ${environmentName(context)}, or set "environment.ship" to send it to them.`,
   'missing-package': packageHint,
-  'version-mismatch': setting =>
-    `Let the kernel, the workers and Spark or Dask all come from ${environmentName(setting)}. Unset PYSPARK_PYTHON, PYTHONPATH and SPARK_HOME if they point elsewhere.`,
+  'version-mismatch': context =>
+    `Let the kernel, the workers and Spark or Dask all come from ${environmentName(context)}. Unset PYSPARK_PYTHON, PYTHONPATH and SPARK_HOME if they point elsewhere.`,
   java: () =>
     'Load Java 17 with "environment.modules", or set JAVA_HOME in "environment.variables" to a path that the nodes have.',
   'bad-archive': () => 'Pack the environment again as a .tar.gz, and check it with `tar -tf`.',
@@ -104,7 +100,7 @@ const HINTS: Record<Cause, (setting: Setting) => string> = {
   'time-limit': ({ profile }) =>
     profile && !profile.walltime
       ? 'Set "walltime" in the profile to get longer than the default.'
-      : `${raise('walltime', profile?.walltime ? formatDuration(profile.walltime) : undefined)} to get longer.`,
+      : `${raiseKeyHint('walltime', profile?.walltime ? formatDuration(profile.walltime) : undefined)} to get longer.`,
   preempted: ({ profile }) =>
     `Nothing is wrong with your work. To avoid it, set ${quoted('queue', profile?.queue)} to one that is not preemptible.`,
   'node-failure': ({ subject }) =>
@@ -115,8 +111,8 @@ const HINTS: Record<Cause, (setting: Setting) => string> = {
     `Check that the nodes can resolve and reach that host. If they have several networks, set ${quoted('interface', profile?.interface)} in the profile.`,
   'class-not-found': () =>
     'Add the jar with "spark.jars" or "spark.jars.packages" under spark.conf, and check that SPARK_HOME is a whole Spark.',
-  'native-library': setting =>
-    `Install the library in ${environmentName(setting)}, or change "environment.modules": a module may put an older one first.`,
+  'native-library': context =>
+    `Install the library in ${environmentName(context)}, or change "environment.modules": a module may put an older one first.`,
   permission: () => 'Use a path that you may write to, or ask its owner for access.',
   cancelled: () =>
     'If that was not you, ask the administrators why. Launch again to get a new job.',
@@ -128,6 +124,7 @@ const HINTS: Record<Cause, (setting: Setting) => string> = {
   none: () => 'There is nothing to mend.'
 };
 
-export function hintFor(cause: Cause, setting: Setting): string {
-  return HINTS[cause](setting);
+/** The next step that the user should take after a failure with this cause. */
+export function hintFor(cause: Cause, context: HintContext): string {
+  return HINTS[cause](context);
 }

@@ -1,9 +1,9 @@
 /** The folder that a script is in at each line, against which its relative paths count. */
 import path from 'node:path';
-import { SUBMIT_FOLDERS } from '../../environments/scripts/environment';
 
 const isAbsolute = (text: string) => /^[/~$]/.test(text);
 
+/** Follows a script's `cd` commands, so that its relative paths can be resolved. */
 export class WorkingFolder {
   /** Undefined where it is not known, so that a path stays relative to the notebook's folder. */
   private current: string | undefined;
@@ -15,10 +15,6 @@ export class WorkingFolder {
     private readonly exists: (file: string) => boolean = () => false
   ) {
     this.current = own;
-  }
-
-  get variables(): Record<string, string> {
-    return Object.fromEntries(SUBMIT_FOLDERS.map(name => [name, this.ownPath]));
   }
 
   get path(): string {
