@@ -25,19 +25,29 @@ const SERVICE_LAYERS = [
   ['util']
 ];
 
-const anyOf = folders => `${SERVICE}(${folders.join('|')})/`;
+const EXTENSION_LAYERS = [
+  ['commands'],
+  ['widgets', 'sessions'],
+  ['components'],
+  ['models'],
+  ['rest', 'common']
+];
+
+const anyOf = (folders, root = SERVICE) => `${root}(${folders.join('|')})/`;
 
 /** Each folder may import itself and the rows below, so a folder in no row can be imported by none. */
-const layerRules = SERVICE_LAYERS.flatMap((row, index) =>
-  row.map(folder => ({
-    name: 'imports-point-down',
-    from: { path: anyOf([folder]) },
-    to: { path: SERVICE, pathNot: anyOf([folder, ...SERVICE_LAYERS.slice(index + 1).flat()]) }
-  }))
-);
+const layerRules = (root, layers) =>
+  layers.flatMap((row, index) =>
+    row.map(folder => ({
+      name: 'imports-point-down',
+      from: { path: anyOf([folder], root) },
+      to: { path: root, pathNot: anyOf([folder, ...layers.slice(index + 1).flat()], root) }
+    }))
+  );
 
 const rules = [
-  ...layerRules,
+  ...layerRules(SERVICE, SERVICE_LAYERS),
+  ...layerRules('^src/', EXTENSION_LAYERS),
   { name: 'no-cycles', from: {}, to: { circular: true } },
   {
     name: 'folders-of-one-kind-are-independent',

@@ -1,4 +1,5 @@
 import { PathExt } from '@jupyterlab/coreutils';
+import { LOCAL_SCHEDULER } from '../../protocol/names';
 import type { KernelSummary } from '../../protocol/views';
 import { tetherIcon } from '../common/icons';
 import { CommandIDs } from '../common/ids';
@@ -66,7 +67,7 @@ export function addLaunchCommands(context: CommandContext): void {
       const wanted = args.profile ?? lastProfile;
       const first =
         profiles.find(({ name }) => name === wanted) ??
-        profiles.find(({ scheduler }) => scheduler !== 'local') ??
+        profiles.find(({ scheduler }) => scheduler !== LOCAL_SCHEDULER) ??
         profiles[0];
       const cwd = typeof args.cwd === 'string' ? args.cwd : currentFolder();
       const dialog = new LaunchDialog({

@@ -1,5 +1,6 @@
 /** Relates a kernelspec to the profile that it was written for. */
 import type { KernelSpec } from '@jupyterlab/services';
+import { LOCAL_SCHEDULER } from '../../protocol/names';
 
 const PREFIX = 'tether-';
 
@@ -17,5 +18,5 @@ export const specNameOf = (profile: string): string => PREFIX + profile;
 /** Whether this kernelspec's kernels run on Jupyter's own host, and so cost no job. */
 export function isOnThisHost({ metadata }: KernelSpec.ISpecModel): boolean {
   const { scheduler, ssh } = (metadata?.tether ?? {}) as { scheduler?: string; ssh?: string };
-  return scheduler === 'local' && !ssh;
+  return scheduler === LOCAL_SCHEDULER && !ssh;
 }

@@ -3,8 +3,8 @@ import { pipeline } from 'node:stream/promises';
 import { createGunzip, constants } from 'node:zlib';
 import { codeOf, UserError } from '../util/errors';
 import { createTextDecoder } from '../util/text';
-import { LogReader } from './reader';
 import type { Finding } from './findings';
+import { LogReader } from './reader';
 
 const SNIFFED_BYTES = 8;
 /** Formats that would be read as noise, and so be called healthy. */

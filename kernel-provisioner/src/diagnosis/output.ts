@@ -1,10 +1,10 @@
 /** Turns the output of a program that failed into a `Failure`. */
 import type { Failure } from '../model/failure';
+import type { Finding } from './findings';
 import { readText } from './reader';
 import { rules } from './rules';
 import { statedFailure } from './stated';
 import { SUMMARIES } from './summaries';
-import type { Finding } from './findings';
 
 /** The first sentence of a message, which says what happened. */
 export const firstSentence = (text: string): string =>

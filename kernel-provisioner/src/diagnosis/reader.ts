@@ -8,12 +8,12 @@ import {
 } from '../../../protocol/log-lines';
 import type { Level } from '../../../protocol/views';
 import { LineCutter } from '../util/lines';
-import { QuotedCodeFilter } from './quoted-code';
+import { FindingRanker, type Finding, type UnrankedFinding } from './findings';
 import type { Match } from './phrases';
+import { QuotedCodeFilter } from './quoted-code';
 import { rules, type Meaning } from './rules';
 import { LOSSES } from './rules/progress';
 import { statedFailure } from './stated';
-import { FindingRanker, type UnrankedFinding, type Finding } from './findings';
 
 const EVIDENCE_CHARACTERS = 600;
 const BEFORE_MATCH = 200;

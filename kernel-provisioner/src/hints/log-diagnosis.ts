@@ -1,6 +1,6 @@
 import type { LogDiagnosis } from '../../../protocol/views';
-import { SUMMARIES } from '../diagnosis/summaries';
 import type { Finding } from '../diagnosis/findings';
+import { SUMMARIES } from '../diagnosis/summaries';
 import { hintFor, type HintContext } from '.';
 
 /** Turns what was found in a log, or that nothing was, into the user's diagnosis. */

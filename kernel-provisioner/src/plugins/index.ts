@@ -28,12 +28,6 @@ const integrations: Record<string, Integration> = { 'spark on yarn': sparkOnYarn
 /** What `import` reads besides the schedulers' directives. Of two that match a file, the first reads it. */
 export const importers: Importer[] = [daskJobqueueImporter, daskImporter, sparkImporter];
 
-/** The scheduler that needs no cluster. It serves the built-in profiles, and hosts that have no other. */
-export const LOCAL_SCHEDULER = 'local';
-
-/** The engine of a profile that names none: a plain Python kernel, with no workers. */
-export const DEFAULT_ENGINE = 'none';
-
 /** The values that a profile's `scheduler` may have. */
 export const schedulerNames = Object.keys(schedulers);
 

@@ -1,11 +1,12 @@
 /** Loads all the profiles of a Jupyter installation, and picks one by name. */
 import { execa } from 'execa';
+import { DEFAULT_ENGINE, LOCAL_SCHEDULER } from '../../../protocol/names';
 import type { Jupyter } from '../../../protocol/requests';
 import type { ProfileView } from '../../../protocol/views';
 import { throughEnv } from '../hosts/commands';
 import { profileFolder } from '../model/jupyter';
 import type { Profile } from '../model/profile';
-import { DEFAULT_ENGINE, engineNames, engines, LOCAL_SCHEDULER } from '../plugins';
+import { engineNames, engines } from '../plugins';
 import { NotFoundError, UserError } from '../util/errors';
 import { suggest } from '../util/suggest';
 import { builtIn, profileName, readFolder, type ProfileDefinition } from './find';

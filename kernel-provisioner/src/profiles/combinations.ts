@@ -1,6 +1,7 @@
 /** Keys that cannot go together. */
+import { DEFAULT_ENGINE } from '../../../protocol/names';
 import type { KeyProblem, Profile } from '../model/profile';
-import { DEFAULT_ENGINE, schedulerOf } from '../plugins';
+import { schedulerOf } from '../plugins';
 
 /** Finds two keys of a profile that cannot go together. */
 export function checkCombinations(profile: Profile): KeyProblem | undefined {

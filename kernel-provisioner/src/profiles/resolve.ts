@@ -1,7 +1,8 @@
 /** Applies `extends` and the defaults to profile files, and checks each result as a whole. */
+import { DEFAULT_ENGINE } from '../../../protocol/names';
 import type { Problem } from '../../../protocol/views';
 import type { KeyProblem, Profile } from '../model/profile';
-import { DEFAULT_ENGINE, engineOf, schedulerOf } from '../plugins';
+import { engineOf, schedulerOf } from '../plugins';
 import { checkFit } from '../sizing/request';
 import { suggest } from '../util/suggest';
 import { checkCombinations } from './combinations';

@@ -2,6 +2,7 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import type { CommandRegistry } from '@lumino/commands';
 import { useVirtualizer } from '@tanstack/react-virtual';
 import * as React from 'react';
+import { DEFAULT_ENGINE } from '../../../protocol/names';
 import type { TetherModel } from '../../models/tether-model';
 import type { KernelSummary, Roster, WorkerRow } from '../../../protocol/views';
 import { endLabel, memory, stateLabel, toneOf } from '../../common/labels';
@@ -160,7 +161,7 @@ function Table(props: Props & { kernel: KernelSummary; roster?: Roster }): React
 export function Workers(props: Props): React.ReactElement {
   const { model, commands, trans } = props;
   const kernel = model.selected;
-  if (!kernel || kernel.engine === 'none') {
+  if (!kernel || kernel.engine === DEFAULT_ENGINE) {
     return (
       <Hint>
         {kernel

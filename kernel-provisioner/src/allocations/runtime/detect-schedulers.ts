@@ -7,7 +7,7 @@ import { schedulerEnvironment, type Cluster, type Clusters } from './clusters';
 const ANSWER_MS = 30_000;
 
 /** A scheduler whose commands a host has. */
-export interface Finding {
+export interface DetectedScheduler {
   scheduler: string;
   cluster: Cluster;
   /** Why its commands, which are there, do not work. */
@@ -28,8 +28,8 @@ export async function findSchedulers(
   clusters: Clusters,
   caller: Caller,
   ssh?: string
-): Promise<Finding[]> {
-  const look = async (scheduler: string): Promise<Finding[]> => {
+): Promise<DetectedScheduler[]> {
+  const look = async (scheduler: string): Promise<DetectedScheduler[]> => {
     const { detectCommand } = schedulers[scheduler];
     const cluster = clusterOf(clusters, caller, { scheduler, ssh });
     const { code } = detectCommand

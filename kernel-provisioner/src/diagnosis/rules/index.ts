@@ -2,10 +2,10 @@ import * as progress from './progress';
 import type { Cause } from '../../../../protocol/views';
 import { Phrases } from '../phrases';
 import { ENDINGS } from './endings';
+import { NETWORK_AND_PERMISSIONS } from './network-and-permissions';
 import type { Rule, Strength } from './rule';
 import { SOFTWARE } from './software';
 import { SUBMISSION } from './submission';
-import { NETWORK_AND_PERMISSIONS } from './network-and-permissions';
 
 /**
  * What it means that a line holds a phrase: a cause, harmless noise, or a sign of how the run is

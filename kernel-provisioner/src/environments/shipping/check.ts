@@ -2,7 +2,7 @@
 import path from 'node:path';
 import { FailureError } from '../../model/failure';
 import type { ArchiveContents, ArchiveEntry } from './read-archive';
-import { plainName, ArchiveTree } from './tree';
+import { ArchiveTree, plainName } from './tree';
 
 const REPACK = 'Pack the environment as a .tar.gz, with conda-pack or venv-pack.';
 const PYTHON = /^((?:[^/]+\/)?)bin\/python3?$/;

@@ -5,9 +5,9 @@ import { FailureError } from '../../model/failure';
 import type { LaunchOrigin, Shipment } from '../../model/shipment';
 import { checkContents } from './check';
 import { stampOf } from './digest';
-import { readContents } from './read-archive';
 import { locateFile, locatePython, type FoundPython } from './locate';
 import { pack, type PackingContext } from './pack';
+import { readContents } from './read-archive';
 
 /** Raise it when the checks change, so that archives are checked again. */
 const CHECKS = 1;

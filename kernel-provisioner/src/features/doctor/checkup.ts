@@ -13,7 +13,7 @@ import { engineOf, schedulerOf } from '../../plugins';
 import { loadProfile } from '../../profiles/catalog';
 import { expectedWorkerJob, mainJobSize } from '../../sizing/request';
 import { messageOf } from '../../util/errors';
-import { formatVersions, differences, Probe, type Installation } from './probe';
+import { differences, formatVersions, Probe, type Installation } from './probe';
 import { writeReport } from './report';
 import { Steps } from './steps';
 

@@ -7,7 +7,7 @@ import { importers } from '../../plugins';
 import type { Draft } from '../../profiles/draft';
 import { readCommands, UnclosedQuote, type Command } from '../../script-parsing/commands';
 import type { WorkingFolder } from '../../script-parsing/working-folder';
-import { readSetupCommand, readExport } from './environment';
+import { readExport, readSetupCommand } from './environment';
 import { SetupSteps } from './setup-steps';
 import { readWrappers } from './wrappers';
 

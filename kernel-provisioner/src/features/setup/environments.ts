@@ -1,6 +1,7 @@
 /** The Python environments that a user has. Only the default one is run. */
+import { DEFAULT_ENGINE } from '../../../../protocol/names';
 import type { Host } from '../../model/host';
-import { DEFAULT_ENGINE, engineNames, engines } from '../../plugins';
+import { engineNames, engines } from '../../plugins';
 
 /** A Python environment that can run a kernel, and the engines that it has. */
 export interface FoundEnvironment {

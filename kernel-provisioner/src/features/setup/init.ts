@@ -1,10 +1,11 @@
 /** Writes profiles for the schedulers and environments at hand. */
+import { DEFAULT_ENGINE, LOCAL_SCHEDULER } from '../../../../protocol/names';
 import type { Caller } from '../../../../protocol/requests';
 import type { Queue, Written } from '../../../../protocol/views';
 import type { Clusters } from '../../allocations/runtime/clusters';
 import { clusterOf, findSchedulers } from '../../allocations/runtime/detect-schedulers';
 import type { QueueList } from '../../model/scheduler';
-import { DEFAULT_ENGINE, engineNames, engines, LOCAL_SCHEDULER, schedulers } from '../../plugins';
+import { engineNames, engines, schedulers } from '../../plugins';
 import { loadProfiles } from '../../profiles/catalog';
 import { Draft } from '../../profiles/draft';
 import { makeTiles, nameFrom, writeProfile } from '../../profiles/write';

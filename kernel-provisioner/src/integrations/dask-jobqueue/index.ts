@@ -3,7 +3,7 @@ import * as yaml from 'yaml';
 import { daskSize } from '../../engines/dask/importer';
 import type { Importer, ProfileDraft, SettingsContext } from '../../model/importer';
 import { lsfTime, readBsubOptions } from '../../schedulers/lsf/read-directives';
-import { slurmTime, readSbatchOptions } from '../../schedulers/slurm/read-directives';
+import { readSbatchOptions, slurmTime } from '../../schedulers/slurm/read-directives';
 import { directiveWords, parseBinarySize } from '../../script-parsing/directives';
 import { messageOf, UserError } from '../../util/errors';
 

@@ -2,8 +2,8 @@
 import { shapeOf } from '../../../../protocol/log-lines';
 import type { LogDiagnosis } from '../../../../protocol/views';
 import { explain } from '../../allocations/state/explain';
-import { LogReader } from '../../diagnosis/reader';
 import type { Finding } from '../../diagnosis/findings';
+import { LogReader } from '../../diagnosis/reader';
 import { diagnosisOfFinding } from '../../hints/log-diagnosis';
 import { isWorkers, type Logs } from '../../logs/files';
 import type { Records } from '../state/record';

@@ -1,7 +1,7 @@
 import type { Host } from '../../model/host';
 import type { KeyProblem, Profile } from '../../model/profile';
 import type { JobHandle, JobStatus, Scheduler } from '../../model/scheduler';
-import { BATCH_DEFAULTS, checkReserved, outputOf, WHY_RESERVED, variablesWith } from '../common';
+import { BATCH_DEFAULTS, checkReserved, outputOf, variablesWith, WHY_RESERVED } from '../common';
 import { listJobs, listQueues } from './grid-engine';
 import { callOrThrow, isGridEngine, systemOf } from './library';
 import { directives } from './read-directives';

@@ -1,6 +1,6 @@
 import type { KeyProblem, Profile } from '../../model/profile';
 import type { JobRequest } from '../../model/scheduler';
-import { checkReserved, memoryOf, WHY_RESERVED, splitOption } from '../common';
+import { checkReserved, memoryOf, splitOption, WHY_RESERVED } from '../common';
 
 const RESERVED: [RegExp, string][] = [
   [/^-J(?![a-z])/, WHY_RESERVED.name],

@@ -1,6 +1,6 @@
 import type { KeyProblem, Profile } from '../../model/profile';
 import type { JobRequest } from '../../model/scheduler';
-import { checkReserved, WHY_RESERVED, splitOption } from '../common';
+import { checkReserved, splitOption, WHY_RESERVED } from '../common';
 import { takeSignalOption } from './signal';
 
 const RESERVED: [RegExp, string][] = [

@@ -3,13 +3,13 @@ import type { Endpoint } from '../../model/endpoint';
 import type { Host } from '../../model/host';
 import type { JobHandle, Scheduler } from '../../model/scheduler';
 import { callBridge } from './bridge';
+import { hadoopConfigOf } from './hadoop-config';
 import { listQueues } from './list-queues';
 import { fetchLog } from './logs';
 import { checkOptions } from './options';
 import { preflight } from './preflight';
 import { findApplications, hasEnded, query } from './query';
 import { ENDPOINT_FILE } from './script';
-import { hadoopConfigOf } from './hadoop-config';
 import { MASTER_MEMORY, submit } from './submit';
 
 /** An application whose agent has left ends by itself, and is then on record as a success. */

@@ -3,8 +3,8 @@ import type { Host } from '../../model/host';
 import type { JobSize } from '../../model/scheduler';
 import { formatMemory } from '../../util/units';
 import { callBridge } from './bridge';
+import { hadoopConfigOf, renewHadoopConfig } from './hadoop-config';
 import { findApplications, hasEnded } from './query';
-import { renewHadoopConfig, hadoopConfigOf } from './hadoop-config';
 
 /** Removes the staging folders of ended applications. One with no application stays, since it may be another cluster's. */
 async function removeOldStaging(host: Host): Promise<void> {

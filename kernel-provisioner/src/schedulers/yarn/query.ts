@@ -5,9 +5,9 @@ import type { Failure } from '../../model/failure';
 import type { Host } from '../../model/host';
 import type { JobHandle, JobStatus } from '../../model/scheduler';
 import { callBridge, parseForm, type Row } from './bridge';
+import { hadoopConfigOf } from './hadoop-config';
 import { fetchLog } from './logs';
 import { explainContainer, explainWait, quoteDiagnostics } from './reasons';
-import { hadoopConfigOf } from './hadoop-config';
 
 /** The application is still ACCEPTED while its container fetches files and starts. */
 const HAS_CONTAINER = /assigned a container for AM|AM container is launched/;

@@ -1,11 +1,11 @@
 import type { FailureError } from '../../model/failure';
 import type { Host } from '../../model/host';
 import type { JobHandle, JobRequest, SubmitOutcome } from '../../model/scheduler';
-import { callBridge, BRIDGE_JAR, encodeForm, type Fields } from './bridge';
+import { BRIDGE_JAR, callBridge, encodeForm, type Fields } from './bridge';
+import { hadoopConfigOf } from './hadoop-config';
 import { readOptions } from './options';
 import { containerId, findApplications } from './query';
 import { containerScript } from './script';
-import { hadoopConfigOf } from './hadoop-config';
 import { cachedPath, environmentUpload, uploadOnce } from './upload';
 
 /** MiB that the ApplicationMaster takes of the kernel's container. */
