@@ -15,6 +15,7 @@ extra=("${@:2}")
 cluster_of() {
     case $1 in
         slurm | notebooks | healthy | sites | slow | chaos | current-slurm | long-sleep) echo slurm ;;
+        upgrade | old-spark) echo slurm ;;
         browser-slurm | browser-laptop | screenshots | bench) echo slurm ;;
         yarn | browser-yarn | yarn-slow | chaos-yarn | screenshots-yarn) echo yarn ;;
         yarn-secure | drmaa) echo "$1" ;;
@@ -49,11 +50,15 @@ use_chromium() {
 # Prints why the suite cannot run here, if it cannot.
 obstacle() {
     if [ -n "$(cluster_of "$1")" ] && ! is_root; then echo "a real cluster needs root"
-    elif [[ $1 =~ ^(lint|notebooks)$ ]] && ! need_jdk; then echo "it needs a JDK and Maven"
+    elif [[ $1 =~ ^(lint|notebooks|old-spark)$ ]] && ! need_jdk; then echo "it needs a JDK and Maven"
     elif [ "$1" = current-slurm ] && ! need_packages debootstrap; then echo "it needs debootstrap"
-    elif [[ $1 =~ browser|screenshots|bench ]] && ! use_chromium; then echo "there is no Chromium; install it, or set CHROMIUM"
+    elif [[ $1 =~ browser|screenshots|bench|upgrade ]] && ! use_chromium; then echo "there is no Chromium; install it, or set CHROMIUM"
     elif [[ $1 =~ ^(unit|local|lsf)$ ]] && ! { command -v pgrep >/dev/null || need_packages procps; }; then
         echo "there is no ps or pgrep; install procps"
+    elif [ "$1" = healthy ] && ! { [ -c /dev/fuse ] && need_packages python3-fusepy; }; then
+        echo "it needs /dev/fuse and Debian's python3-fusepy"
+    elif [ "$1" = upgrade ] && ! git cat-file -e "$(cat $RELEASED_COMMIT)" 2>/dev/null; then
+        echo "it needs the released commit; run git fetch --unshallow"
     elif [ "$1" = sites ] && ! need_packages r-cran-irkernel; then echo "it needs Debian's r-cran-irkernel"
     elif [[ $1 =~ ^(browser-local|lsf)$ ]] && ! need_java; then echo "Spark needs Java 17 or later"
     # The cluster's user sees only the system's programs.
@@ -61,6 +66,8 @@ obstacle() {
         echo "Spark needs Java 17 or later in /usr/bin"
     fi
 }
+
+run_pytest() { pytest -v --durations=5 "$@" ${extra[@]+"${extra[@]}"}; }
 
 run_suite() {
     case $1 in
@@ -75,8 +82,12 @@ run_suite() {
             ;;
         types) npx tsc --noEmit; npx tsc -p kernel-provisioner; mypy ;;
         unit) npx jest; pytest -q $TESTS/unit ;;
-        local | slurm | notebooks | healthy | sites | slow | lsf | drmaa | yarn | yarn-* | current-slurm | long-sleep)
-            pytest -v --durations=5 "$TESTS/$1" ${extra[@]+"${extra[@]}"} ;;
+        local | healthy | sites | slow | lsf | drmaa | yarn | yarn-* | current-slurm | long-sleep)
+            run_pytest "$TESTS/$1" ;;
+        # Each test of Spark runs once for each version, which is in the test's name.
+        slurm | notebooks) run_pytest "$TESTS/$1" -k 'not 3.5' ;;
+        old-spark) run_pytest $TESTS/{slurm,notebooks} -k 3.5 ;;
+        upgrade) use_chromium; run_pytest "$TESTS/$1" ;;
         chaos | chaos-yarn) pytest -q -s $TESTS/chaos ${extra[@]+"${extra[@]}"} ;;
         bench) use_chromium; PYTHONPATH=$TESTS python -u -m bench ${extra[@]+"${extra[@]}"} ;;
         browser-* | screenshots | screenshots-yarn)

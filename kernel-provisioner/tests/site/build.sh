@@ -13,6 +13,18 @@ install_wheel() {
         --force-reinstall --no-deps "$TETHER_SITE"/dist/*.whl
 }
 
+RELEASED_COMMIT=kernel-provisioner/tests/upgrade/released-commit
+
+# The last release, from this repository's history and with its own dependencies. Only Slurm runs it.
+build_release() {
+    local folder=$TETHER_SITE/released
+    rm -rf "$folder"
+    mkdir -p "$folder/source"
+    git archive "$(cat $RELEASED_COMMIT)" | tar -x -C "$folder/source"
+    TETHER_WITHOUT_YARN=1 python -m build --wheel --no-isolation --outdir "$folder" "$folder/source" > /dev/null
+    rm -rf "$folder/source"
+}
+
 # pyspark's package is a whole Spark. Here it lies where no Python looks, as a site's would.
 install_spark() {
     rm -rf "$TETHER_SITE/spark-3.5"
@@ -30,7 +42,7 @@ install_conda() {
         --override-channels --channel conda-forge --file requirements/conda.txt
 }
 
-# Much of the suites' time would go into starting programs. These change nothing that is tested.
+# Much of the suites' time would go into starting programs. docs/performance.md states both changes.
 tune_site() {
     local spark
     # An optional checker of URIs, which takes 2 s to import at each start of a server.
@@ -76,10 +88,11 @@ build_site() {
     cmp -s "$(command -v node)" "$site/bin/node" || install "$(command -v node)" "$site/bin/node"
     cp -R kernel-provisioner/tests/site/modulefiles "$site"
     side_by_side install_jupyter install_engines
-    if [[ $1 =~ ^(slurm|notebooks|slow|yarn-.*)$ ]]; then
+    if [[ $1 =~ ^(slurm|notebooks|old-spark|slow|yarn-.*)$ ]]; then
         once "$site/spark.stamp" requirements/old-spark.txt -- install_spark
     fi
     if [[ $1 =~ slow ]]; then once "$site/conda.stamp" requirements/conda.txt -- install_conda; fi
+    if [ "$1" = upgrade ]; then once "$site/released.stamp" $RELEASED_COMMIT -- build_release; fi
     if [ "$1" = bench ]; then
         for gateway in {kernel,enterprise}-gateway; do
             once "$site/$gateway/stamp" "requirements/$gateway.txt" -- \
