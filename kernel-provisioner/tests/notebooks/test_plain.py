@@ -72,9 +72,8 @@ def test_a_kernel_that_starts_elsewhere_says_so_once(newcomer):
 
 
 def test_the_warning_signal_runs_the_users_handler_and_the_job_lives(server):
-    """Slurm looks every 30 s, and sends it up to a minute early."""
-    forms = {"USR1@60": "USR1", "B:USR1@60": "USR1", "B:SIGTERM@60": "TERM", "12@60": None}
-    size = {"engine": "none", "cores": 1, "memory": "500MiB", "walltime": "3m"}
+    forms = {"USR1@600": "USR1", "B:USR1@600": "USR1", "B:SIGTERM@600": "TERM", "12@600": None}
+    size = {"engine": "none", "cores": 1, "memory": "500MiB", "walltime": "1h"}
     kernels = {
         form: server.launch(f"warned-{index}", options=[f"--signal={form}"], **size, **PLAIN)
         for index, form in enumerate(forms)
@@ -84,13 +83,17 @@ def test_the_warning_signal_runs_the_users_handler_and_the_job_lives(server):
         if forms[form]:
             kernel.run(f"signal.signal(signal.SIG{forms[form]}, lambda *_: caught.append(1))")
     step = "trap 'exit 7' USR1; sleep 600 & wait"
-    kernels["USR1@60"].run(f"step = subprocess.Popen(['srun', 'bash', '-c', {step!r}])")
+    kernels["USR1@600"].run(f"step = subprocess.Popen(['srun', 'bash', '-c', {step!r}])")
+    # A shorter limit makes the warning due, and Slurm looks for such jobs every 30 s.
+    for kernel in kernels.values():
+        job = kernel.view()["jobs"][0]["id"]
+        subprocess.run(["scontrol", "update", f"JobId={job}", "TimeLimit=10"], check=True)
     for form, kernel in kernels.items():
         until(lambda k=kernel: "has come for the kernel" in server.user.log_of(k.id, "job"), 150)
         if forms[form]:
             until(lambda k=kernel: k.value("caught") == [1], 10)
         assert (kernel.value("6 * 7"), kernel.view()["state"]) == (42, "running")
-    assert kernels["USR1@60"].value("step.wait(30)") == 7
+    assert kernels["USR1@600"].value("step.wait(30)") == 7
     for kernel in kernels.values():
         kernel.shut_down()
 
