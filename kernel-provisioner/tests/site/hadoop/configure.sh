@@ -61,6 +61,7 @@ two_resource_managers() {
 }
 
 # With no cgroups, memory limits hold only if `memory.enforced` is off, which makes nodes poll.
+# Virtual memory is not checked, since Spark's driver reserves more than the 2.1 times that YARN allows.
 yarn_site() {
     local preemption=yarn.resourcemanager.monitor.capacity.preemption
     cat <<CONF
