@@ -56,7 +56,7 @@ SHOWN = {
         "engine": "dask",
         "queue": "normal",
         "workers": {"min": 1, "max": 20, "queue": "preemptible", "walltime": "1h"},
-        "network": {"address": "login", "ports": "40000-40100"},
+        "network": {"address": "login", "ports": "40000-40100", "dial": "nodes"},
         "dask": {"config": {"distributed.worker.memory.spill": 0.8}},
         "environment": {"venv": "~/venv", "ship": True},
     },
@@ -92,6 +92,10 @@ class Survey:
         self.answers.setdefault(usage, []).append(answer)
         return answer
 
+    def piped(self, usage, file):
+        done = self.user.run("sh", "-c", f"jupyter-tether {usage} --json < {file}")
+        self.answers[usage] = [json.loads(done.stdout)]
+
     def rest(self, route, body=None, status=200, **values):
         method, path = route.split()
         path = re.sub(r"\b[A-Z]+\b", lambda word: str(values[word[0]]), path)
@@ -113,6 +117,7 @@ class Survey:
         self.rest("POST init", {"host": ""})
         (user.home / "job.sbatch").write_text(SCRIPT)
         self.cli("import FILE --name NAME", FILE="job.sbatch", NAME="etl")
+        self.piped("import - --name piped", "job.sbatch")
         content = base64.b64encode(SCRIPT.encode()).decode()
         self.rest("POST import", {"fileName": "job.sbatch", "content": content, "name": "sent"})
         for name, settings in {**SHOWN, "plain": PLAIN, "elastic-dask": DASK}.items():
@@ -167,6 +172,7 @@ class Survey:
         self.rest("GET kernels/ID/diagnosis", status=404, ID="absent")
         (self.user.home / "slurm-7.out").write_text(FAILURE)
         assert self.cli("diagnose FILE", FILE="slurm-7.out")["cause"] == "time-limit"
+        self.piped("diagnose -", "slurm-7.out")
 
     def queued_kernel(self):
         self.user.save_profile("later", **PLAIN, nodes=2, options=["--begin=now+1hour"])
