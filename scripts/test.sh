@@ -15,7 +15,7 @@ extra=("${@:2}")
 cluster_of() {
     case $1 in
         slurm | notebooks | healthy | sites | slow | chaos | current-slurm | long-sleep) echo slurm ;;
-        upgrade | old-spark) echo slurm ;;
+        smoke | upgrade | old-spark) echo slurm ;;
         browser-slurm | browser-laptop | screenshots | bench) echo slurm ;;
         yarn | browser-yarn | yarn-slow | chaos-yarn | screenshots-yarn) echo yarn ;;
         yarn-secure | drmaa) echo "$1" ;;
@@ -67,6 +67,13 @@ obstacle() {
     fi
 }
 
+check_folder_sizes() {
+    local crowded
+    crowded=$(git ls-files src protocol kernel-provisioner/{src,jupyterlab_tether,yarn-bridge/src} |
+        sed 's|/[^/]*$||' | sort | uniq -c | awk '$1 > 20')
+    [ -z "$crowded" ] || fail "A source folder may hold 20 files. Split:"$'\n'"$crowded"
+}
+
 run_pytest() { pytest -v --durations=5 "$@" ${extra[@]+"${extra[@]}"}; }
 
 run_suite() {
@@ -74,6 +81,10 @@ run_suite() {
         lint)
             npx eslint --max-warnings 0 .
             npx prettier --log-level warn --check .
+            npx depcruise --output-type err-long src protocol kernel-provisioner/src
+            PYTHONPATH=kernel-provisioner lint-imports --no-cache --no-logo
+            check_folder_sizes
+            node scripts/generate-protocol.mjs --check
             ruff check --quiet
             ruff format --quiet --check
             shellcheck --external-sources --source-path=SCRIPTDIR .ci/run scripts/*.sh $TESTS/{site,site/hadoop,bench}/*.sh
@@ -82,7 +93,7 @@ run_suite() {
             ;;
         types) npx tsc --noEmit; npx tsc -p kernel-provisioner; mypy ;;
         unit) npx jest; pytest -q $TESTS/unit ;;
-        local | healthy | sites | slow | lsf | drmaa | yarn | yarn-* | current-slurm | long-sleep)
+        smoke | local | healthy | sites | slow | lsf | drmaa | yarn | yarn-* | current-slurm | long-sleep)
             run_pytest "$TESTS/$1" ;;
         # Each test of Spark runs once for each version, which is in the test's name.
         slurm | notebooks) run_pytest "$TESTS/$1" -k 'not 3.5' ;;
@@ -150,6 +161,10 @@ for suite in "${suites[@]}"; do
         skipped=$((skipped + 1))
     elif [ ! -f "$outcomes/passed-$suite" ]; then
         failed+=("$suite")
+        # A browser's failure would otherwise be far up, above the other lane's output.
+        for report in test-results/"$suite"/*/error-context.md; do
+            [ ! -f "$report" ] || sed -n '/^- Name:/,/^```yaml/p' "$report" | awk 'NF && ++shown <= 20'
+        done
     fi
 done
 [ ${#failed[@]} = 0 ] || fail "FAILED: ${failed[*]}"

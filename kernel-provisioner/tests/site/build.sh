@@ -73,7 +73,10 @@ install_engines() {
     local site=$TETHER_SITE
     once "$site/engines/stamp" requirements/engines.txt -- \
         make_venv "$(site_python)" "$site/engines" -r requirements/engines.txt
-    once "$site/bare/stamp" requirements/engines.txt -- make_venv "$(site_python)" "$site/bare" ipykernel
+}
+
+install_bare() {
+    once "$TETHER_SITE/bare/stamp" requirements/engines.txt -- make_venv "$(site_python)" "$TETHER_SITE/bare" ipykernel
 }
 
 build_site() {
@@ -87,7 +90,10 @@ build_site() {
     fi
     cmp -s "$(command -v node)" "$site/bin/node" || install "$(command -v node)" "$site/bin/node"
     cp -R kernel-provisioner/tests/site/modulefiles "$site"
-    side_by_side install_jupyter install_engines
+    side_by_side install_jupyter install_bare
+    # The engines take minutes to install, which `npm test` does not have.
+    [ "$1" != smoke ] || return 0
+    install_engines
     if [[ $1 =~ ^(slurm|notebooks|old-spark|slow|yarn-.*)$ ]]; then
         once "$site/spark.stamp" requirements/old-spark.txt -- install_spark
     fi
