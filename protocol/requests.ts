@@ -42,7 +42,7 @@ export const notebookSession = z.object({
 });
 
 const changes = z
-  .record(z.string(), z.string('Give the value as text.'))
+  .record(z.string(), z.string('Give the value as text'))
   .nullish()
   .transform(given => given ?? {});
 
@@ -109,7 +109,7 @@ export const successorRequest = z.array(z.string());
 
 const wholeNumber = z
   .string()
-  .regex(/^\d{1,15}$/, 'It must be a whole number.')
+  .regex(/^\d{1,15}$/, 'It must be a whole number')
   .transform(Number)
   .optional();
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from .internals.jupyter_server import can_skip_kernel_info, skip_kernel_info
 
-SETTLE = timedelta(seconds=1)
+# The kernel is shown as idle only after this long with no activity.
+QUIET_BEFORE_IDLE = timedelta(seconds=1)
 
 
 class QueuedKernelState:
@@ -48,7 +49,8 @@ class QueuedKernelState:
         Call it while the kernel is up and runs no cell.
         """
         manager = self._manager
-        if self._is_marked_busy and datetime.now(timezone.utc) - manager.last_activity > SETTLE:
+        quiet_for = datetime.now(timezone.utc) - manager.last_activity
+        if self._is_marked_busy and quiet_for > QUIET_BEFORE_IDLE:
             self._is_marked_busy = False
             manager.unobserve(self._stay_busy, "execution_state")
             manager.execution_state = "idle"

@@ -24,7 +24,9 @@ function check<T>(schema: z.ZodType<T> | undefined, value: unknown): T {
   const result = schema?.safeParse(value);
   if (result?.error) {
     const [{ path, message }] = result.error.issues;
-    throw new UserError(path.length ? `"${path.join('.')}": ${message}` : message);
+    // A message that ends in a full stop is one of Tether's own, and says what it is about.
+    const isNamed = !path.length || message.endsWith('.');
+    throw new UserError(isNamed ? message : `"${path.join('.')}": ${message}`);
   }
   return result?.data as T;
 }

@@ -17,7 +17,7 @@ import { destination } from '../model/profile-fields';
 import { UserError } from '../util/errors';
 import { route, type Route } from './route';
 
-/** The logins that need the user. A refusal matters for as long as a kernel needs that host. */
+/** The ssh logins that need the user: those with a question, and failed ones whose host a kernel needs. */
 export async function loginsOf({ clusters, repository }: KernelManager): Promise<LoginView[]> {
   const views = clusters.gateways.all.map(({ view }) => view);
   const unended = views.some(({ refusal }) => refusal) ? await repository.unended() : [];
@@ -32,7 +32,7 @@ export async function loginsOf({ clusters, repository }: KernelManager): Promise
 export function siteRoutes(manager: KernelManager): Route[] {
   const { clusters } = manager;
   const { gateways } = clusters;
-  const visit = { body: hostRequest.and(caller) };
+  const withHost = { body: hostRequest.and(caller) };
 
   async function logIn({ host, environment: all }: Caller & HostRequest): Promise<string> {
     const { data: ssh, error: invalid } = destination.safeParse(host);
@@ -52,14 +52,15 @@ export function siteRoutes(manager: KernelManager): Route[] {
 
   return [
     route('GET', '/logins', {}, () => loginsOf(manager)),
-    route('POST', '/login', visit, async ({ body }) => ({ host: await logIn(body) })),
+    route('POST', '/login', withHost, async ({ body }) => ({ host: await logIn(body) })),
+    // ssh's askpass program asks here, and waits until the panel or a terminal has answered.
     route('POST', '/ask', { body: askRequest }, async ({ body, closed }) => ({
       answer: await gateways.named(body.host).ask(body.prompt, body.mode, closed)
     })),
     route('POST', '/answer', { body: answerRequest }, ({ body }) =>
       gateways.named(body.host).answer(body.id, body.answer)
     ),
-    route('POST', '/init', visit, async ({ body }) =>
+    route('POST', '/init', withHost, async ({ body }) =>
       init(clusters, body, body.host ? await logIn(body) : undefined)
     ),
     route('POST', '/import', { body: importRequest.and(caller) }, ({ body }) =>

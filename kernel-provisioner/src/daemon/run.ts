@@ -8,7 +8,7 @@ import { createRoutes } from '../api/routes';
 import { createApiServer } from '../api/server';
 import { Gateways } from '../hosts/ssh';
 import { KernelManager } from '../kernels/runtime/manager';
-import { Store } from '../kernels/store/store';
+import { KernelFolders } from '../kernels/store/folders';
 import { stateFolder } from '../model/jupyter';
 import { Listeners } from '../transport/listeners';
 import { CoalescedTask } from '../util/async';
@@ -40,7 +40,13 @@ export async function runService(jupyter: Jupyter, socketFolder: string): Promis
   const state = stateFolder(jupyter);
   const place = { socketFolder, lessee: `${os.hostname()} ${jupyter.runtimeDir}` };
   const clusters = new Clusters(new Gateways(state, apiSocket(socketFolder)), log);
-  const manager = new KernelManager(new Store(state), new Listeners(state), clusters, place, log);
+  const manager = new KernelManager(
+    new KernelFolders(state),
+    new Listeners(state),
+    clusters,
+    place,
+    log
+  );
   const handover = new Handover();
   const takeover = new CoalescedTask(() => manager.takeOverAbandoned());
   await takeover.run();

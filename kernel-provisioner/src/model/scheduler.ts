@@ -54,7 +54,8 @@ export interface JobRequest extends JobHandle, LaunchOrigin {
    * Bash that becomes an agent, and holds its secret. It must run with the job's name as `$1`, and
    * with these shell variables set: `tether_job` (the job's id, as `query` gives it), `tether_index`
    * (from 0: the copy's number, or the node's in a job of several), `tether_peers` (how many nodes of
-   * this job run an agent), and the node's `tether_cores` and `tether_memory` (MiB).
+   * this job run an agent), and the node's `tether_cores` and `tether_memory` (MiB, or 0 for all that
+   * the node has).
    */
   nodeScript: string;
   /** The whole environment of the Jupyter that asked. It must not leave this machine. */
@@ -70,7 +71,7 @@ export type SubmitOutcome =
   /** A job may exist all the same, so `query` is asked for it by name. */
   | { type: 'unsure'; message: string };
 
-/** What the scheduler says of one job. Only `id` and `state` are needed. */
+/** What the scheduler says of one job. Only `id` and `state` are needed, but a failure is explained by `ending` or `exit`. */
 export interface JobStatus {
   id: string;
   state: 'pending' | 'running' | 'ended';
@@ -171,8 +172,10 @@ export interface Estimator {
  *
  *     export const toy: Scheduler = { ...BATCH_DEFAULTS, label: 'Toy', submit, query, cancel };
  *
- * `BATCH_DEFAULTS` and other helpers are in `schedulers/common.ts`, and `schedulers/lsf` is a short
- * example. Run every command through the `Host` that is passed in, which may be a login node behind
+ * Then write the output of `jupyter tether schema` to `docs/profile.schema.json`. `BATCH_DEFAULTS` and other
+ * helpers are in `schedulers/common.ts`. `schedulers/local` is the shortest example, and `schedulers/lsf` the
+ * shortest for a batch system. Files that a scheduler puts in the handle's `folder` go when the record is pruned.
+ * Run every command through the `Host` that is passed in, which may be a login node behind
  * ssh. Keep no state that matters, since the service may restart while a job runs.
  */
 export interface Scheduler {

@@ -1,4 +1,4 @@
-/** The one list of schedulers, engines and integrations. Nothing else imports their folders. */
+/** The one list of schedulers, engines, integrations and importers. The layers above reach them only here. */
 import { dask } from '../engines/dask';
 import { daskImporter } from '../engines/dask/importer';
 import { none } from '../engines/none';

@@ -43,13 +43,16 @@ export async function loadProfiles(
   const found = [...new Set(jupyter.configDirs)].map(async dir =>
     (await readFolder(profileFolder(dir))).map(source => ({
       ...source,
-      isSites: dir !== jupyter.userConfigDir
+      isFromSiteFolder: dir !== jupyter.userConfigDir
     }))
   );
   return resolveAll([...(await Promise.all(found)).flat(), ...installed.map(localProfile)]);
 }
 
-/** The profile of that name. Throws a `UserError` if there is none, or it has a problem. */
+/**
+ * The profile of that name. Throws a `UserError` if there is none, or it has a problem. Every engine
+ * counts as installed, which spares a run of Python: one that is missing is named when the job starts.
+ */
 export async function loadProfile(jupyter: Jupyter, name: string): Promise<Profile> {
   return pickProfile(await loadProfiles(jupyter, engineNames), name);
 }

@@ -15,7 +15,7 @@ export interface ProfileDefinition extends ReadProfile {
   /** Null for a built-in profile. */
   file: string | null;
   /** It is in a folder other than the user's own. */
-  isSites?: boolean;
+  isFromSiteFolder?: boolean;
 }
 
 const EXTENSION = /\.ya?ml$/i;

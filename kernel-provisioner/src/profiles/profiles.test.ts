@@ -105,8 +105,8 @@ test('a circle of extends is named', async () => {
 test("a site's profile with no scheduler is a base, and the user's own is a mistake", async () => {
   fs.writeFileSync(path.join(folder, 'defaults.yaml'), 'account: site');
   const sources = await readFolder(folder);
-  const problemsOf = (isSites: boolean) =>
-    resolveAll(sources.map(source => ({ ...source, isSites })))[0].problems;
+  const problemsOf = (isFromSiteFolder: boolean) =>
+    resolveAll(sources.map(source => ({ ...source, isFromSiteFolder })))[0].problems;
   expect([problemsOf(true).length, problemsOf(false).length]).toEqual([0, 1]);
 });
 

@@ -130,7 +130,8 @@ function resolve(source: ProfileDefinition, sources: ProfileDefinition[]): Resol
   delete settings.extends;
   const { scheduler, engine = DEFAULT_ENGINE, display_name = name } = settings;
   if (!scheduler) {
-    const isBase = source.isSites || sources.some(other => parentOf(other, sources) === source);
+    const isBase =
+      source.isFromSiteFolder || sources.some(other => parentOf(other, sources) === source);
     const message = `It is missing. Add a line such as "scheduler: slurm".`;
     const missing = isBase ? [] : [locate(chain, { key: 'scheduler', message })];
     return { name, file, profile: null, problems: missing };

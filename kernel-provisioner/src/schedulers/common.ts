@@ -113,9 +113,12 @@ export function memoryOf({ memory, leastMemory }: JobSize): number | undefined {
 
 /**
  * Writes a job's script to a private file in the shared home, and returns the one line of `sh`
- * that runs it. This suits a scheduler that shows scripts to other users, or takes none. The
- * `lines` run in a login shell, below one that has the `traps`. Both ignore USR1, which is only a
- * warning.
+ * that runs it. This suits a scheduler that shows scripts to other users, or takes none. The file is
+ * deleted when the allocation ends.
+ *
+ * The `lines` run in a login shell. They must set the variables that `JobRequest.nodeScript` needs, and
+ * `$1` with `set -- NAME`, and then give that script. `traps` are `trap` commands for the shell that waits
+ * for the login shell. They are needed only where the scheduler signals every process of a job.
  */
 export async function placeScript(
   host: Host,

@@ -3,7 +3,10 @@ const LONGEST = 16_384;
 /** The pieces overlap, so that no phrase is cut in two. */
 const OVERLAP = 1024;
 
-/** Cuts text into lines, and holds no more than one piece of it. A progress bar's `\r` ends a line too. */
+/**
+ * Cuts text into lines as it comes, and buffers at most `LONGEST` characters. Empty lines are skipped.
+ * A progress bar's `\r` ends a line too, but only `\n` advances the line number.
+ */
 export class LineCutter {
   private rest = '';
   private number = 1;

@@ -1,4 +1,4 @@
-/** Checks on the socket folder. It is on a local disk, so these calls alone may be synchronous. */
+/** Checks on the socket folder. It is on a local disk, so these calls may be synchronous. */
 import fs from 'node:fs';
 
 /** Whether a folder is the user's own and closed to others. In /tmp, anyone may have made it. */

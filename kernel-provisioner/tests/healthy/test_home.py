@@ -195,3 +195,15 @@ def test_a_home_that_hangs_holds_up_only_new_jobs(user, server, kernels, neighbo
         return expected[-1] in log and re.findall(r"^line \d+$", log, re.MULTILINE)
 
     assert until(logged, 60) == expected
+
+
+def test_a_job_can_be_stopped_while_the_home_hangs(user, server, panel):
+    user.save_profile("held", **SMALL, options=["--begin=now+3600"])
+    names = job_names()
+    queued = server.call("POST", "/tether/api/start", {"profile": "held"})["id"]
+    user.kernel_when(queued, lambda view: view["jobs"])
+    assert len(job_names() - names) == 1
+
+    user.mount.become("hung")
+    server.request("DELETE", f"/tether/api/kernels/{queued}", timeout=PATIENCE)
+    until(lambda: job_names() == names, PATIENCE)

@@ -206,7 +206,8 @@ class Agent:
                     self._prepared[message["name"]] = self._make_child(message)
         elif message["type"] == "start":
             child = self._children.get(message["name"])
-            if child and child.run == message["run"]:
+            # A service that took over from an old record may ask for an earlier run.
+            if child and child.run >= message["run"]:
                 return
             if child:
                 child.send_signal("SIGKILL")

@@ -13,8 +13,9 @@ import { agentKey } from '../state/record';
 
 /** Is told as agents join and drop out, and of what they send. */
 export interface AgentLinksListener {
-  joined(hello: Hello, fresh: boolean): void;
-  away(agent: string): void;
+  /** After a new session, what was sent in the last may not have arrived. */
+  joined(hello: Hello, isNewSession: boolean): void;
+  disconnected(agent: string): void;
   message(agent: string, message: AgentMessage): void;
   stream(name: string, stream: Duplex): void;
 }
@@ -29,8 +30,8 @@ export class AgentLinks {
 
   constructor(private readonly listener: AgentLinksListener) {}
 
-  /** Takes a connection that has proved itself, into the agent's session if it still has that. */
-  accept(hello: Hello, received: number, connection: Connection): void {
+  /** Takes an authenticated connection. It resumes the agent's session if that is known, or begins one. */
+  accept(hello: Hello, peerReceived: number, connection: Connection): void {
     const agent = agentKey(hello.submission, hello.index);
     const known = this.sessions.get(agent);
     const resumed = known?.id === hello.session ? known : undefined;
@@ -42,13 +43,13 @@ export class AgentLinks {
       new Session({
         message: message => this.listener.message(agent, agentMessage.parse(message)),
         stream: (name, stream) => this.listener.stream(name, stream),
-        disconnected: () => this.listener.away(agent)
+        disconnected: () => this.listener.disconnected(agent)
       });
     this.sessions.set(agent, session);
     this.protocols.set(session, hello.protocol);
     const payload = jsonPayload({ session: session.id });
     connection.send([{ type: FrameType.hello, stream: 0, number: session.received, payload }]);
-    session.attach(connection, resumed ? received : 0);
+    session.attach(connection, resumed ? peerReceived : 0);
     this.listener.joined(hello, !resumed);
   }
 
@@ -66,7 +67,8 @@ export class AgentLinks {
     return this.sessions.get(agent)!.open(name);
   }
 
-  keepOnly(agents: object): void {
+  /** Disposes of the session of each agent that is not a key of `agents`. */
+  keepOnly(agents: Record<string, unknown>): void {
     for (const [agent, session] of this.sessions) {
       if (!(agent in agents)) {
         this.sessions.delete(agent);

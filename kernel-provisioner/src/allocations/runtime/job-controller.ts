@@ -23,8 +23,10 @@ import type { Polled } from './poller';
 import { ReverseDialer } from './reverse-dialer';
 import { submitJob } from './submit-job';
 
-/** A scheduler's answer waits no longer than this for the job's output from a slow home. */
+/** A scheduler's answer waits no longer than this for the job's output from a slow home or login node. */
 const OUTPUT_MS = 15_000;
+/** A cancel that the user has asked for waits no longer than this for a look at the lease. */
+const LEASE_MS = 2000;
 
 /** What a live allocation needs of the service. */
 export interface AllocationResources {
@@ -65,6 +67,7 @@ export class JobController implements Polled {
   });
   /** The agents were told of the service that submitted them, and of no later one. */
   private owesAnnouncement = false;
+  private hasEnded = false;
 
   constructor(
     private readonly owner: AllocationOwner,
@@ -88,9 +91,8 @@ export class JobController implements Polled {
     this.owner.dispatch(event);
   }
 
-  async takeOutput(): Promise<void> {
-    await this.directory.fetchOutput();
-    await waitAtMost(OUTPUT_MS, this.reading.run());
+  takeOutput(): Promise<void> {
+    return waitAtMost(OUTPUT_MS, this.reading.run());
   }
 
   /** Call after each event. What fails here is tried again after a later one. */
@@ -130,10 +132,9 @@ export class JobController implements Polled {
 
   /** Cancels the jobs that are named, or else all of the submission's. */
   async cancel(name: string, only?: string[]): Promise<void> {
-    const { cluster, lease, log } = this.resources;
+    const { cluster, log } = this.resources;
     try {
-      // A service that has stood still may not know yet that the jobs are another's now.
-      if (!(await lease.isLost())) {
+      if (await this.mayCancel()) {
         const scheduler = schedulerOf(this.owner.allocation.profile);
         await scheduler.cancel(cluster.host, this.handle(name), only);
       }
@@ -151,17 +152,31 @@ export class JobController implements Polled {
   dispose(last: AllocationRecord): void {
     this.stopPreparing();
     this.resources.cluster.poller.polled.delete(this);
-    if (last.endedAt !== null) {
+    this.hasEnded = last.endedAt !== null;
+    if (this.hasEnded) {
       this.directory.cleanUp(last);
     }
   }
 
+  /**
+   * A service that has stood still may not know yet that the jobs are another's now. The user's own
+   * wish holds whoever has them, so it does not wait for a home that hangs.
+   */
+  private async mayCancel(): Promise<boolean> {
+    let isLost = false;
+    const look = this.resources.lease.isLost().then(answer => (isLost = answer));
+    await (this.owner.allocation.ending?.asked ? waitAtMost(LEASE_MS, look) : look);
+    return !isLost;
+  }
+
+  /** Fetching appends to the file that reading may empty, so the two never overlap. */
   private async readOutput(): Promise<void> {
-    const { writer } = this.resources;
+    const { writer, cluster } = this.resources;
+    await this.directory.fetchOutput();
     await writer.attempt(async () => {
       const news = await readJobOutput(writer.folder.outputFile, this.owner.allocation.output.read);
-      // Once it is disposed of, the offset is no longer kept, and the lines would be copied twice.
-      if (news && this.resources.cluster.poller.polled.has(this)) {
+      // A service that has taken over copies these lines itself.
+      if (news && (this.hasEnded || cluster.poller.polled.has(this))) {
         writer.append('job', news.lines);
         this.dispatch({ type: 'job-output', text: news.lines.toString(), read: news.read });
       }

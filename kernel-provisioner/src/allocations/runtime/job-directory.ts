@@ -46,7 +46,6 @@ export function localJobDirectory(writer: FolderWriter, endpoint: Endpoint): Job
 export class RemoteJobDirectory implements JobDirectory {
   readonly paths: AllocationFolder;
   private prepared: { helper: RemoteHelper; endpoint: Promise<Endpoint> } | undefined;
-  private readonly fetching = new CoalescedTask(() => this.fetch().catch(() => undefined));
 
   constructor(
     private readonly writer: FolderWriter,
@@ -71,7 +70,7 @@ export class RemoteJobDirectory implements JobDirectory {
   }
 
   fetchOutput(): Promise<void> {
-    return this.fetching.run();
+    return this.fetch().catch(() => undefined);
   }
 
   cleanUp({ submissions }: AllocationRecord): void {

@@ -11,7 +11,7 @@ import { ordersOf } from '../state/scale-down';
 import { AgentLinks } from './agent-links';
 import { JobController, type AllocationOwner, type AllocationResources } from './job-controller';
 import { Metrics } from './metrics';
-import { prepareMessage, startMessage } from './programs';
+import { prepareMessage, startMessage } from './start-messages';
 
 const REMARK_MS = 10 * 60_000;
 
@@ -27,7 +27,7 @@ export class LiveAllocation {
       this.sentOrders = fresh && agent === this.head ? '' : this.sentOrders;
       this.report(agent, { type: 'agent-joined', submission, index, facts, fresh });
     },
-    away: agent => this.report(agent, { type: 'agent-away', agent }),
+    disconnected: agent => this.report(agent, { type: 'agent-away', agent }),
     message: (agent, message) => this.takeMessage(agent, message),
     stream: (name, stream) => this.takeLog(name, stream)
   });

@@ -1,5 +1,6 @@
 import fs from 'node:fs/promises';
 import path from 'node:path';
+import { CoalescedTask } from '../../util/async';
 import { codeOf } from '../../util/errors';
 import { createFile, exists, listFolder, readText, statOf } from '../../util/files';
 
@@ -35,6 +36,8 @@ function expiryAfterLook(startedAt: number): number {
 export class Lease {
   private number = 0;
   private renewedAt = 0;
+  /** Callers share a look, or a home that hangs would take up every file thread. */
+  private readonly successorCheck = new CoalescedTask(() => exists(this.fileOf(this.number + 1)));
 
   /** `lessee` is the same for a service and for the one that replaces it on its host. */
   constructor(
@@ -71,7 +74,7 @@ export class Lease {
   }
 
   isLost(): Promise<boolean> {
-    return exists(this.fileOf(this.number + 1));
+    return this.successorCheck.run();
   }
 
   /** Touches the file if that is due. */

@@ -19,12 +19,12 @@ import { quote } from '../../util/shell';
 import { findSpark, type FoundSpark } from './find-spark';
 import { applicationSettings, namesJars, submitOptions, WORKER_PYTHON } from './settings';
 
-/** It may resolve packages and upload the user's files. */
+/** The time limit for spark-submit, which may resolve packages and upload the user's files. */
 const SUBMIT_MS = 30 * 60_000;
-/** After a shutdown. A submission that finishes can be cancelled at once, and one cut short cannot. */
+/** How long spark-submit may go on after a shutdown. Only a submission that finishes can be cancelled at once. */
 const GRACE_MS = 30_000;
 
-/** spark-submit would zip and upload its jars at every launch. */
+/** Uploads Spark's jars once, and gives their address. spark-submit would do that at every launch. */
 async function uploadJars(
   host: Host,
   jars: string,
@@ -54,8 +54,8 @@ async function uploadJars(
   return uploadOnce(host, { digest, name: 'jars.tar', title, make }, preparation);
 }
 
-/** Spark reads a worker's output as data, so whatever `setup` prints goes to the log. */
-function workerPython({ profile, jupyterPython, shipment }: JobRequest): string {
+/** The Bash script that executors run as their Python. Spark reads its output as data, so `setup` prints to the log. */
+function workerPythonScript({ profile, jupyterPython, shipment }: JobRequest): string {
   return [
     '#!/bin/bash',
     HELPERS,
@@ -70,7 +70,10 @@ function workerPython({ profile, jupyterPython, shipment }: JobRequest): string 
   ].join('\n');
 }
 
-/** Spark runs a .py file with the driver's "Python", here Bash, and sends it to no executor. */
+/**
+ * The Bash script that runs spark-submit. It passes the node script as a .py file, since Spark runs
+ * that with the driver's "Python", here Bash, and sends it to no executor.
+ */
 function submitScript(
   request: JobRequest,
   spark: FoundSpark,
@@ -145,7 +148,10 @@ export function submit(host: Host, request: JobRequest): Promise<SubmitOutcome> 
           : undefined
     };
     preparation.progress('Submitting');
-    await callBridge(host, 'write', { path: placed.workerPython, text: workerPython(request) });
+    await callBridge(host, 'write', {
+      path: placed.workerPython,
+      text: workerPythonScript(request)
+    });
     const properties = propertiesFile(applicationSettings(profile, spark.defaults, placed));
     const { configuration } = await hadoopConfigOf(host);
     const input = submitScript(request, spark, { configuration, staging }, properties);

@@ -6,7 +6,7 @@ import type { LogRange } from '../../logs/files';
 import { searchLogs, type Query } from '../../logs/search';
 import { NotFoundError } from '../../util/errors';
 import type { Records } from '../state/record';
-import type { Store } from '../store/store';
+import type { KernelFolders } from '../store/folders';
 import { diagnoseKernel } from '../views/diagnose';
 
 const MOST_FETCHED = 32;
@@ -22,14 +22,14 @@ export class KernelLogs {
   private readonly fetcher = new LogFetcher();
 
   constructor(
-    private readonly store: Store,
+    private readonly folders: KernelFolders,
     private readonly clusters: Pick<Clusters, 'of'>,
     private readonly kernels: Kernels
   ) {}
 
   /** Unless it `waits`, what is on the cluster is there for the next call. */
   async read(id: string, source: string, range: LogRange, waits: boolean): Promise<LogChunk> {
-    const folder = this.store.folder(id);
+    const folder = this.folders.folder(id);
     // A kernel whose record is damaged still has its logs.
     const records = await this.kernels.get(id).catch((error: unknown) => {
       if (error instanceof NotFoundError) {
@@ -45,7 +45,7 @@ export class KernelLogs {
   }
 
   async search(id: string, query: Omit<Query, 'sources'>, source?: string): Promise<LogSearch> {
-    const { logs } = this.store.folder(id);
+    const { logs } = this.folders.folder(id);
     const problem = await this.fetchAll(id, source);
     const sources = (await logs.sources()).filter(each => each === (source ?? each));
     return { ...(await searchLogs(logs, { ...query, sources })), problem };
@@ -53,7 +53,7 @@ export class KernelLogs {
 
   async diagnose(id: string): Promise<LogDiagnosis> {
     await this.fetchAll(id);
-    return diagnoseKernel(await this.kernels.get(id), this.store.folder(id).logs);
+    return diagnoseKernel(await this.kernels.get(id), this.folders.folder(id).logs);
   }
 
   /** Brings the logs on disk up to date. Gives why some are missing. */

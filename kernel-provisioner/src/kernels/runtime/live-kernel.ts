@@ -20,7 +20,7 @@ import { KERNEL, type Records } from '../state/record';
 import { RecordSaver } from '../store/record-saver';
 import { stateOf, viewPages, type LiveStatus } from '../views/kernel';
 import { ClientLiveness } from './client-liveness';
-import { prepareKernelMessage, startKernelMessage } from './programs';
+import { prepareKernelMessage, startKernelMessage } from './start-messages';
 
 const TICK_MS = 1000;
 const SLEEP_MS = 60_000;
@@ -95,7 +95,10 @@ export class LiveKernel implements AllocationOwner {
       await this.resources.writer.folder.writeSecrets(this.secrets);
     }
     await (holder && this.adopt(holder));
+    const isFirst = !this.allocation.submissions.length;
     await this.request({ type: 'launch' });
+    // A launch that is answered is not asked for again, so the next service must find it on disk.
+    await (isFirst && this.saver.settled());
   }
 
   /** Makes this client the holder, and makes the sockets that it is to dial. */

@@ -22,7 +22,7 @@ import { advance } from '../state/advance';
 import type { AnyEvent } from '../state/events';
 import type { Records } from '../state/record';
 import { writeRecords } from '../store/records';
-import type { Store } from '../store/store';
+import type { KernelFolders } from '../store/folders';
 import { viewProcess, type ProcessView } from '../views/process';
 import { draftKernel, type Launch } from './launch';
 import { LiveKernel, type KernelResources } from './live-kernel';
@@ -58,15 +58,15 @@ export class KernelManager implements AgentAcceptor {
   private finishing = 0;
 
   constructor(
-    private readonly store: Store,
+    private readonly folders: KernelFolders,
     private readonly listeners: Listeners,
     readonly clusters: Clusters,
     private readonly place: { socketFolder: string; lessee: string },
     private readonly log: Logger
   ) {
-    this.repository = new KernelRepository(store, clusters, this.live);
-    this.ownership = new Ownership(store, clusters, place.lessee);
-    this.cache = new ArchiveFolder(store.archives, async () =>
+    this.repository = new KernelRepository(folders, clusters, this.live);
+    this.ownership = new Ownership(folders, clusters, place.lessee);
+    this.cache = new ArchiveFolder(folders.archives, async () =>
       (await this.repository.unended()).flatMap(({ allocation }) => allocation.shipment?.file ?? [])
     );
   }
@@ -86,7 +86,7 @@ export class KernelManager implements AgentAcceptor {
     if (kernel && !kernel.isGone && kernel.liveAllocation.accept(hello, received, connection)) {
       return true;
     }
-    const isOver = kernel ? Promise.resolve(true) : this.store.isRevoked(hello.kernel);
+    const isOver = kernel ? Promise.resolve(true) : this.folders.isRevoked(hello.kernel);
     void isOver
       .catch(() => false)
       .then(over =>
@@ -166,7 +166,7 @@ export class KernelManager implements AgentAcceptor {
 
   /** Works from any host, and with a record that cannot be read. */
   async stop(id: string): Promise<void> {
-    const folder = this.store.folder(id);
+    const folder = this.folders.folder(id);
     let records;
     try {
       records = await this.repository.get(id);
@@ -232,7 +232,7 @@ export class KernelManager implements AgentAcceptor {
     if (records.allocation.endedAt !== null) {
       return undefined;
     }
-    const folder = this.store.folder(id);
+    const folder = this.folders.folder(id);
     const [kept, sources] = await Promise.all([folder.readSecrets(), folder.logs.sources()]);
     // With no secrets, it ended while its record could not be saved. Its agents are not let back in.
     const secrets = kept ?? { link: randomBytes(32).toString('hex'), key: '', engine: {} };
@@ -260,7 +260,7 @@ export class KernelManager implements AgentAcceptor {
     const { records, secrets } = await draftKernel(id, request);
     const { allocation } = records;
     const proxy = new ZmqProxy(this.socketPrefix(allocation), false);
-    const folder = this.store.folder(allocation.id);
+    const folder = this.folders.folder(allocation.id);
     const lease = this.ownership.leaseOf(allocation.id);
     const ports = await this.openPorts(allocation);
     this.clusters.wake(allocation, request.environment);
@@ -294,7 +294,7 @@ export class KernelManager implements AgentAcceptor {
     own: OwnResources
   ): LiveKernel {
     const { id } = records.kernel;
-    const writer = new FolderWriter(this.store.folder(records.allocation.id), sources, this.log);
+    const writer = new FolderWriter(this.folders.folder(records.allocation.id), sources, this.log);
     const kernel: LiveKernel = new LiveKernel(records, secrets, {
       ...own,
       writer,

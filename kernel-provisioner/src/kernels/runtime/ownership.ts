@@ -7,7 +7,7 @@ import type { Endpoint } from '../../model/endpoint';
 import { isAnswering } from '../../transport/reachability';
 import { readJson } from '../../util/files';
 import type { Records } from '../state/record';
-import type { Store } from '../store/store';
+import type { KernelFolders } from '../store/folders';
 
 /** When a kernel may be taken from another service: once that is dead, also while no one holds it, or always. */
 export type TakeoverRule = 'if-expired' | 'if-free' | 'always';
@@ -15,13 +15,13 @@ export type TakeoverRule = 'if-expired' | 'if-free' | 'always';
 /** The leases of all allocations, as this service sees them. */
 export class Ownership {
   constructor(
-    private readonly store: Store,
+    private readonly folders: KernelFolders,
     private readonly clusters: Clusters,
     private readonly lessee: string
   ) {}
 
   leaseOf(allocationId: string): Lease {
-    return new Lease(this.store.folder(allocationId).location, this.lessee);
+    return new Lease(this.folders.folder(allocationId).location, this.lessee);
   }
 
   /** An owner whose home hangs cannot renew. So a lease has not expired while its service answers. */
@@ -30,7 +30,7 @@ export class Ownership {
     if (!status.hasExpired || status.isOwn || owner === os.hostname()) {
       return status;
     }
-    const endpoint = (await readJson(this.store.folder(id).endpointFile)) as Endpoint;
+    const endpoint = (await readJson(this.folders.folder(id).endpointFile)) as Endpoint;
     return { ...status, hasExpired: !(await isAnswering(endpoint).catch(() => false)) };
   }
 

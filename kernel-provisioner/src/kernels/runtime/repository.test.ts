@@ -3,17 +3,17 @@ import os from 'node:os';
 import path from 'node:path';
 import { Story } from '../state/testing';
 import { writeRecords } from '../store/records';
-import { Store } from '../store/store';
+import { KernelFolders } from '../store/folders';
 import { KEPT_COUNT, KEPT_MS, KernelRepository } from './repository';
 
 let root: string;
-let store: Store;
+let folders: KernelFolders;
 let repository: KernelRepository;
 
 beforeEach(() => {
   root = fs.mkdtempSync(path.join(os.tmpdir(), 'tether-'));
-  store = new Store(root);
-  repository = new KernelRepository(store, { of: jest.fn() }, new Map());
+  folders = new KernelFolders(root);
+  repository = new KernelRepository(folders, { of: jest.fn() }, new Map());
 });
 afterEach(() => {
   jest.useRealTimers();
@@ -21,7 +21,7 @@ afterEach(() => {
 });
 
 async function save(id: string, endedAt: number | null = null): Promise<string> {
-  const folder = store.folder(id);
+  const folder = folders.folder(id);
   const { kernel, allocation } = new Story({}, id).records;
   fs.mkdirSync(folder.location, { recursive: true });
   await writeRecords(folder, { kernel, allocation: { ...allocation, endedAt } });
@@ -34,13 +34,13 @@ test('old and surplus records are pruned, and no kernel that may live', async ()
   await save('live');
   await save('old', now - KEPT_MS - 1);
   await repository.prune(now);
-  expect(await store.ids()).toEqual(['live']);
+  expect(await folders.ids()).toEqual(['live']);
   await Promise.all(Array.from({ length: KEPT_COUNT + 1 }, (_, n) => save(`k${n}`, now - n)));
   await repository.prune(now);
-  expect(await store.ids()).toHaveLength(KEPT_COUNT + 2);
+  expect(await folders.ids()).toHaveLength(KEPT_COUNT + 2);
   await repository.prune(now + 2 * hours);
-  expect(await store.ids()).toHaveLength(KEPT_COUNT + 1);
-  expect(await store.ids()).not.toContain(`k${KEPT_COUNT}`);
+  expect(await folders.ids()).toHaveLength(KEPT_COUNT + 1);
+  expect(await folders.ids()).not.toContain(`k${KEPT_COUNT}`);
 }, 120_000);
 
 describe.each(['record.json', 'allocation.json'])('%s', name => {
@@ -61,11 +61,20 @@ describe.each(['record.json', 'allocation.json'])('%s', name => {
   });
 });
 
+test('a folder that cannot be entered is named, and keeps no other from being read', async () => {
+  await save('whole');
+  fs.symlinkSync('loop', folders.folder('loop').location);
+  expect((await repository.unended()).map(({ kernel }) => kernel.id)).toEqual(['whole']);
+  expect((await repository.view('loop'))?.message).toContain('ELOOP');
+  await repository.prune(Date.now());
+  expect(await folders.ids()).toEqual(['loop', 'whole']);
+});
+
 test('while the home hangs, a listing gives what was last read', async () => {
   await save('known');
   await repository.views();
   jest.useFakeTimers();
-  store.ids = () => new Promise(() => undefined);
+  folders.ids = () => new Promise(() => undefined);
   const views = repository.views();
   await jest.runAllTimersAsync();
   expect((await views).map(({ id }) => id)).toEqual(['known']);

@@ -4,7 +4,7 @@ import { CoalescedTask, waitAtMost } from '../../util/async';
 import { messageOf, NotFoundError } from '../../util/errors';
 import type { Records } from '../state/record';
 import { readRecords } from '../store/records';
-import type { Store } from '../store/store';
+import type { KernelFolders } from '../store/folders';
 import { viewKernel, viewUnreadable } from '../views/kernel';
 import { KernelLogs } from './kernel-logs';
 import type { LiveKernel } from './live-kernel';
@@ -34,11 +34,11 @@ export class KernelRepository {
   private hasScanned = false;
 
   constructor(
-    private readonly store: Store,
+    private readonly folders: KernelFolders,
     clusters: Pick<Clusters, 'of'>,
     private readonly live: ReadonlyMap<string, LiveKernel>
   ) {
-    this.logs = new KernelLogs(store, clusters, {
+    this.logs = new KernelLogs(folders, clusters, {
       get: id => this.get(id),
       logsWritten: async id => live.get(id)?.resources.writer.logsWritten()
     });
@@ -97,7 +97,7 @@ export class KernelRepository {
 
   /** Removes the folders of old kernels, and of launches that failed before they had a record. */
   async prune(now: number): Promise<void> {
-    const ids = await this.store.ids();
+    const ids = await this.folders.ids();
     await this.scan.run();
     const old = [...this.stored.values()]
       .flatMap(({ view: { id, endedAt } }) => (endedAt === null ? [] : { id, age: now - endedAt }))
@@ -105,7 +105,7 @@ export class KernelRepository {
       .filter(({ age }, place) => age > KEPT_MS || (place >= KEPT_COUNT && age > FRESH_MS));
     const oldIds = new Set(old.map(({ id }) => id));
     for (const id of ids) {
-      const folder = this.store.folder(id);
+      const folder = this.folders.folder(id);
       const isEmpty = !this.stored.has(id) && now - (await folder.changedAt()) > DAY_MS;
       if ((isEmpty || oldIds.has(id)) && !this.live.has(id)) {
         await folder.remove();
@@ -133,7 +133,7 @@ export class KernelRepository {
 
   private async readAll(): Promise<void> {
     const known = [...this.stored.keys()];
-    const ids = new Set(await this.store.ids());
+    const ids = new Set(await this.folders.ids());
     known.filter(id => !ids.has(id)).forEach(id => this.forget(id));
     const changing = [...ids].filter(id => !this.live.has(id) && !this.endedEntry(id));
     await Promise.all(changing.map(id => this.load(id)));
@@ -142,17 +142,18 @@ export class KernelRepository {
 
   /** Reads a kernel anew, and keeps what it finds. */
   private async load(id: string): Promise<Entry | undefined> {
-    const folder = this.store.folder(id);
+    const folder = this.folders.folder(id);
     const before = this.stored.get(id);
     let entry: Entry | undefined;
     try {
       const records = await this.read(id);
       entry = records && entryOf(records, await folder.logs.sources());
     } catch (error) {
+      // A folder that cannot even be entered must not keep the others from being read.
       const [isRevoked, changedAt, logs] = await Promise.all([
-        folder.isRevoked(),
-        folder.changedAt(),
-        folder.logs.sources()
+        folder.isRevoked().catch(() => false),
+        folder.changedAt().catch(() => 0),
+        folder.logs.sources().catch(() => [])
       ]);
       entry = { view: viewUnreadable(id, messageOf(error), { isRevoked, changedAt, logs }) };
     }
@@ -170,7 +171,7 @@ export class KernelRepository {
 
   /** A kernel that has not ended is of no use with damaged secrets, so those are checked too. */
   private async read(id: string): Promise<Records | undefined> {
-    const folder = this.store.folder(id);
+    const folder = this.folders.folder(id);
     const records = await readRecords(folder);
     if (records?.allocation.endedAt === null) {
       await folder.readSecrets();

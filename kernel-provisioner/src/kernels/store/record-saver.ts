@@ -32,13 +32,14 @@ export class RecordSaver {
 
   private async write(): Promise<boolean> {
     const { writer } = this;
-    if (await this.lease.isLost()) {
+    const isLost = () => this.lease.isLost();
+    if (await isLost()) {
       return false;
     }
     const records = this.latest!;
     // After a failure both are written, since only a write can show that the disk works again.
     const saved = writer.error ? undefined : this.saved;
-    const isSaved = await writer.attempt(() => writeRecords(writer.folder, records, saved));
+    const isSaved = await writer.attempt(() => writeRecords(writer.folder, records, saved, isLost));
     this.saved = isSaved ? records : undefined;
     writer.error = isSaved ? null : writer.error;
     return isSaved;

@@ -5,7 +5,7 @@ import path from 'node:path';
 import { advance } from '../state/advance';
 import { viewKernel } from '../views/kernel';
 import { readRecords, writeRecords } from './records';
-import { Store } from './store';
+import { KernelFolders } from './folders';
 
 const SAMPLES = path.join(__dirname, '../../../tests/records-v1');
 const names = fs.readdirSync(SAMPLES).filter(name => name !== 'README.md');
@@ -18,7 +18,7 @@ afterEach(() => fs.rmSync(root, { recursive: true }));
 
 function stored(name: string) {
   const text = sample(name, 'record.json');
-  const folder = new Store(root).folder(JSON.parse(text).id);
+  const folder = new KernelFolders(root).folder(JSON.parse(text).id);
   fs.mkdirSync(folder.location, { recursive: true });
   fs.writeFileSync(path.join(folder.location, 'record.json'), text);
   return folder;

@@ -12,6 +12,7 @@ import type { Records } from '../state/record';
 export const RECORD_VERSION = 2;
 
 const FILES = { allocation: 'allocation.json', kernel: 'record.json' };
+const PARTS = ['allocation', 'kernel'] as const;
 const anyObjects = z.record(z.string(), z.object({}));
 
 /** These are enough to tell a record from a file that has been cut short, emptied or overwritten. */
@@ -64,19 +65,22 @@ export async function readRecords({ location }: AllocationFolder): Promise<Recor
 
 /**
  * Writes each record that differs from `saved`. The kernel's comes last, so a crash leaves no kernel
- * without its allocation, and no migration half done.
+ * without its allocation, and no migration half done. It stops between the two if `isSuperseded`.
  */
 export async function writeRecords(
   folder: AllocationFolder,
   records: Records,
-  saved?: Records
+  saved?: Records,
+  isSuperseded?: () => Promise<boolean>
 ): Promise<void> {
+  const changed = PARTS.filter(part => !isDeepStrictEqual(records[part], saved?.[part]));
   try {
-    for (const part of ['allocation', 'kernel'] as const) {
-      if (!isDeepStrictEqual(records[part], saved?.[part])) {
-        const file = path.join(folder.location, FILES[part]);
-        await writeJson(file, { version: RECORD_VERSION, ...records[part] });
+    for (const part of changed) {
+      if (part !== changed[0] && (await isSuperseded?.())) {
+        return;
       }
+      const file = path.join(folder.location, FILES[part]);
+      await writeJson(file, { version: RECORD_VERSION, ...records[part] });
     }
   } finally {
     if (records.allocation.endedAt !== null) {

@@ -8,7 +8,7 @@ export const PREEMPTED: Failure = {
   message: 'The job was preempted by one of higher priority.'
 };
 
-/** The states in which a job has ended, with the failure that each stands for. */
+/** The states in which a job has ended, with the failure that each stands for if it names a cause. */
 export const ENDINGS: Record<string, Failure | undefined> = {
   COMPLETED: undefined,
   FAILED: undefined,
@@ -27,10 +27,7 @@ function inTasks(tasks: string): NodeFailure['affects'] {
   return index => ranges.some(([first, last = first]) => index - 1 >= first && index - 1 <= last);
 }
 
-/**
- * Finds the nodes that srun reports as lost in a job's output. The first line about an agent
- * counts.
- */
+/** Finds srun's reports that agents have ended, by node failure, memory or exit, in the order printed. */
 export function nodeFailures(output: string): NodeFailure[] {
   return output.split('\n').flatMap((evidence): NodeFailure | [] => {
     const node = /^srun: error: Node failure on ([\w-]+)/.exec(evidence)?.[1];

@@ -132,7 +132,7 @@ export function retireBridge(host: Host): void {
   processes.get(host)?.retire();
 }
 
-let hasJar: Promise<boolean> | undefined;
+let hasJar = false;
 
 /**
  * Calls one operation of the bridge, starting it if need be, and returns the rows. Throws a
@@ -144,7 +144,8 @@ export async function callBridge(
   fields: Fields = {},
   options: CallOptions = {}
 ): Promise<Row[]> {
-  if (!(await (hasJar ??= exists(BRIDGE_JAR)))) {
+  hasJar ||= await exists(BRIDGE_JAR);
+  if (!hasJar) {
     throw new FailureError(
       'java',
       'This Tether was built with TETHER_WITHOUT_YARN. Install it again without that, where there is a JDK and Maven.'

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 Conf = dict[str, str]
 
-MIN_HEAP = 512
+MIN_HEAP_MIB = 512
 # These describe one run. A notebook has them only from a copy of the running application's.
 PER_RUN_KEYS = re.compile(
     r"spark\.(app\.(id|startTime|submitTime|initial\..*)|driver\.port|executor\.id|repl\..*)$"
@@ -54,10 +54,10 @@ class SparkSettingsError(Exception):
         return [f"{type(self).__name__}: {self}"]
 
 
-def settings_error(reason: str, conf: Conf, step: str = "Add") -> SparkSettingsError:
+def settings_error(reason: str, conf: Conf, advice_prefix: str = "Add") -> SparkSettingsError:
     """Returns an error that shows the lines to add to the profile. It hides possible secrets."""
     lines = (f"    {k}: {'...' if SECRET.search(k) else json.dumps(v)}" for k, v in conf.items())
-    advice = f"{step} these lines to the profile, and start a new kernel:"
+    advice = f"{advice_prefix} these lines to the profile, and start a new kernel:"
     return SparkSettingsError("\n".join([f"{reason} {advice}", "", "spark:", "  conf:", *lines]))
 
 
@@ -113,9 +113,13 @@ def _with_overhead(conf: Conf, role: str, heap: int) -> int:
 class JobCapacity(NamedTuple):
     """The cores and the memory, in MiB, that the job has for the driver and the executors."""
 
+    # The memory of the kernel's node.
     head: int
+    # The memory that is reserved there for processes other than the driver.
     beside_driver: int
+    # The memory that is reserved in each slot for Spark's Worker daemon.
     beside_executors: int
+    # One for each worker. `besideKernel` counts the workers on the kernel's node, or is 0.
     slots: list[dict[str, Any]]
 
     def largest_heap(self, conf: Conf) -> int:
@@ -138,7 +142,7 @@ class JobCapacity(NamedTuple):
         if head > self.head or not slots:
             return 0
         most = max(slot["memory"] for slot in slots)
-        return next(filter(fits, range(most, MIN_HEAP - 1, -1)), 0)
+        return next(filter(fits, range(most, MIN_HEAP_MIB - 1, -1)), 0)
 
     def fit(self, running: Conf, changed: Conf, asked: Conf) -> Conf:
         """Returns a smaller executor heap if the settings need one, or raises if they cannot fit.
@@ -154,5 +158,5 @@ class JobCapacity(NamedTuple):
         if largest and "spark.executor.memory" not in asked:
             return {"spark.executor.memory": f"{largest}m"}
         most = f"Its executors can have at most {largest}m. " if largest else ""
-        step = f'{most}Raise "memory" or "cores" as needed, add'
-        raise settings_error("These settings do not fit into this kernel's job.", changed, step)
+        prefix = f'{most}Raise "memory" or "cores" as needed, add'
+        raise settings_error("These settings do not fit into this kernel's job.", changed, prefix)

@@ -5,8 +5,8 @@ import { exists, listFolder } from '../../util/files';
 
 const ID = /^\w[\w.-]{0,127}$/;
 
-/** Tether's folders under Jupyter's data folder. A kernel shares one with the allocation made for it. */
-export class Store {
+/** Lists and locates the kernels' folders. A kernel shares its own with the allocation made for it. */
+export class KernelFolders {
   readonly archives: string;
   private readonly root: string;
 
@@ -19,7 +19,7 @@ export class Store {
     return (await listFolder(this.root)).filter(name => ID.test(name));
   }
 
-  /** Whether this kernel is known to be over. A home that is not mounted has no secrets either. */
+  /** Whether the kernel's secrets file is gone. The folder of all kernels must be there, or the home may just be unmounted. */
   async isRevoked(id: string): Promise<boolean> {
     return !ID.test(id) || ((await this.folder(id).isRevoked()) && exists(this.root));
   }

@@ -1,6 +1,6 @@
 /** The messages that tell an agent to start a kernel's process. */
 import type { KernelSettings, ServiceMessage } from '../../../../protocol/link';
-import { engineContext } from '../../allocations/runtime/programs';
+import { engineContext } from '../../allocations/runtime/start-messages';
 import type { Secrets } from '../../allocations/store/folder';
 import { engineOf } from '../../plugins';
 import { KERNEL, type Records } from '../state/record';
@@ -11,7 +11,7 @@ export function prepareKernelMessage({ allocation }: Records): ServiceMessage {
   return { type: 'prepare', name: KERNEL, role: 'ipykernel', attachment };
 }
 
-/** The message that starts the kernel's present run, with the engine's variables defined. */
+/** The message that starts the kernel's current run, with what it needs to attach to its engine. */
 export function startKernelMessage(
   { kernel, allocation }: Records,
   secrets: Secrets
