@@ -5,7 +5,7 @@ from support.user import leftovers, site, until
 
 def test_a_kernel_runs_on_a_node_outlives_the_service_restarts_and_leaves_nothing(server):
     kernel = server.launch("plain", scheduler="slurm", environment={"venv": site("bare")})
-    where = "__import__('socket').gethostname(), __import__('os').environ['SLURM_JOB_ID']"
+    where = "(__import__('socket').gethostname(), __import__('os').environ['SLURM_JOB_ID'])"
     host, job = kernel.value(where)
     assert host in ("node1", "node2", "node3")
     assert f"job {job} RUNNING" in leftovers()

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 
 import pytest
 from jupyterlab_tether import client, hold
@@ -21,7 +22,10 @@ def run_against(tmp_path, monkeypatch):
         hang_ups = asyncio.Queue()
 
         async def serve(reader, writer):
-            line = (await reader.readuntil(b"\r\n\r\n")).decode().partition(" HTTP")[0]
+            head = (await reader.readuntil(b"\r\n\r\n")).decode()
+            # The body is sent apart from the head, and an earlier hang-up would fail that.
+            await reader.readexactly(int(re.search(r"Content-Length: (\d+)", head)[1]))
+            line = head.partition(" HTTP")[0]
             if (reply := await answer(line)) is None:
                 await reader.read()
                 hang_ups.put_nowait(line)
