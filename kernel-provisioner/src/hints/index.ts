@@ -33,7 +33,7 @@ function memoryHint({ evidence = '', profile, subject, memory }: HintContext): s
   if (profile && (schedulerOf(profile).hasNoMemoryLimit || profile.memory === 'all')) {
     return 'The whole machine was not enough. Hold less data at once, or use a larger one.';
   }
-  const option = profile?.options?.find(each => each.startsWith('--mem'));
+  const option = profile?.options?.find(each => schedulerOf(profile).memoryOptions?.test(each));
   return option
     ? `Raise ${option} in the profile's "options".`
     : `${raiseKeyHint('memory', present)}, or hold less data at once.`;

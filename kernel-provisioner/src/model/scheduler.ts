@@ -227,6 +227,8 @@ export interface Scheduler {
   sharesFiles: boolean;
   /** Matches the variables of Jupyter's environment that its commands get. They are stored on disk. */
   variables: RegExp;
+  /** The variable in which it tells a job the folder that it was submitted from. */
+  submitFolderVariable?: string;
   /** The number by which it shows the first job of an array, where that is not 0. */
   firstCopy?: number;
   /** Set if jobs are sized as containers and not as nodes. Only `sizing/` reads it. */
@@ -248,6 +250,10 @@ export interface Scheduler {
   detectCommand?: string;
   /** Called by the launch dialog, `init` and `import`, to offer queues and to check their limits. */
   listQueues?(host: Host): Promise<QueueList>;
+  /** A prefix that a profile may give a queue's name, and that `listQueues` leaves out. */
+  queuePrefix?: RegExp;
+  /** Matches the `options` with which a job may run for longer than its queue allows. */
+  timeLimitOptions?: RegExp;
   /** Whether it finds a queue for a job that names none, though no queue is the default. `init` then names none. */
   choosesQueue?: boolean;
   /** Its name on the tiles that `init` writes, where `label` is too long. */
@@ -269,6 +275,8 @@ export interface Scheduler {
   queuesCommand?: string;
   /** The command that shows whether it answers, named when it cannot be reached. */
   statusCommand?: string;
+  /** Matches the `options` that ask for memory, which are then the ones to raise. */
+  memoryOptions?: RegExp;
   /** Whether a job is held to no share of its machine, so that raising `memory` would not help. */
   hasNoMemoryLimit?: boolean;
 }

@@ -31,6 +31,11 @@ export const importers: Importer[] = [daskJobqueueImporter, daskImporter, sparkI
 /** The values that a profile's `scheduler` may have. */
 export const schedulerNames = Object.keys(schedulers);
 
+/** The variables that name a job's submit folder. All count, since DRMAA may lead to any scheduler. */
+export const submitFolderVariables = Object.values(schedulers).flatMap(
+  ({ submitFolderVariable }) => submitFolderVariable ?? []
+);
+
 /** The values that a profile's `engine` may have. */
 export const engineNames = Object.keys(engines);
 

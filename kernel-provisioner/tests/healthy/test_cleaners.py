@@ -1,5 +1,6 @@
 """Files that a site removes under a running service and its jobs."""
 
+import contextlib
 import shutil
 import subprocess
 from pathlib import Path
@@ -17,8 +18,13 @@ SCRATCH = {"dask": "__import__('dask').config.get('temporary-directory')", "spar
 
 def services_of(user):
     pids = subprocess.run(["pgrep", "-f", "tether.cjs service run"], capture_output=True, text=True)
-    marker = f"HOME={user.home}\0".encode()
-    return [p for p in pids.stdout.split() if marker in Path(f"/proc/{p}/environ").read_bytes()]
+    found = []
+    for pid in pids.stdout.split():
+        # Another suite's service may exit meanwhile.
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            if f"HOME={user.home}\0".encode() in Path(f"/proc/{pid}/environ").read_bytes():
+                found.append(pid)
+    return found
 
 
 @pytest.mark.parametrize("purged", ["runtime", "runtime and sockets"])

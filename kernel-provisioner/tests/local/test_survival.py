@@ -1,5 +1,6 @@
 """Kernels outlive Jupyter and the service, and no longer than they should."""
 
+import json
 import os
 import shutil
 import signal
@@ -127,3 +128,21 @@ def test_a_damaged_file_is_named_and_harms_no_other_kernel(own_server, file, tex
     assert is_alive(agent)
     user.tether("stop", harmed.id)
     until(lambda: not is_alive(agent))
+
+
+def test_a_kernel_goes_on_though_its_last_two_starts_were_never_saved(own_server):
+    user = own_server.user
+    kernel = own_server.start("tether-local")
+    for _ in range(2):
+        kernel.run("pass")
+        kernel.restart()
+
+    def blow(_):
+        file = user.folder_of(kernel.id) / "record.json"
+        with frozen(old := user.service_pid()):
+            stale = {"process": None, "isReady": False, "lastRun": 1}
+            file.write_text(json.dumps({**json.loads(file.read_text()), **stale}))
+            os.kill(old, signal.SIGKILL)
+            until(lambda: not is_alive(old))
+
+    survives(kernel, blow)

@@ -1,11 +1,13 @@
 """PySpark notebooks that were not written for Tether."""
 
 import os
+import re
 import subprocess
 import zipfile
 
 import pytest
 from support import notebooks
+from support.faults import processes_on_nodes
 from support.notebooks import failure_of
 from support.user import site, until
 
@@ -33,7 +35,6 @@ IVY = """<ivysettings><settings defaultResolver="own"/><resolvers><filesystem na
     <artifact pattern="{home}/[artifact].[ext]"/></filesystem></resolvers></ivysettings>"""
 BUILDER = "from pyspark.sql import SparkSession\nSparkSession.builder"
 IN_A_TASK = "sc.range(4, numSlices=4).map(lambda _: {}).distinct().collect()"
-EXECUTOR_HEAPS = "pgrep -u tether-test -af CoarseGrainedExecutorBackend | grep -o -- '-Xmx[0-9]*M'"
 
 # Counts the packets between nodes, and those of them that hold the text.
 SNIFF = """
@@ -97,7 +98,8 @@ def jars(user, version):
 
 
 def heaps():
-    return subprocess.check_output(EXECUTOR_HEAPS, shell=True, text=True).split()
+    executors = processes_on_nodes("CoarseGrainedExecutorBackend")
+    return [heap for _, command in executors for heap in re.findall(r"-Xmx\d+M", command)]
 
 
 def test_a_task_opens_a_relative_path_in_the_notebooks_folder(kernel, folder, user):
@@ -116,8 +118,7 @@ def test_a_task_opens_a_relative_path_in_the_notebooks_folder(kernel, folder, us
 def test_tasks_run_the_new_code_after_a_restart_or_a_reload(kernel, folder):
     notebooks.runs_new_code_after_a_restart_or_a_reload(kernel, "spark", folder)
     # The earlier kernel's daemons have gone, and each executor has one.
-    daemons = "pgrep -u tether-test -f pyspark.daemon | xargs -n 1 ps -o pgid= -p | sort -u"
-    until(lambda: len(subprocess.check_output(daemons, shell=True).split()) == 2, 30)
+    until(lambda: len({group for group, _ in processes_on_nodes("pyspark.daemon")}) == 2, 30)
 
 
 def test_a_plan_from_before_a_reload_runs_the_new_code(kernel, folder):

@@ -20,6 +20,15 @@ def on(host, *command, **options):
     )
 
 
+def processes_on_nodes(pattern):
+    """The group and the command of each process on a Slurm node whose command matches."""
+    search = ["sh", "-c", 'pgrep --ns $$ --nslist net -u tether-test -f "$0" || true', pattern]
+    pids = [pid for n in (1, 2, 3) for pid in on(f"node{n}", *search).split()]
+    listing = ["ps", "-ww", "-o", "pgid=,args=", "-p", ",".join(pids)]
+    rows = subprocess.run(listing, capture_output=True, text=True).stdout.splitlines()
+    return [row.split(None, 1) for row in rows]
+
+
 def address_of(host):
     return re.search(r"inet ([\d.]+)", on(host, "ip", "addr", "show", "eth0"))[1]
 

@@ -8,7 +8,7 @@ import { agentFiles } from '../../hosts/python-sources';
 import type { Environment, Host } from '../../model/host';
 import type { JobHandle, SubmitOutcome } from '../../model/scheduler';
 import type { ArchiveCache, Preparation, Shipment } from '../../model/shipment';
-import { engineOf, schedulerOf } from '../../plugins';
+import { engineOf, schedulerOf, submitFolderVariables } from '../../plugins';
 import { expectedWorkerJob, workerProfile } from '../../sizing/request';
 import { endsAt } from '../state/jobs';
 import type { AllocationRecord } from '../state/record';
@@ -79,6 +79,6 @@ export async function submitJob(
     callerEnvironment,
     cache,
     preparation,
-    nodeScript: nodeScript({ ...parts, credentials, limits, agentFiles })
+    nodeScript: nodeScript({ ...parts, credentials, limits, agentFiles, submitFolderVariables })
   });
 }

@@ -12,9 +12,6 @@ type Settings = NonNullable<Profile['environment']>;
  */
 export const PYTHON_VARIABLES = /^(PYTHON(PATH|HOME|USERBASE)|EBPYTHONPREFIXES)$/;
 
-/** The variables in which schedulers name the folder that a job was submitted from. */
-export const SUBMIT_FOLDERS = ['SLURM_SUBMIT_DIR', 'LS_SUBCWD', 'SGE_O_WORKDIR'];
-
 /**
  * The Bash functions that the generated lines call. `tether_fail` tells the service why a job
  * cannot go on.

@@ -5,7 +5,7 @@ import type { Profile } from '../../model/profile';
 import type { JupyterPython, Shipment } from '../../model/shipment';
 import { quote, quoteFile, quotePath } from '../../util/shell';
 import type { Credentials } from './credentials';
-import { environmentLines, HELPERS, SUBMIT_FOLDERS } from './environment';
+import { environmentLines, HELPERS } from './environment';
 import { unpackLines } from './unpack';
 
 /**
@@ -29,6 +29,8 @@ export interface NodeScriptParts {
   profile: Profile;
   /** The notebook's folder. */
   cwd: string;
+  /** Each of these that the job has is set to `cwd`. */
+  submitFolderVariables: string[];
   jupyterPython: JupyterPython;
   shipment: Shipment | null;
   credentials: Credentials;
@@ -43,6 +45,7 @@ export interface NodeScriptParts {
 export function nodeScript({
   profile,
   cwd,
+  submitFolderVariables,
   jupyterPython,
   shipment,
   credentials,
@@ -67,7 +70,7 @@ export function nodeScript({
     'tether_main() {',
     `cd ${quoteFile(cwd)} 2>/dev/null || cd || cd /`,
     // The service submits from /. To the user, the job comes from the notebook's folder.
-    ...SUBMIT_FOLDERS.map(name => `[ -z "$${name}" ] || export ${name}=$PWD`),
+    ...submitFolderVariables.map(name => `[ -z "$${name}" ] || export ${name}=$PWD`),
     ...(shipment ? unpackLines(shipment, credentials, scratch) : []),
     ...environmentLines(profile.environment ?? {}, jupyterPython, shipment),
     `exec "$tether_python" -c ${quote(bootstrap)} "$1" ${facts.join(' ')} ${scratch} \\`,

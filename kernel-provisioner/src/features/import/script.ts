@@ -2,8 +2,7 @@
  * Imports the commands of a script: the software that it sets up, and the engine that it starts.
  */
 import path from 'node:path';
-import { SUBMIT_FOLDERS } from '../../environments/scripts/environment';
-import { importers } from '../../plugins';
+import { importers, submitFolderVariables } from '../../plugins';
 import type { Draft } from '../../profiles/draft';
 import { readCommands, UnclosedQuote, type Command } from '../../script-parsing/commands';
 import type { WorkingFolder } from '../../script-parsing/working-folder';
@@ -118,7 +117,9 @@ export function readScript(
   };
   const take = (command: Command) =>
     (!command.isFallback && takeCommand(steps, command)) || skip(command);
-  const submitFolders = Object.fromEntries(SUBMIT_FOLDERS.map(name => [name, folder.ownPath]));
+  const submitFolders = Object.fromEntries(
+    submitFolderVariables.map(name => [name, folder.ownPath])
+  );
   const subshells: (() => void)[] = [];
   // What is undone after a program counts only if the script then sets up another.
   let teardown: Command[] | undefined;

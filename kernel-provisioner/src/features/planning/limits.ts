@@ -2,6 +2,7 @@
 import type { Queue } from '../../../../protocol/views';
 import type { KeyProblem, Profile } from '../../model/profile';
 import type { JobSize } from '../../model/scheduler';
+import { schedulerOf } from '../../plugins';
 import {
   expectedNodes,
   mainJobSize,
@@ -12,22 +13,21 @@ import {
 import { suggest } from '../../util/suggest';
 import { formatDuration, formatMemory } from '../../util/units';
 
-/** The queue of that name or, with no name, the default one. */
-export function queueOf(queues: Queue[], name: string | undefined): Queue | undefined {
-  return queues.find(queue =>
-    name ? queue.name === name.replace(/^root\./, '') : queue.isDefault
-  );
+/** The queue that the profile names or, if it names none, the default one. */
+export function queueOf(queues: Queue[], profile: Profile): Queue | undefined {
+  const name = profile.queue?.replace(schedulerOf(profile).queuePrefix ?? '', '');
+  return queues.find(queue => (name ? queue.name === name : queue.isDefault));
 }
 
 function checkJob(queues: Queue[], profile: Profile, size: JobSize, section: string): KeyProblem[] {
-  const queue = queueOf(queues, profile.queue);
+  const queue = queueOf(queues, profile);
   if (!queue) {
     return [];
   }
-  // A QOS may lift a partition's limit.
-  const hasQos = profile.options?.some(each => /^(-q|--qos)/.test(each));
+  const { timeLimitOptions } = schedulerOf(profile);
+  const mayRunLonger = profile.options?.some(each => timeLimitOptions?.test(each));
   const asked = [
-    ['walltime', hasQos ? 0 : profile.walltime, formatDuration],
+    ['walltime', mayRunLonger ? 0 : profile.walltime, formatDuration],
     ['nodes', size.nodes, String],
     ['cores', size.cores, String],
     ['memory', size.memory, formatMemory]
@@ -58,8 +58,9 @@ export function checkLimits(queues: Queue[], profile: Profile): KeyProblem[] {
  * A note if the scheduler does not list the profile's queue. It is no error, since a queue may be
  * hidden or made on demand.
  */
-export function unlistedQueueNote(queues: Queue[], { queue }: Profile): string | null {
-  return queues.length && queue && !queue.includes(',') && !queueOf(queues, queue)
+export function unlistedQueueNote(queues: Queue[], profile: Profile): string | null {
+  const { queue } = profile;
+  return queues.length && queue && !queue.includes(',') && !queueOf(queues, profile)
     ? `The scheduler does not list the queue "${queue}". ${suggest(
         queue,
         queues.map(({ name }) => name)

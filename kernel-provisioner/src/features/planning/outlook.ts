@@ -53,7 +53,7 @@ export async function predictStart(
   profile: Profile,
   jobId?: string
 ): Promise<Outlook> {
-  const queue = queueOf(queueList.queues, profile.queue)?.name ?? profile.queue;
+  const queue = queueOf(queueList.queues, profile)?.name ?? profile.queue;
   const estimate = (each: Profile) => estimator.estimate(host, each, mainJobSize(each));
   const isNow = (time: number | null) => time !== null && time - Date.now() < NOW_MS;
   const tried = jobId ? null : await estimate(profile);

@@ -4,8 +4,8 @@ import os from 'node:os';
 import path from 'node:path';
 import { advance } from '../state/advance';
 import { viewKernel } from '../views/kernel';
-import { readRecords, writeRecords } from './records';
 import { KernelFolders } from './folders';
+import { readRecords, writeRecords } from './records';
 
 const SAMPLES = path.join(__dirname, '../../../tests/records-v1');
 const names = fs.readdirSync(SAMPLES).filter(name => name !== 'README.md');
@@ -52,4 +52,11 @@ test('a migration that is cut short leaves the old record in force', async () =>
   const before = await readRecords(folder);
   fs.writeFileSync(path.join(folder.location, 'allocation.json'), '{"version": 2}');
   expect(await readRecords(folder)).toEqual(before);
+});
+
+test("a service that loses the lease during a save does not write the kernel's record", async () => {
+  const folder = stored(names[0]);
+  await writeRecords(folder, (await readRecords(folder))!, undefined, async () => true);
+  const kept = fs.readFileSync(path.join(folder.location, 'record.json'), 'utf8');
+  expect(kept).toBe(sample(names[0], 'record.json'));
 });

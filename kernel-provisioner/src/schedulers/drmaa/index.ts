@@ -68,6 +68,7 @@ export const drmaa: Scheduler = {
   ...BATCH_DEFAULTS,
   label: 'Grid Engine or DRMAA',
   shortLabel: 'DRMAA',
+  submitFolderVariable: 'SGE_O_WORKDIR',
   queuesCommand: 'qstat -g c',
   choosesQueue: true,
   detectCommand: 'command -v qconf || test -n "$DRMAA_LIBRARY_PATH"',

@@ -14,6 +14,7 @@ export const lsf: Scheduler = {
   queuesCommand: 'bqueues',
   detectCommand: 'command -v bsub',
   firstCopy: 1,
+  submitFolderVariable: 'LS_SUBCWD',
   enforcesWalltime: true,
   // BSUB_QUIET would hide the job's id.
   variables: variablesWith('LSF_(ENV|SERVER|BIN|LIB)DIR', 'LSB_DEFAULT(QUEUE|PROJECT|_USERGROUP)'),

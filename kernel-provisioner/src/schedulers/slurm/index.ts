@@ -17,6 +17,10 @@ export const slurm: Scheduler = {
   statusCommand: 'squeue',
   detectCommand: 'command -v sbatch',
   enforcesWalltime: true,
+  submitFolderVariable: 'SLURM_SUBMIT_DIR',
+  // A QOS may lift a partition's limit.
+  timeLimitOptions: /^(-q|--qos)/,
+  memoryOptions: /^--mem/,
   // Others are left behind: those of a job that Jupyter runs in break srun, and SQUEUE_* hide jobs.
   variables: variablesWith(
     'SLURM_(CONF|CONF_SERVER|CLUSTERS)',

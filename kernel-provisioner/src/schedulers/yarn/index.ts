@@ -86,6 +86,7 @@ export const yarn: Scheduler = {
   nodesMustDial: true,
   whyNoSsh: 'YARN cannot be reached over ssh. Remove this line, and run Jupyter on the edge node.',
   unusedKeys: ['account', 'nodes', 'workers.queue'],
+  queuePrefix: /^root\./,
   queuesCommand: 'mapred queue -list',
   check: checkOptions,
   identify: async host => (await hadoopConfigOf(host)).managers.toSorted().join(' '),
