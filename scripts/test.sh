@@ -1,20 +1,22 @@
 #!/bin/bash
-# test.sh SUITE... [+ SUITE...]: installs and starts what each suite needs, and runs it.
-# Suites spend much of their time waiting, so those after `+` run beside the first, on another cluster.
+# test.sh SUITE... [+ SUITE...]...: installs and starts what each suite needs, and runs it.
+# Suites spend much of their time waiting, so each `+` begins a lane that runs beside the first, on another cluster.
 # Arguments after `--` go to each suite's runner.
 source "$(dirname "$0")/common.sh"
 source kernel-provisioner/tests/site/build.sh
 
 TESTS=kernel-provisioner/tests
-front=() beside=()
-while [[ $# -gt 0 && $1 != -- && $1 != + ]]; do front+=("$1"); shift; done
-[ "${1:-}" != + ] || shift
-while [[ $# -gt 0 && $1 != -- ]]; do beside+=("$1"); shift; done
+suites=() lanes=('')
+while [[ $# -gt 0 && $1 != -- ]]; do
+    if [ "$1" = + ]; then lanes+=(''); else suites+=("$1"); lanes[${#lanes[@]} - 1]+=" $1"; fi
+    shift
+done
 extra=("${@:2}")
 
 cluster_of() {
     case $1 in
-        slurm | notebooks | healthy | sites | slow | chaos | current-slurm | long-sleep) echo slurm ;;
+        slurm | notebooks | healthy | sites | slow | chaos | current-slurm) echo slurm ;;
+        long-sleep) echo second-slurm ;;
         smoke | upgrade | old-spark) echo slurm ;;
         browser-slurm | browser-laptop | screenshots | bench) echo slurm ;;
         yarn | browser-yarn | yarn-slow | chaos-yarn | screenshots-yarn) echo yarn ;;
@@ -112,7 +114,7 @@ run_suite() {
 run_lane() {
     local suite status
     trap stop_cluster EXIT
-    for suite in "$@"; do
+    for suite in $1; do
         [ ! -f "$outcomes/skipped-$suite" ] || continue
         printf '\n=== %s\n' "$suite"
         use_cluster "$(cluster_of "$suite")"
@@ -138,20 +140,22 @@ prepare() {
 
 outcomes=$(mktemp -d)
 trap 'rm -rf "$outcomes"' EXIT
-suites=(${front[@]+"${front[@]}"} ${beside[@]+"${beside[@]}"})
 set_up_checkout
 for suite in "${suites[@]}"; do prepare "$suite"; done
-# Without job control, this lane would ignore Ctrl-C.
+# Without job control, these lanes would ignore Ctrl-C.
 set -m
-(run_lane ${beside[@]+"${beside[@]}"}) < /dev/null &> "$outcomes/log" &
+groups=()
+for ((lane = 1; lane < ${#lanes[@]}; lane++)); do
+    (run_lane "${lanes[lane]}") < /dev/null &> "$outcomes/log-$lane" &
+    groups+=("-$!")
+done
 set +m
-lane=$!
-trap 'kill -INT -- "-$lane" 2>/dev/null; wait; exit 130' INT TERM
+trap 'kill -INT -- ${groups[@]+"${groups[@]}"} 2>/dev/null || true; wait; exit 130' INT TERM
 set +e
-(set -e; run_lane ${front[@]+"${front[@]}"})
+(set -e; run_lane "${lanes[0]}")
 wait
 set -e
-cat "$outcomes/log"
+for ((lane = 1; lane < ${#lanes[@]}; lane++)); do cat "$outcomes/log-$lane"; done
 
 echo
 failed=() skipped=0
