@@ -14,7 +14,7 @@ slurm() {
     export NAME=tether NET=10.79.0 PORT=7817 DIR=/var/tmp/tether-$kind
     [ "$kind" = slurm ] || NAME=second NET=10.78.0
     case $1 in
-        status) { [ "$(cat "/proc/$(cat $DIR/ctld/pid)/comm")" = slurmctld ]; } 2>/dev/null ;;
+        status) { [ "$(cat "/proc/$(cat "$DIR/ctld/pid")/comm")" = slurmctld ]; } 2>/dev/null ;;
         exports) printf 'export %s\n' "SLURM_CONF=$DIR/slurm.conf" "TETHER_NAMESPACES=slurm-$NAME" ;;
         *) bash $site/slurm-cluster.sh "$@" ;;
     esac
