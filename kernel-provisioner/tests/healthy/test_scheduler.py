@@ -69,8 +69,7 @@ def test_a_job_waits_while_its_partition_is_edited(server):
     kernel.shut_down()
 
 
-def test_polling_goes_on_after_a_fault_in_one_round(own_server):
-    """The service lists a kernel's logs as it learns of the job's end, which fails here."""
+def test_polling_goes_on_after_the_end_of_a_job_whose_logs_cannot_be_listed(own_server):
     user = own_server.user
     with cluster_full():
         first, second = (own_server.launch("waiting", **PLAIN) for _ in range(2))
@@ -78,12 +77,10 @@ def test_polling_goes_on_after_a_fault_in_one_round(own_server):
         logs = user.folder_of(first.id) / "logs"
         logs.chmod(0o300)
         user.run("scancel", ids[0])
-        until(lambda: "EACCES" in user.service_log())
+        assert until(lambda: first.view()["cause"], 60) == "cancelled"
         logs.chmod(0o700)
         user.run("scancel", ids[1])
         assert until(lambda: second.view()["cause"], 60) == "cancelled"
-    for log in user.home.glob(".local/**/runtime/tether/*.log"):
-        log.write_text("")
 
 
 @pytest.mark.parametrize("line", ["[[ $- == *i* ]] || exit", "exec sh"])
