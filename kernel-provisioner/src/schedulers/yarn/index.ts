@@ -4,7 +4,7 @@ import type { Host } from '../../model/host';
 import type { JobHandle, Scheduler } from '../../model/scheduler';
 import { callBridge } from './bridge';
 import { hadoopConfigOf } from './hadoop-config';
-import { listQueues } from './list-queues';
+import { listQueues, ROOT_PREFIX } from './list-queues';
 import { fetchLog } from './logs';
 import { checkOptions } from './options';
 import { preflight } from './preflight';
@@ -86,7 +86,7 @@ export const yarn: Scheduler = {
   nodesMustDial: true,
   whyNoSsh: 'YARN cannot be reached over ssh. Remove this line, and run Jupyter on the edge node.',
   unusedKeys: ['account', 'nodes', 'workers.queue'],
-  queuePrefix: /^root\./,
+  queuePrefix: ROOT_PREFIX,
   queuesCommand: 'mapred queue -list',
   check: checkOptions,
   identify: async host => (await hadoopConfigOf(host)).managers.toSorted().join(' '),
