@@ -17,7 +17,7 @@ const SERVICE_LAYERS = [
   ['plugins'],
   ['integrations'],
   ['schedulers', 'engines'],
-  ['environments', 'logs', 'zmq-proxy'],
+  ['environments', 'logs', 'journal', 'zmq-proxy'],
   ['diagnosis', 'transport'],
   ['hosts', 'migrations'],
   ['model'],
@@ -28,6 +28,7 @@ const SERVICE_LAYERS = [
 const EXTENSION_LAYERS = [
   ['commands'],
   ['widgets', 'sessions'],
+  ['outputs'],
   ['components'],
   ['models'],
   ['rest', 'common']

@@ -90,6 +90,12 @@ export const agentMessage = z
     message('LoadMessage', 'load', { load }),
     message('BusyMessage', 'busy', { busy: z.boolean() }),
     message('RemarkMessage', 'remark', { text: z.string() }),
+    message('JournalMessage', 'journal', {
+      /** The cells that have reached the node since the last such message, by their message ids. */
+      taken: z.array(z.string()),
+      /** The newest of those that the kernel has not answered. */
+      last: z.string().nullable()
+    }),
     message('MemoryKillMessage', 'memory-kill', {}),
     message('LeavingMessage', 'leaving', {})
   ])
@@ -159,6 +165,18 @@ export const serviceMessage = z
       attachment: z.string().optional()
     }),
     message('SignalMessage', 'signal', { name: z.string(), signal: signalName }),
+    message('ClientMessage', 'client', {
+      /** The session of one of Jupyter's clients, which is its ZMQ identity. */
+      session: z.string(),
+      isPresent: z.boolean(),
+      /** How many seconds to wait before it is sent what it has missed. */
+      delay: z.number()
+    }),
+    message('DropMessage', 'drop', {
+      /** Cells that are to be aborted, if they have yet to reach the node. */
+      requests: z.array(z.string())
+    }),
+    message('CopiedMessage', 'copied', { generation: z.int(), size: z.int() }),
     message('ExitMessage', 'exit', {})
   ])
   .meta({ id: 'ServiceMessage' });

@@ -69,6 +69,20 @@ export const profileRequest = z.object({
 /** Keeps a launch's changes as the profile `name`. */
 export const saveRequest = profileRequest.extend({ name: z.string() });
 
+/** Runs a notebook as a batch job. The paths are relative to the caller's folder. */
+export const runRequest = profileRequest.extend({
+  notebook: z.string().min(1),
+  output: z.string().min(1)
+});
+
+/** What a notebook has done with some executions' output. */
+export const markRequest = z.object({
+  /** By execution, the revision that it has saved, or null if it wants none of it ever again. */
+  settled: z.record(z.string(), z.int().nullable()).default({}),
+  /** The executions whose output the user has just cleared. */
+  cleared: z.array(z.string()).default([])
+});
+
 /** Makes a queued job smaller. */
 export const shrinkRequest = z.object({ changes });
 
@@ -121,6 +135,16 @@ export const logQuery = z.object({
   wait: z.string().optional()
 });
 
+/** The query for executions or their outputs: the revision that the caller has had. */
+export const executionsQuery = z.object({
+  since: wholeNumber,
+  /** If it is given, what the user has cleared is left out. */
+  shown: z.string().optional()
+});
+
+/** The query for the kernels that a notebook has had. */
+export const notebookQuery = z.object({ file: z.string() });
+
 /** The query for a search of a kernel's logs. */
 export const searchQuery = z.object({
   text: z.string().default(''),
@@ -150,6 +174,10 @@ export type LaunchRequest = z.infer<typeof launchRequest>;
 export type ProfileRequest = z.infer<typeof profileRequest>;
 /** A request to keep a launch's changes as a profile. */
 export type SaveRequest = z.infer<typeof saveRequest>;
+/** A request to run a notebook as a batch job. */
+export type RunRequest = z.infer<typeof runRequest>;
+/** What a notebook has done with some executions' output. */
+export type MarkRequest = z.infer<typeof markRequest>;
 /** A request to make a queued job smaller. */
 export type ShrinkRequest = z.infer<typeof shrinkRequest>;
 /** A request to set the number of workers. */

@@ -140,6 +140,26 @@ export interface Bill {
 /** Values for one launch, by dotted profile key, as they would be written. An empty one unsets its key. */
 export type Changes = Record<string, string>;
 
+/** A notebook that runs as a batch job. */
+export interface RunProgress {
+  /** These are absolute paths. */
+  notebook: string;
+  output: string;
+  /** How many cells have finished, and how many are to run. */
+  done: number;
+  total: number;
+}
+
+/** How a batch job is doing. It is `ok` or `error` only once its file has been written, or cannot be. */
+export interface RunView extends RunProgress {
+  /** Its kernel's id. */
+  id: string;
+  state: 'queued' | 'running' | 'ok' | 'error';
+  /** Why it failed, or why its file has another name than was asked for. */
+  message: string | null;
+  isWritten: boolean;
+}
+
 /**
  * One kernel with its allocation, as `ls --json` gives it. Times are milliseconds since the epoch.
  */
@@ -190,6 +210,8 @@ export interface KernelView {
   changes: Changes;
   /** It was started with no notebook, and none has used it yet. */
   isUnclaimed: boolean;
+  /** Only a kernel that runs a notebook as a batch job has it. */
+  run?: RunProgress;
   startedAt: number | null;
   /** The sources that `logs` can read. */
   logs: string[];

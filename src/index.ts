@@ -76,7 +76,7 @@ function activate(
   };
   const currentFolder = () => files?.model.path ?? '';
   const selectedFile = () =>
-    [...(files?.selectedItems() ?? [])].find(({ type }) => type === 'file')?.path;
+    [...(files?.selectedItems() ?? [])].find(({ type }) => type !== 'directory')?.path;
   const starter = new KernelStarter(client, model, serviceManager.kernels);
   addCommands({
     app,
@@ -134,7 +134,7 @@ function activate(
   });
 
   const notifications = new TroubleNotifications(model, commands, trans);
-  addNotebookWidgets({ model, sessions, commands, trans });
+  addNotebookWidgets({ model, sessions, commands, trans }, client);
   warnOfTimeLimits(model, trans);
   showLoginPrompts({ model, client, commands, trans });
 

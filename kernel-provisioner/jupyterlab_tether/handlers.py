@@ -51,6 +51,14 @@ class ServiceHandler(UntrackedActivity, APIHandler):
             "baseUrl": self.base_url,
         }
 
+    async def file_of(self, path: str) -> str:
+        """Returns the file that a page's path names. It must be under this server's root."""
+        root: str = await asyncio.to_thread(os.path.realpath, self.kernel_manager.root_dir)
+        file = os.path.normpath(os.path.join(root, path.lstrip("/")))
+        if os.path.commonpath([root, file]) != root:
+            raise web.HTTPError(400, "%s is outside the folder that Jupyter shows.", path)
+        return file
+
     def query(self, *names: str) -> str:
         """Returns a query string with those of the named parameters that the request has."""
         given = [name for name in names if name in self.request.query_arguments]
@@ -89,24 +97,55 @@ class LogHandler(ServiceHandler):
 
 
 class KernelQueryHandler(ServiceHandler):
-    """Searches a kernel's logs, or returns its diagnosis or its outlook in the queue."""
+    """Searches a kernel's logs, or returns its diagnosis, outlook, executions or batch run."""
 
     @web.authenticated
     @authorized
     async def get(self, kernel_id: str, query: str) -> None:
         path = kernel_path(kernel_id, f"/{query}")
-        await self.relay("GET", path + self.query("text", "level", "source"))
+        await self.relay("GET", path + self.query("text", "level", "source", "since"))
+
+
+class OutputsHandler(ServiceHandler):
+    """Returns one execution's outputs."""
+
+    @web.authenticated
+    @authorized
+    async def get(self, kernel_id: str, request: str) -> None:
+        path = kernel_path(kernel_id, f"/executions/{quote(request, safe='')}")
+        await self.relay("GET", path + self.query("since", "shown"))
+
+
+class NotebookHandler(ServiceHandler):
+    """Returns the ids of the kernels that a notebook has had."""
+
+    @web.authenticated
+    @authorized
+    async def get(self) -> None:
+        file = await self.file_of(self.get_query_argument("path", strip=False))
+        await self.relay("GET", "/notebook?" + urlencode({"file": file}))
+
+
+class RunHandler(ServiceHandler):
+    """Runs a notebook as a batch job."""
+
+    @web.authenticated
+    @authorized
+    async def post(self) -> None:
+        request = self.body_fields("profile", "changes", "notebook", "output")
+        for name in request.keys() & {"notebook", "output"}:
+            request[name] = await self.file_of(str(request[name]))
+        await self.relay("POST", "/run", {**request, **await self.caller()})
 
 
 class KernelCommandHandler(ServiceHandler):
-    """Scales a kernel's workers, cancels its tasks, or shrinks its queued request."""
+    """Scales a kernel's workers, cancels its tasks, shrinks its request, or marks its outputs."""
 
     @web.authenticated
     @authorized
     async def post(self, kernel_id: str, action: str) -> None:
-        await self.relay(
-            "POST", kernel_path(kernel_id, f"/{action}"), self.body_fields("count", "changes")
-        )
+        body = self.body_fields("count", "changes", "settled", "cleared")
+        await self.relay("POST", kernel_path(kernel_id, f"/{action}"), body)
 
 
 class LaunchHandler(ServiceHandler):

@@ -5,7 +5,8 @@ import type { ReadonlyPartialJSONObject } from '@lumino/coreutils';
 import type { LogModel } from '../models/log-model';
 import type { TetherModel } from '../models/tether-model';
 import type { TetherClient } from '../rest/client';
-import type { KernelSummary } from '../../protocol/views';
+import { LOCAL_SCHEDULER } from '../../protocol/names';
+import type { KernelSummary, ProfileView } from '../../protocol/views';
 import type { KernelStarter } from '../models/kernel-starter';
 import type { OpenSessions } from '../models/open-sessions';
 
@@ -58,4 +59,21 @@ export function onKernel(
     }
     await model.refresh();
   };
+}
+
+/** The profiles that work, and the one to show first: the `wanted` one, or else a cluster's. */
+export async function profilesToOffer(
+  model: TetherModel,
+  wanted: unknown
+): Promise<{ profiles: ProfileView[]; first: string }> {
+  await model.refresh();
+  if (!model.overview) {
+    throw new Error(model.error ?? '');
+  }
+  const profiles = model.overview.profiles.filter(({ scheduler }) => scheduler);
+  const first =
+    profiles.find(({ name }) => name === wanted) ??
+    profiles.find(({ scheduler }) => scheduler !== LOCAL_SCHEDULER) ??
+    profiles[0];
+  return { profiles, first: first?.name ?? '' };
 }

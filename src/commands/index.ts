@@ -5,6 +5,7 @@ import { addEngineCommands } from './engine';
 import { addKernelCommands } from './kernel';
 import { addLaunchCommands } from './launch';
 import { addLogCommands } from './log';
+import { addRunCommand } from './run';
 import { addSetupCommands } from './setup';
 
 /** Adds all of Tether's commands. */
@@ -17,6 +18,7 @@ export function addCommands(context: CommandContext): void {
   });
   addKernelCommands(context);
   addLaunchCommands(context);
+  addRunCommand(context);
   addEngineCommands(context);
   addLogCommands(context);
   addCheckupCommand(context);

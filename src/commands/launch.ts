@@ -1,10 +1,9 @@
 import { PathExt } from '@jupyterlab/coreutils';
-import { LOCAL_SCHEDULER } from '../../protocol/names';
 import type { KernelSummary } from '../../protocol/views';
 import { tetherIcon } from '../common/icons';
 import { CommandIDs } from '../common/ids';
 import { LaunchDialog } from '../widgets/launch/dialog';
-import { KERNEL_ARGS, kernelIn, onKernel, type CommandContext } from './context';
+import { KERNEL_ARGS, kernelIn, onKernel, profilesToOffer, type CommandContext } from './context';
 
 /** Adds the commands that open the launch dialog, and launch an ended kernel again. */
 export function addLaunchCommands(context: CommandContext): void {
@@ -59,22 +58,13 @@ export function addLaunchCommands(context: CommandContext): void {
       }
     },
     execute: async args => {
-      await model.refresh();
-      if (!model.overview) {
-        throw new Error(model.error ?? '');
-      }
-      const profiles = model.overview.profiles.filter(({ scheduler }) => scheduler);
-      const wanted = args.profile ?? lastProfile;
-      const first =
-        profiles.find(({ name }) => name === wanted) ??
-        profiles.find(({ scheduler }) => scheduler !== LOCAL_SCHEDULER) ??
-        profiles[0];
       const cwd = typeof args.cwd === 'string' ? args.cwd : currentFolder();
       const dialog = new LaunchDialog({
-        profiles,
+        ...(await profilesToOffer(model, args.profile ?? lastProfile)),
         client,
         trans,
-        first: first?.name ?? '',
+        title: trans.__('Launch on a Cluster'),
+        acceptLabel: trans.__('Launch'),
         start: request => {
           lastProfile = request.profile;
           return starter.start(request, cwd);

@@ -5,6 +5,7 @@ export const PLUGIN_ID = 'jupyterlab-tether:plugin';
 export const CommandIDs = {
   showPanel: 'tether:show-panel',
   launch: 'tether:launch',
+  run: 'tether:run',
   init: 'tether:init',
   import: 'tether:import',
   logIn: 'tether:log-in',

@@ -52,7 +52,7 @@ export function NextSteps({ kernel, trouble, commands, trans }: Props): React.Re
           {trans.__('Show in the log')}
         </Link>
       )}
-      {cause && profile && !isCheckup && (
+      {cause && profile && !isCheckup && !kernel.run && (
         <Link onClick={() => void commands.execute(CommandIDs.launchAgain, { id })}>
           {trans.__('Launch again')}
         </Link>

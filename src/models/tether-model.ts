@@ -88,7 +88,7 @@ export class TetherModel {
   }
 
   /** Its notebook as JupyterLab names it, if this server shows that folder. */
-  pathOf({ notebook }: KernelSummary): string | undefined {
+  pathOf({ notebook }: Pick<KernelSummary, 'notebook'>): string | undefined {
     const root = this.overview?.root?.replace(/\/?$/, '/');
     return root && notebook?.startsWith(root) ? notebook.slice(root.length) : undefined;
   }
@@ -170,7 +170,12 @@ export class TetherModel {
     for (const kernel of overview.kernels) {
       const known = before?.kernels.find(({ id }) => id === kernel.id);
       const isFollowed = known !== undefined || (before !== null && kernel.createdAt >= before.now);
-      if (isFollowed && !kernel.isCheckup && troubleKey(kernel) !== troubleKey(known)) {
+      if (
+        isFollowed &&
+        !kernel.isCheckup &&
+        !kernel.run &&
+        troubleKey(kernel) !== troubleKey(known)
+      ) {
         this.troubled.emit(kernel);
       }
       if (kernel.remark && known && kernel.remark !== known.remark) {

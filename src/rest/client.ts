@@ -1,10 +1,13 @@
 import { URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
+import type { ExecutionList, ExecutionOutputs } from '../../protocol/executions';
 import type {
   AnswerRequest,
   HostRequest,
   ImportRequest,
+  MarkRequest,
   ProfileRequest,
+  RunRequest,
   SaveRequest,
   ScaleRequest,
   ShrinkRequest
@@ -20,6 +23,7 @@ import type {
   Outlook,
   Plan,
   RosterRange,
+  RunView,
   ScreenUpdate,
   Written
 } from '../../protocol/views';
@@ -30,6 +34,8 @@ interface Bodies {
   plan: ProfileRequest;
   outlook: ProfileRequest;
   start: ProfileRequest & { folder: string };
+  run: RunRequest;
+  [path: `kernels/${string}/marks`]: MarkRequest;
   save: SaveRequest;
   init: HostRequest;
   import: ImportRequest;
@@ -103,6 +109,37 @@ export class TetherClient {
 
   start(request: ProfileRequest, folder: string): Promise<KernelView> {
     return this.post('start', { ...request, folder });
+  }
+
+  startRun(request: RunRequest): Promise<RunView> {
+    return this.post('run', request);
+  }
+
+  run(kernelId: string): Promise<RunView> {
+    return this.request(`kernels/${kernelId}/run`);
+  }
+
+  /** The last kernels that a notebook has had, oldest first. */
+  kernelsOf(path: string): Promise<{ kernels: string[] }> {
+    return this.request(`notebook${URLExt.objectToQueryString({ path })}`);
+  }
+
+  /** With `since`, only those that may have changed after that revision. */
+  executions(kernelId: string, since?: number): Promise<ExecutionList> {
+    return this.request(
+      `kernels/${kernelId}/executions${since === undefined ? '' : `?since=${since}`}`
+    );
+  }
+
+  /** It leaves out what the user has cleared, and the content of parts that are no newer than `since`. */
+  outputs(kernelId: string, id: string, since: number): Promise<ExecutionOutputs> {
+    return this.request(
+      `kernels/${kernelId}/executions/${encodeURIComponent(id)}?shown&since=${since}`
+    );
+  }
+
+  mark(kernelId: string, marks: MarkRequest): Promise<void> {
+    return this.post(`kernels/${kernelId}/marks`, marks);
   }
 
   save(request: ProfileRequest, name: string): Promise<{ name: string; file: string }> {

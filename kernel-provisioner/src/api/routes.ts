@@ -1,7 +1,9 @@
 import type { Logger } from 'pino';
 import { version } from '../../../package.json';
 import { successorRequest } from '../../../protocol/requests';
+import type { Runs } from '../features/run';
 import type { KernelManager } from '../kernels/runtime/manager';
+import { executionRoutes } from './execution-routes';
 import { kernelRoutes } from './kernel-routes';
 import { launchRoutes } from './launch-routes';
 import { overviewRoutes } from './overview-routes';
@@ -11,6 +13,7 @@ import { siteRoutes } from './site-routes';
 /** All of the service's routes. `onSuccessor` is given the command of a later Tether that has called. */
 export function createRoutes(
   manager: KernelManager,
+  runs: Runs,
   onSuccessor: (command: string[]) => void,
   log: Logger
 ): Route[] {
@@ -19,6 +22,7 @@ export function createRoutes(
     route('POST', '/successor', { body: successorRequest }, ({ body }) => onSuccessor(body)),
     ...overviewRoutes(manager, log),
     ...kernelRoutes(manager),
+    ...executionRoutes(manager, runs),
     ...launchRoutes(manager),
     ...siteRoutes(manager)
   ];

@@ -11,7 +11,7 @@ const told = new Set<string>();
 function rowOf(kernel: KernelView): string[] {
   const { id, profile, state, cause, jobs, workers, workersWanted, message, wait, progress } =
     kernel;
-  const { trouble } = kernel;
+  const { trouble, run } = kernel;
   const remark = cause ?? (kernel.detached && 'detached');
   return [
     id,
@@ -23,7 +23,10 @@ function rowOf(kernel: KernelView): string[] {
       : '-',
     (trouble && cause
       ? `${trouble.summary} ${trouble.hint}`
-      : (message ?? progress?.text ?? wait?.text ?? '')
+      : (message ??
+        progress?.text ??
+        wait?.text ??
+        (run ? `${run.notebook}: ${run.done} of ${run.total} cells done.` : ''))
     ).replaceAll('\n', ' ')
   ];
 }

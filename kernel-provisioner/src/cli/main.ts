@@ -10,8 +10,10 @@ import { diagnose } from './diagnose';
 import { doctor } from './doctor';
 import { listKernels, logs, stop } from './kernels';
 import { login, passQuestion, withSshPrompts } from './login';
+import { outputs } from './outputs';
 import { printJson } from './print';
 import { listProfiles, show, sync } from './profiles';
+import { run } from './run';
 import { importFile, init } from './setup';
 import { scale, start } from './start-and-scale';
 
@@ -40,6 +42,14 @@ command('logs <id>', "print a kernel's logs")
   .option('-s, --source <source>', 'only job, kernel, engine or worker-N')
   .option('-f, --follow', 'go on until the kernel ends')
   .action(logs);
+command('outputs <id>', 'print the cells that a kernel has taken, with their outputs')
+  .option('--into <notebook>', "put the outputs into this notebook's cells")
+  .action(outputs);
+command('run <notebook>', 'run a notebook as a batch job')
+  .requiredOption('-p, --profile <name>', 'the profile to run it with')
+  .requiredOption('-o, --output <file>', 'where to write the executed notebook')
+  .option('-d, --detach', 'return once the job is submitted')
+  .action(withSshPrompts(run));
 command('start <name>', 'queue a kernel, to choose later in the kernel picker').action(
   withSshPrompts(start)
 );

@@ -6,21 +6,24 @@ import type { Jupyter } from '../../../protocol/requests';
 import { Clusters } from '../allocations/runtime/clusters';
 import { createRoutes } from '../api/routes';
 import { createApiServer } from '../api/server';
+import { Runs } from '../features/run';
 import { Gateways } from '../hosts/ssh';
 import { KernelManager } from '../kernels/runtime/manager';
 import { KernelFolders } from '../kernels/store/folders';
 import { stateFolder } from '../model/jupyter';
 import { Listeners } from '../transport/listeners';
-import { CoalescedTask } from '../util/async';
+import { CoalescedTask, waitAtMost } from '../util/async';
 import { messageOf } from '../util/errors';
 import { inodeOf, removeSocket } from '../util/socket-files';
 import { Handover } from './handover';
 import { ServiceLog } from './service-log';
 import { apiSocket, restoreSocketFolder } from './socket-folder';
+import { Watchdog } from './watchdog';
 
 const IDLE_SECONDS = 10;
 const TAKEOVER_MS = 15_000;
 const PRUNE_MS = 10 * 60_000;
+const DRAIN_MS = 10_000;
 /** These requests stay open for as long as their client lives. */
 const LONG_LIVED = /\/(watch|hold)$/;
 
@@ -40,16 +43,14 @@ export async function runService(jupyter: Jupyter, socketFolder: string): Promis
   const state = stateFolder(jupyter);
   const place = { socketFolder, lessee: `${os.hostname()} ${jupyter.runtimeDir}` };
   const clusters = new Clusters(new Gateways(state, apiSocket(socketFolder)), log);
-  const manager = new KernelManager(
-    new KernelFolders(state),
-    new Listeners(state),
-    clusters,
-    place,
-    log
-  );
+  const folders = new KernelFolders(state);
+  const manager = new KernelManager(folders, new Listeners(state), clusters, place, log);
+  const runs = new Runs(manager, folders, log);
   const handover = new Handover();
+  const watchdog = new Watchdog();
   const takeover = new CoalescedTask(() => manager.takeOverAbandoned());
   await takeover.run();
+  void runs.resume();
   setInterval(() => void takeover.run(), TAKEOVER_MS);
 
   const prune = new CoalescedTask(() =>
@@ -65,7 +66,7 @@ export async function runService(jupyter: Jupyter, socketFolder: string): Promis
   const requests = new Set<{ url?: string }>();
   let idleSeconds = 0;
   const openPages = async (id: string) => (await manager.getLive(id)).openPages();
-  const routes = createRoutes(manager, command => handover.setSuccessor(command), log);
+  const routes = createRoutes(manager, runs, command => handover.setSuccessor(command), log);
   const server = createApiServer(routes, openPages, log).on('request', (request, response) => {
     requests.add(request);
     idleSeconds = 0;
@@ -77,24 +78,34 @@ export async function runService(jupyter: Jupyter, socketFolder: string): Promis
   let ownInode = inodeOf(socket);
   process.send?.('ready');
 
-  setInterval(() => {
+  const exit = () => {
+    if (!manager.isIdle) {
+      handover.startSuccessor();
+    }
+    watchdog.keep(false);
+    process.exit(0);
+  };
+  const timer = setInterval(() => {
+    watchdog.keep(manager.isNeeded || !runs.isIdle);
     const keepsLogin = clusters.gateways.all.some(gateway => gateway.isWorthKeeping);
-    idleSeconds = requests.size || keepsLogin || !manager.isIdle ? 0 : idleSeconds + 1;
+    idleSeconds =
+      requests.size || keepsLogin || !manager.isIdle || !runs.isIdle ? 0 : idleSeconds + 1;
     const isQuiet = [...requests].every(({ url = '' }) => LONG_LIVED.test(url));
     // A cleaner of /tmp has taken the socket. Requests that are under way go on.
     if (inodeOf(socket) === undefined && restoreSocketFolder(socketFolder)) {
       server.close().listen(socket);
       ownInode = inodeOf(socket);
     }
-    if (inodeOf(socket) !== ownInode || (handover.isDue() && isQuiet && manager.canHandOver)) {
-      if (!manager.isIdle) {
-        handover.startSuccessor();
-      }
-      process.exit(0);
-    }
-    if (idleSeconds >= IDLE_SECONDS) {
+    if (inodeOf(socket) !== ownInode) {
+      exit();
+    } else if (handover.isDue() && isQuiet && manager.canHandOver && runs.isIdle) {
+      clearInterval(timer);
+      void waitAtMost(DRAIN_MS, manager.drain()).finally(exit);
+    } else if (idleSeconds >= IDLE_SECONDS) {
       removeSocket(socketFolder);
       process.exit(0);
+    } else {
+      runs.advance();
     }
   }, 1000);
 }

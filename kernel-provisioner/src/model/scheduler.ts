@@ -216,6 +216,11 @@ export interface Scheduler {
    * them ended, so a job that has already gone is no error.
    */
   cancel(host: Host, handle: JobHandle, only?: string[]): Promise<void>;
+  /**
+   * Called once the kernel's job has ended, where nodes cannot write to its folder. The job's script
+   * then sets `TETHER_STORE_JOURNAL` to a command that stores its input, and this moves that to `file`.
+   */
+  fetchJournal?(host: Host, handle: JobHandle, file: string): Promise<void>;
 
   // How its jobs behave.
 

@@ -1,7 +1,7 @@
 /** File operations. All are asynchronous, since a home may be slow and cells share this thread. */
 import { randomBytes } from 'node:crypto';
 import type { Stats } from 'node:fs';
-import fs from 'node:fs/promises';
+import fs, { type FileHandle } from 'node:fs/promises';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { codeOf } from './errors';
@@ -92,9 +92,14 @@ export async function sizeOf(file: string): Promise<number> {
   return (await statOf(file))?.size ?? 0;
 }
 
+/** A file opened for reading, or undefined if it is missing. */
+export function openIfPresent(file: string): Promise<FileHandle | undefined> {
+  return ifMissing(undefined, fs.open(file, 'r'));
+}
+
 /** Up to `length` bytes from `offset`. A missing file is empty. */
 export async function readRange(file: string, offset: number, length: number): Promise<Buffer> {
-  const handle = await ifMissing(undefined, fs.open(file, 'r'));
+  const handle = await openIfPresent(file);
   if (!handle) {
     return Buffer.alloc(0);
   }

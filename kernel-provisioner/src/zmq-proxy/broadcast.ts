@@ -12,8 +12,18 @@ export const SLOWEST_BEHIND_BYTES = 16 * 2 ** 20;
 /** A subscriber that holds the others back for this long is disconnected. */
 export const STALLED_MS = 30_000;
 
+/** One stream of the kernel's output. */
+interface Feed {
+  stream: Duplex;
+  rateLimiter: RateLimiter | undefined;
+  scanner: MessageScanner;
+  /** What the kernel has said, until it is ready for a subscription. */
+  greeting: Buffer | undefined;
+}
+
 /** Settles once so many frames have come. */
-function receiveFrames(socket: Socket, received: Buffer[], frames: number): Promise<void> {
+function receiveFrames(socket: Socket, frames: number): Promise<void> {
+  const received: Buffer[] = [];
   return new Promise(resolve => {
     function listen(chunk: Buffer) {
       received.push(chunk);
@@ -23,7 +33,6 @@ function receiveFrames(socket: Socket, received: Buffer[], frames: number): Prom
       }
     }
     socket.on('data', listen);
-    listen(Buffer.alloc(0));
   });
 }
 
@@ -32,89 +41,123 @@ function receiveFrames(socket: Socket, received: Buffer[], frames: number): Prom
  * for each page, and the link would otherwise carry each byte once for each.
  */
 export class Broadcast {
-  isOver = false;
   private readonly members = new Set<Socket>();
   /** Those that have subscribed. One that does so in the middle of a message waits for the next. */
   private readonly recipients = new Set<Socket>();
   private readonly awaitingBoundary = new Set<Socket>();
-  private readonly scanner = new MessageScanner();
-  /** What the kernel has said, until it is ready for a subscription. */
-  private greeting: Buffer | undefined = Buffer.alloc(0);
-  private markSubscribed = (): void => undefined;
-  private readonly subscribed = new Promise<void>(resolve => (this.markSubscribed = resolve));
+  private joining = 0;
+  private feed: Feed | undefined;
   private isMidway = false;
   private blocked: { proceed: () => void; timer: NodeJS.Timeout } | undefined;
+  private readonly unpublished: Buffer[] = [];
 
-  /** With a `rateLimiter`, each message's last byte is kept back until it is due. */
-  constructor(
-    private readonly stream: Duplex,
-    private readonly rateLimiter?: RateLimiter
-  ) {
-    const sink = new Writable({ write: (chunk: Buffer, _, done) => this.take(chunk, done) });
-    stream.write(handshake('SUB'));
-    pipeline(stream, sink, () => {
-      this.isOver = true;
-      this.markSubscribed();
-      this.members.forEach(socket => socket.end());
-    });
+  /** `onChange` is called when `wantsFeed` or `isInPlace` may have changed. */
+  constructor(private readonly onChange: () => void) {}
+
+  /** Whether it has subscribers, and no stream from the kernel for them. */
+  get wantsFeed(): boolean {
+    return this.members.size > 0 && !this.feed;
   }
 
-  /** Settles once it will get whatever the kernel says next, or has had its time. */
-  async join(socket: Socket, received: Buffer[], isGreeted = false): Promise<void> {
+  /** Whether every subscriber will get whatever the kernel says next, or has had its time. */
+  get isInPlace(): boolean {
+    return (
+      !this.joining && (!this.members.size || (this.feed !== undefined && !this.feed.greeting))
+    );
+  }
+
+  /** Takes the kernel's output from this stream. With a `rateLimiter`, each message's last byte is kept back until it is due. */
+  connect(stream: Duplex, rateLimiter?: RateLimiter): void {
+    const feed = { stream, rateLimiter, scanner: new MessageScanner(), greeting: Buffer.alloc(0) };
+    const sink = new Writable({ write: (chunk: Buffer, _, done) => this.take(feed, chunk, done) });
+    this.feed = feed;
+    stream.write(handshake('SUB'));
+    pipeline(stream, sink, () => this.feed === feed && this.disconnect());
+  }
+
+  join(socket: Socket): void {
     this.members.add(socket);
+    this.joining++;
     socket.on('drain', () => this.unblock());
-    if (!isGreeted) {
-      socket.write(handshake('PUB'));
-    }
+    socket.write(handshake('PUB'));
     const left = new Promise<void>(resolve => socket.on('close', resolve));
     void left.then(() => this.leave(socket));
     // Its READY and a subscription. It picks out its own topics.
-    const admitted = receiveFrames(socket, received, 2).then(() => {
+    const admitted = receiveFrames(socket, 2).then(() => {
       (this.isMidway ? this.awaitingBoundary : this.recipients).add(socket);
       this.unblock();
     });
     const late = new Promise(resolve => setTimeout(resolve, SUBSCRIBE_WAIT_MS).unref());
-    await Promise.race([Promise.all([admitted, this.subscribed]), left, late]);
+    void Promise.race([admitted, left, late]).then(() => {
+      this.joining--;
+      this.onChange();
+    });
+    this.onChange();
+  }
+
+  /** Adds a message of the service's own, between two of the kernel's. */
+  publish(message: Buffer): void {
+    this.unpublished.push(message);
+    this.send(Buffer.alloc(0), this.isMidway);
+  }
+
+  /** Drops the stream from the kernel. Those that have half a message must connect anew. */
+  disconnect(): void {
+    const { feed, blocked } = this;
+    this.feed = this.blocked = undefined;
+    clearInterval(blocked?.timer);
+    feed?.stream.destroy();
+    if (this.isMidway) {
+      this.recipients.forEach(socket => socket.end());
+      this.recipients.clear();
+    }
+    this.send(Buffer.alloc(0), false);
+    this.onChange();
   }
 
   private leave(socket: Socket): void {
     [this.members, this.recipients, this.awaitingBoundary].forEach(each => each.delete(socket));
     if (!this.members.size) {
-      this.isOver = true;
-      this.stream.destroy();
+      this.disconnect();
     }
     this.unblock();
   }
 
-  private take(chunk: Buffer, done: () => void): void {
-    if (this.greeting) {
-      this.greeting = Buffer.concat([this.greeting, chunk]);
-      const end = endOfFrames(this.greeting, 1);
+  private take(feed: Feed, chunk: Buffer, done: () => void): void {
+    if (feed.greeting) {
+      feed.greeting = Buffer.concat([feed.greeting, chunk]);
+      const end = endOfFrames(feed.greeting, 1);
       if (!end) {
         return done();
       }
-      [chunk, this.greeting] = [this.greeting.subarray(end), undefined];
-      this.stream.write(SUBSCRIPTION);
-      this.markSubscribed();
+      [chunk, feed.greeting] = [feed.greeting.subarray(end), undefined];
+      feed.stream.write(SUBSCRIPTION);
+      this.onChange();
     }
-    this.pass(chunk, this.scanner.feed(chunk), done);
+    this.pass(feed, chunk, feed.scanner.feed(chunk), done);
   }
 
   private pass(
+    feed: Feed,
     chunk: Buffer,
     ends: Iterator<[number, MessageInfo]>,
     done: () => void,
     from = 0
   ): void {
+    if (feed !== this.feed) {
+      return done();
+    }
     for (let next = ends.next(); !next.done; next = ends.next()) {
       const [last, message] = next.value;
       const now = performance.now();
-      const wait = (this.rateLimiter?.next(message, now) ?? now) - now;
-      if (wait > SLACK_MS && !this.isOver) {
+      const wait = (feed.rateLimiter?.next(message, now) ?? now) - now;
+      if (wait > SLACK_MS) {
         this.send(chunk.subarray(from, last), true);
         setTimeout(() => {
-          this.send(chunk.subarray(last, last + 1), false);
-          this.pass(chunk, ends, done, last + 1);
+          if (feed === this.feed) {
+            this.send(chunk.subarray(last, last + 1), false);
+          }
+          this.pass(feed, chunk, ends, done, last + 1);
         }, wait);
         return;
       }
@@ -122,7 +165,7 @@ export class Broadcast {
         this.send(chunk.subarray(from, (from = last + 1)), false);
       }
     }
-    this.send(chunk.subarray(from), this.scanner.isMidway);
+    this.send(chunk.subarray(from), feed.scanner.isMidway);
     if (this.isBehind()) {
       this.blocked = { proceed: done, timer: setInterval(() => this.dropStalled(), STALLED_MS) };
     } else {
@@ -138,6 +181,9 @@ export class Broadcast {
     if (!isMidway) {
       this.awaitingBoundary.forEach(socket => this.recipients.add(socket));
       this.awaitingBoundary.clear();
+      for (const message of this.unpublished.splice(0)) {
+        this.recipients.forEach(socket => socket.write(message));
+      }
     }
   }
 

@@ -6,8 +6,11 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { UserError } from '../util/errors';
 import { inodeOf, isPrivateFolder, removeSocket } from '../util/socket-files';
 import { Broadcast } from './broadcast';
+import type { CellQueue } from './cell-queue';
+import { compose } from './messages';
 import { RateLimiter } from './rate-limit';
-import { abortCells, joinGreeted, type HeldSocket } from './waiting-cells';
+import { Requests, type KernelLink, type RequestsOwner } from './requests';
+import { encodeMessage } from './zmtp';
 
 /** With ZMQ's ipc transport, a "port" is the suffix of a socket's path. */
 const KERNEL_PORTS = {
@@ -19,41 +22,63 @@ const KERNEL_PORTS = {
 };
 
 const MAX_SOCKET_PATH = 103;
-/** ZMQ drops a held connection every 30 s, and is back within this time. */
+/** ZMQ is back within this time of a hang-up. */
 const REDIAL_MS = 500;
+/** A cell that was run before an interrupt has reached the service by then. */
+const IN_FLIGHT_MS = 250;
+/** The agent turns streams away for a moment when the kernel has died and the service has not heard. */
+const RECONNECT_MS = 200;
 
-type Dial = (port: number) => Duplex;
+/** Throws a `UserError` if no socket can have a path with this prefix. */
+export function checkSocketPrefix(prefix: string): void {
+  if (Buffer.byteLength(`${prefix}-1`) > MAX_SOCKET_PATH) {
+    throw new UserError(
+      `The path ${prefix} is too long for a socket. Set TETHER_SOCKET_DIR to a shorter folder.`
+    );
+  }
+}
 
 /**
- * The five sockets that Jupyter takes for the kernel's own. Connections are held while there is no
- * kernel, so that ZMQ keeps the user's cells, and are joined to link streams once there is.
+ * The five sockets that Jupyter takes for the kernel's own. Shell, stdin and iopub are answered here,
+ * so cells are taken while there is no kernel. Control and heartbeat wait for one, and are relayed.
  */
 export class ZmqProxy {
+  readonly queue: CellQueue;
+  readonly requests: Requests;
+  private readonly broadcast = new Broadcast(() => this.advance());
   private readonly servers = new Map<number, net.Server>();
   private readonly sockets = new Set<net.Socket>();
-  private readonly held = new Map<net.Socket, HeldSocket & { port: number }>();
-  private lastHangUp = 0;
-  private subscribing = 0;
-  private aborting = 0;
-  private broadcast: Broadcast | undefined;
-  private opening: { dial: Dial; paced: boolean; isDue: boolean } | undefined;
+  private readonly held = new Map<net.Socket, { port: number; received: Buffer[] }>();
+  private link: KernelLink | undefined;
+  /** No stream is opened before this time. */
+  private dueAt = 0;
+  private timer: NodeJS.Timeout | undefined;
+  private dropping = 0;
 
   /** If it `expectsCallers`, Jupyter may be dialling these sockets already. */
   constructor(
     private readonly prefix: string,
-    private expectsCallers: boolean
+    private expectsCallers: boolean,
+    owner: RequestsOwner
   ) {
-    if (Buffer.byteLength(`${prefix}-1`) > MAX_SOCKET_PATH) {
-      throw new UserError(
-        `The path ${prefix} is too long for a socket. Set TETHER_SOCKET_DIR to a shorter folder.`
-      );
-    }
+    this.queue = owner.queue;
+    this.requests = new Requests(owner, () => this.advance());
+  }
+
+  get isOpen(): boolean {
+    return this.link !== undefined;
+  }
+
+  /** Bytes that have passed on the present connections. */
+  get traffic(): number {
+    return [...this.sockets].reduce((sum, each) => sum + each.bytesRead + each.bytesWritten, 0);
   }
 
   /** Call on every launch: Jupyter unlinks the socket files when it restarts a kernel. */
   async bind(): Promise<void> {
-    this.close();
-    this.lastHangUp = this.expectsCallers ? Date.now() : 0;
+    this.hangUp();
+    // Subscribers must be back before anything is sent, or they would miss it.
+    this.dueAt = this.expectsCallers ? Date.now() + REDIAL_MS : 0;
     this.expectsCallers = false;
     await Promise.all(Object.values(KERNEL_PORTS).map(port => this.listen(port)));
   }
@@ -70,64 +95,70 @@ export class ZmqProxy {
     }
   }
 
-  /** Answers the cells that wait for a kernel as aborted, and gives their number. */
-  async abortCells(key: string): Promise<number> {
-    if (this.opening?.isDue && !this.held.size) {
-      return 0;
+  /** Aborts the cells that have not reached the node, and gives how many had not left the service. */
+  async dropCells(key: string): Promise<number> {
+    if (!this.link || !this.requests.isConnected) {
+      this.dropping++;
+      await delay(Math.max(IN_FLIGHT_MS, this.dueAt - Date.now()));
+      this.dropping--;
     }
-    const heldAt = (port: number) => [...this.held.values()].filter(held => held.port === port);
-    this.aborting++;
-    try {
-      await delay(Math.max(0, this.lastHangUp + REDIAL_MS - Date.now()));
-      return await abortCells(
-        heldAt(KERNEL_PORTS.shell_port),
-        heldAt(KERNEL_PORTS.iopub_port),
-        key
+    const count = this.dropCellsNow(key);
+    this.advance();
+    return count;
+  }
+
+  /** The same, with no wait for those that Jupyter may have just sent. */
+  dropCellsNow(key: string): number {
+    const publish = (parent: object, execution_state: string) =>
+      this.broadcast.publish(
+        encodeMessage(compose(key, { msg_type: 'status' }, parent, { execution_state }))
       );
-    } finally {
-      this.aborting--;
-      this.release();
+    const answered = this.requests.drop(key);
+    answered.forEach(header => publish(header, 'idle'));
+    if (answered.length) {
+      // A server that took the kernel for idle would make each new page wait for its answer.
+      publish({}, 'starting');
     }
+    return answered.length;
   }
 
-  /** Once a socket has been greeted, its cells wait here and no longer in Jupyter. */
-  get mayHoldCells(): boolean {
-    return [...this.held.values()].some(({ isGreeted }) => isGreeted);
+  open(link: KernelLink): void {
+    this.link = link;
+    this.advance();
   }
 
-  get isOpen(): boolean {
-    return this.opening !== undefined;
-  }
-
-  /** Bytes that have passed on the present connections. */
-  get traffic(): number {
-    return [...this.sockets].reduce((sum, each) => sum + each.bytesRead + each.bytesWritten, 0);
-  }
-
-  /** Only a server has rate limits, so only its output is `paced`. */
-  async open(dial: Dial, paced: boolean): Promise<void> {
-    const opening = { dial, paced, isDue: false };
-    this.opening = opening;
-    const redial = this.lastHangUp + REDIAL_MS - Date.now();
-    if (redial > 0) {
-      await delay(redial);
-    }
-    opening.isDue = true;
-    this.release();
-  }
-
-  /** New connections wait from now on. Those under way end when their streams do. */
+  /** Requests wait from now on. What is under way goes on until its stream ends. */
   hold(): void {
-    this.opening = undefined;
+    if (this.link) {
+      this.link = undefined;
+      void this.queue.save();
+    }
+  }
+
+  /** Takes no more cells, and settles once those that Jupyter has sent are on disk. It keeps the others. */
+  async drain(): Promise<void> {
+    this.stopListening();
+    await this.requests.shell.drain();
+    await this.queue.save();
   }
 
   close(): void {
-    this.hold();
+    this.link = undefined;
+    this.requests.disconnect();
+    this.broadcast.disconnect();
+    clearTimeout(this.timer);
+    this.hangUp();
+  }
+
+  private hangUp(): void {
+    this.stopListening();
     this.held.clear();
-    this.broadcast = undefined;
+    this.sockets.forEach(socket => socket.destroy());
+  }
+
+  private stopListening(): void {
     this.servers.forEach(server => server.close());
     this.servers.clear();
-    this.sockets.forEach(socket => socket.destroy());
   }
 
   private async listen(port: number): Promise<void> {
@@ -141,51 +172,61 @@ export class ZmqProxy {
   }
 
   private accept(socket: net.Socket, port: number): void {
-    const received: Buffer[] = [];
     this.sockets.add(socket);
-    this.held.set(socket, { socket, port, received, isGreeted: false });
-    // Reading is the only way to notice a hang-up. ZMQ says little before it gets an answer.
-    socket.on('data', chunk => received.push(chunk));
     socket.on('error', () => socket.destroy());
     socket.on('close', () => {
       this.sockets.delete(socket);
-      if (this.held.delete(socket)) {
-        this.lastHangUp = Date.now();
-      }
+      this.held.delete(socket);
     });
-    this.release();
+    if (port === KERNEL_PORTS.iopub_port) {
+      this.broadcast.join(socket);
+    } else if (port === KERNEL_PORTS.shell_port) {
+      this.requests.shell.accept(socket);
+    } else if (port === KERNEL_PORTS.stdin_port) {
+      this.requests.stdin.accept(socket);
+    } else {
+      const received: Buffer[] = [];
+      this.held.set(socket, { port, received });
+      // Reading is the only way to notice a hang-up. ZMQ says little before it gets an answer.
+      socket.on('data', chunk => received.push(chunk));
+      this.advance();
+    }
   }
 
-  /** Subscribers go first: what a cell prints before they are in place is lost. */
-  private release(): void {
-    if (!this.opening?.isDue || this.aborting) {
+  /** Opens the streams that are missing, and sends what waits. Subscribers go first, or they would miss its output. */
+  private advance(): void {
+    const { link, broadcast, requests } = this;
+    if (!link || this.dropping) {
       return;
     }
-    const { dial, paced } = this.opening;
-    const isIopub = (port: number) => port === KERNEL_PORTS.iopub_port;
-    const inTurn = [...this.held].sort(([, a], [, b]) => +isIopub(b.port) - +isIopub(a.port));
-    for (const [socket, { port, received, isGreeted }] of inTurn) {
-      if (this.subscribing && !isIopub(port)) {
+    for (const [socket, { port, received }] of this.held) {
+      const stream = link.dial(port);
+      received.forEach(chunk => stream.write(chunk));
+      pipeline(socket.removeAllListeners('data'), stream, socket, () => undefined);
+    }
+    this.held.clear();
+    if (broadcast.wantsFeed || !requests.isConnected) {
+      const wait = this.dueAt - Date.now();
+      if (wait > 0) {
+        clearTimeout(this.timer);
+        this.timer = setTimeout(() => this.advance(), wait);
         return;
       }
-      this.held.delete(socket);
-      socket.removeAllListeners('data');
-      if (isIopub(port)) {
-        if (!this.broadcast || this.broadcast.isOver) {
-          this.broadcast = new Broadcast(dial(port), paced ? new RateLimiter() : undefined);
-        }
-        this.subscribing++;
-        void this.broadcast.join(socket, received, isGreeted).then(() => {
-          this.subscribing--;
-          this.release();
-        });
-      } else if (isGreeted) {
-        joinGreeted(socket, received, dial(port));
-      } else {
-        const stream = dial(port);
-        received.forEach(chunk => stream.write(chunk));
-        pipeline(socket, stream, socket, () => undefined);
+      if (broadcast.wantsFeed) {
+        const stream = this.dial(link, KERNEL_PORTS.iopub_port);
+        broadcast.connect(stream, link.isForServer ? new RateLimiter() : undefined);
+      }
+      if (!requests.isConnected) {
+        const ports = { shell: KERNEL_PORTS.shell_port, stdin: KERNEL_PORTS.stdin_port };
+        requests.connect({ ...link, dial: port => this.dial(link, port) }, ports);
       }
     }
+    if (broadcast.isInPlace) {
+      requests.flush();
+    }
+  }
+
+  private dial(link: KernelLink, port: number): Duplex {
+    return link.dial(port).on('end', () => (this.dueAt = Date.now() + RECONNECT_MS));
   }
 }

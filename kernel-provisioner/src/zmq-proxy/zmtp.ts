@@ -12,10 +12,20 @@ const KEPT_BYTES = 2048;
 export const SUBSCRIPTION = Buffer.of(0, 1, 1);
 
 /** The greeting of ZMTP 3.0 with no security, and READY. */
-export function handshake(type: 'PUB' | 'SUB' | 'ROUTER'): Buffer {
+export function handshake(type: 'PUB' | 'SUB' | 'ROUTER' | 'DEALER', identity = ''): Buffer {
+  const sized = (text: string) => String.fromCharCode(text.length) + text;
   const greeting = '\xff\0\0\0\0\0\0\0\x01\x7f\x03\0NULL'.padEnd(GREETING_BYTES, '\0');
-  const ready = `\x05READY\x0bSocket-Type\0\0\0${String.fromCharCode(type.length)}${type}`;
-  return Buffer.from(`${greeting}\x04${String.fromCharCode(ready.length)}${ready}`, 'latin1');
+  const named = identity && `\x08Identity\0\0\0${sized(identity)}`;
+  const ready = `\x05READY\x0bSocket-Type\0\0\0${sized(type)}${named}`;
+  return Buffer.from(`${greeting}\x04${sized(ready)}`, 'latin1');
+}
+
+/** The identity in a peer's READY. Notebooks and scripts have one, and Jupyter's own probes do not. */
+export function identityIn(ready: Buffer): string {
+  const name = '\x08Identity';
+  const at = ready.indexOf(name) + name.length;
+  const start = at + 4;
+  return at < name.length ? '' : ready.toString('utf8', start, start + ready.readUInt32BE(at));
 }
 
 /** Where the body of the frame at this offset starts and ends, once its header has come. */
@@ -36,23 +46,38 @@ export function endOfFrames(bytes: Buffer, count: number): number | undefined {
   return bytes.length >= at ? at : undefined;
 }
 
-/** The whole messages in these bytes, each as its frames, and what follows the last. */
-export function splitMessages(bytes: Buffer): { messages: Buffer[][]; rest: Buffer } {
-  const messages: Buffer[][] = [];
-  let frames: Buffer[] = [];
-  let rest = bytes;
-  for (
-    let at = 0, frame;
-    (frame = frameAt(bytes, at)) && frame.end <= bytes.length;
-    at = frame.end
-  ) {
-    frames.push(bytes.subarray(frame.start, frame.end));
-    if (!(bytes[at] & MORE)) {
-      messages.push(frames);
-      [frames, rest] = [[], bytes.subarray(frame.end)];
+/** Cuts what a peer sends into messages, each as its frames. The first is the peer's READY. */
+export class MessageSplitter {
+  private chunks: Buffer[] = [];
+  private size = 0;
+  /** No frame can be whole with fewer bytes than this. */
+  private needed = GREETING_BYTES;
+  private skipped = GREETING_BYTES;
+  private frames: Buffer[] = [];
+
+  /** Gives the messages that this chunk completes. */
+  feed(chunk: Buffer): Buffer[][] {
+    this.chunks.push(chunk);
+    this.size += chunk.length;
+    const messages: Buffer[][] = [];
+    if (this.size < this.needed) {
+      return messages;
     }
+    const bytes = this.chunks.length === 1 ? chunk : Buffer.concat(this.chunks);
+    let at = this.skipped;
+    let frame;
+    for (; (frame = frameAt(bytes, at)) && frame.end <= bytes.length; at = frame.end) {
+      this.frames.push(bytes.subarray(frame.start, frame.end));
+      if (!(bytes[at] & MORE)) {
+        messages.push(this.frames);
+        this.frames = [];
+      }
+    }
+    this.size = bytes.length - at;
+    this.chunks = this.size ? [bytes.subarray(at)] : [];
+    [this.needed, this.skipped] = [frame ? frame.end - at : 0, 0];
+    return messages;
   }
-  return { messages, rest };
 }
 
 /** One ZMQ message of these frames, as bytes. */
@@ -64,23 +89,6 @@ export function encodeMessage(frames: Buffer[]): Buffer {
       return [header, frame];
     })
   );
-}
-
-/** Gives a peer's whole handshake as the first chunk, and then what follows. */
-export async function* handshakeFirst(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  let start: Buffer | undefined = Buffer.alloc(0);
-  for await (const chunk of chunks) {
-    if (!start) {
-      yield chunk;
-      continue;
-    }
-    start = Buffer.concat([start, chunk]);
-    const end = endOfFrames(start, 1);
-    if (end) {
-      yield* [start.subarray(0, end), start.subarray(end)];
-      start = undefined;
-    }
-  }
 }
 
 /** What Jupyter's rate limits look at in a message. */

@@ -5,11 +5,13 @@ import type { ProfileRequest } from '../../../protocol/requests';
 import { LaunchForm, type FormProps } from './form';
 
 type Options = Omit<FormProps, 'failure' | 'onChange'> & {
+  title: string;
+  acceptLabel: string;
   start: (request: ProfileRequest) => Promise<string>;
 };
 
 /**
- * The Cluster… dialog. It stays open until a kernel has been started, so that a refusal loses
+ * The dialog of Cluster… and Run on the Cluster…. It stays open until a kernel has been started, so that a refusal loses
  * nothing that was typed.
  */
 export class LaunchDialog extends Dialog<unknown> {
@@ -19,12 +21,11 @@ export class LaunchDialog extends Dialog<unknown> {
   private isStarting = false;
 
   constructor(private readonly options: Options) {
-    const { trans } = options;
     const form = new Form(options);
     super({
-      title: trans.__('Launch on a Cluster'),
+      title: options.title,
       body: form,
-      buttons: [Dialog.cancelButton(), Dialog.okButton({ label: trans.__('Launch') })]
+      buttons: [Dialog.cancelButton(), Dialog.okButton({ label: options.acceptLabel })]
     });
     this.form = form;
     form.onValidity = isValid =>

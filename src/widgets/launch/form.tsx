@@ -16,6 +16,8 @@ export interface FormProps {
   first: string;
   client: TetherClient;
   trans: TranslationBundle;
+  /** A further field, above the others. What is typed there is put in its `value`. */
+  textField?: { label: string; value: string };
   /** Why the last launch did not happen. */
   failure: string | undefined;
   onChange: (request: ProfileRequest, isValid: boolean) => void;
@@ -108,11 +110,22 @@ function Settings({
 
 /** The dialog's body: the choice of profile, its fields, and what the launch would ask for. */
 export function LaunchForm(props: FormProps): React.ReactElement {
-  const { profiles, first, failure, trans } = props;
+  const { profiles, first, failure, textField, trans } = props;
   const [profile, setProfile] = React.useState(first);
   const id = React.useId();
   return (
     <div className="jp-tether-launch">
+      {textField && (
+        <div className="jp-tether-field">
+          <label htmlFor={`${id}-text`}>{textField.label}</label>
+          <input
+            id={`${id}-text`}
+            className="jp-tether-input"
+            defaultValue={textField.value}
+            onChange={({ target }) => (textField.value = target.value)}
+          />
+        </div>
+      )}
       <div className="jp-tether-field">
         <label htmlFor={id}>{trans.__('Profile')}</label>
         <select

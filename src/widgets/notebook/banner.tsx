@@ -1,5 +1,5 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
-import { closeIcon, ReactWidget, ToolbarButtonComponent } from '@jupyterlab/ui-components';
+import { closeIcon, ToolbarButtonComponent } from '@jupyterlab/ui-components';
 import type { CommandRegistry } from '@lumino/commands';
 import * as React from 'react';
 import { troubleKey, type TetherModel } from '../../models/tether-model';
@@ -7,6 +7,7 @@ import type { KernelSummary } from '../../../protocol/views';
 import type { OpenSessions, SessionWidget } from '../../models/open-sessions';
 import { isFailure } from '../../common/labels';
 import { Explanation, NextSteps } from '../../components/explanation';
+import { HeaderStrip } from './header-strip';
 
 /** What a notebook's banner and its cells' progress need. */
 export interface BannerOptions {
@@ -17,24 +18,17 @@ export interface BannerOptions {
 }
 
 /** The strip above a notebook or a console that says why its kernel failed. */
-export class Banner extends ReactWidget {
+export class Banner extends HeaderStrip {
   private kernel: KernelSummary | undefined;
   /** The trouble that came while this was open, and the one that the user is done with. */
   private news: string | undefined;
   private dismissed: string | undefined;
-  /** The header is laid out by least heights, and knows nothing of wrapped text. */
-  private readonly sizer = new ResizeObserver(([{ target }]) => {
-    this.node.style.minHeight = `${(target as HTMLElement).offsetHeight}px`;
-    this.owner.contentHeader.fit();
-  });
 
   constructor(
-    private readonly owner: SessionWidget,
+    owner: SessionWidget,
     private readonly options: BannerOptions
   ) {
-    super();
-    this.hide();
-    owner.contentHeader.addWidget(this);
+    super(owner);
     options.model.troubled.connect(this.onTroubled, this);
     options.model.changed.connect(this.refresh, this);
   }
@@ -44,11 +38,6 @@ export class Banner extends ReactWidget {
     if (this.kernel && !this.kernel.cause) {
       this.dismiss();
     }
-  }
-
-  override dispose(): void {
-    this.sizer.disconnect();
-    super.dispose();
   }
 
   render(): React.ReactElement | null {
@@ -73,13 +62,6 @@ export class Banner extends ReactWidget {
       </div>
     );
   }
-
-  private readonly measure = (element: HTMLElement | null): void => {
-    this.sizer.disconnect();
-    if (element) {
-      this.sizer.observe(element);
-    }
-  };
 
   private readonly dismiss = (): void => {
     this.dismissed = troubleKey(this.kernel);

@@ -1,3 +1,5 @@
+import type { IOutput } from '@jupyterlab/nbformat';
+import { deathOutput } from '../../../protocol/executions';
 import type { KernelSummary } from '../../../protocol/views';
 import type { PendingCells } from './pending-cells';
 
@@ -12,11 +14,10 @@ export function explainInCell(
   const cell = pending.interrupted?.model.sharedModel;
   pending.keep([]);
   if (cell?.cell_type === 'code' && 'updateOutputs' in cell) {
-    const { cause, summary, evidence, hint } = trouble;
-    const traceback = [...new Set([summary, evidence ?? summary, hint])];
-    const end = cell.getOutputs().length;
-    cell.updateOutputs(end, end, [
-      { output_type: 'error', ename: cause, evalue: summary, traceback }
-    ]);
+    const outputs = cell.getOutputs();
+    // The journal may have brought it already.
+    if (outputs[outputs.length - 1]?.evalue !== trouble.summary) {
+      cell.updateOutputs(outputs.length, outputs.length, [deathOutput(trouble) as IOutput]);
+    }
   }
 }

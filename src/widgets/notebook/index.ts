@@ -1,10 +1,19 @@
 import { NotebookPanel } from '@jupyterlab/notebook';
+import { OutputRestorer } from '../../outputs/restorer';
+import type { TetherClient } from '../../rest/client';
+import { FinishedNotifications } from '../notifications/finished';
+import { Offer } from './offer';
 import { Banner, type BannerOptions } from './banner';
 import { explainInCell } from './death-output';
 import { CellProgress } from './progress';
-import { PendingCells } from './pending-cells';
+import { PendingCells, type Cell } from './pending-cells';
 
-function followCells(panel: NotebookPanel, banner: Banner, options: BannerOptions): void {
+function followCells(
+  panel: NotebookPanel,
+  banner: Banner,
+  firstRestored: () => Cell | undefined,
+  options: BannerOptions
+): void {
   const { model, sessions } = options;
   const pending = new PendingCells(panel);
   let progress: CellProgress | undefined;
@@ -18,7 +27,7 @@ function followCells(panel: NotebookPanel, banner: Banner, options: BannerOption
     panel
   );
   model.changed.connect(() => {
-    const [cell, kernel] = [pending.first, sessions.kernelOf(panel)];
+    const [cell, kernel] = [firstRestored() ?? pending.first, sessions.kernelOf(panel)];
     if (cell && CellProgress.isDue(kernel)) {
       progress = progress?.isDisposed === false ? progress : new CellProgress(options);
       progress.showUnder(cell, kernel);
@@ -28,12 +37,40 @@ function followCells(panel: NotebookPanel, banner: Banner, options: BannerOption
   }, panel);
 }
 
-/** Gives each notebook and console a banner for failures, and each running cell its progress. */
-export function addNotebookWidgets(options: BannerOptions): void {
+/** Gives each notebook and console a banner for failures, each running cell its progress, and each notebook its missed outputs. */
+export function addNotebookWidgets(options: BannerOptions, client: TetherClient): void {
+  const { model, commands, trans } = options;
+  const notifications = new FinishedNotifications(model, client, commands, trans);
+  // Several views of one document share its cells. When the first is closed, another takes its place.
+  const views = new Map<unknown, NotebookPanel[]>();
+  const restorers = new WeakMap<NotebookPanel, OutputRestorer>();
+  const restore = (panel: NotebookPanel) => {
+    const restorer = new OutputRestorer(panel, client, model);
+    restorers.set(panel, restorer);
+    notifications.watch(panel, restorer);
+    new Offer(panel, restorer, trans);
+  };
+  const addView = (panel: NotebookPanel) => {
+    const { context } = panel;
+    views.set(context, [...(views.get(context) ?? []), panel]);
+    if (views.get(context)?.length === 1) {
+      restore(panel);
+    }
+    panel.disposed.connect(() => {
+      const others = views.get(context)?.filter(each => each !== panel) ?? [];
+      views.set(context, others);
+      if (!others.length) {
+        views.delete(context);
+      } else if (restorers.has(panel)) {
+        restore(others[0]);
+      }
+    });
+  };
   options.sessions.each(widget => {
     const banner = new Banner(widget, options);
     if (widget instanceof NotebookPanel) {
-      followCells(widget, banner, options);
+      addView(widget);
+      followCells(widget, banner, () => restorers.get(widget)?.firstUnfinished, options);
     }
   });
 }

@@ -55,6 +55,7 @@ function Kernel({
   const now = model.overview?.now ?? 0;
   const path =
     pathOf(kernel.id) ??
+    kernel.run?.notebook ??
     (kernel.detached || kernel.cause ? (kernel.notebook ?? undefined) : undefined);
   const isSaid = kernel.stoppedByUser || (trouble && message?.startsWith(trouble.summary));
   const notes = [!isSaid && message, kernel.wait?.text, kernel.remark];
@@ -89,6 +90,12 @@ function Kernel({
         <label className="jp-tether-progress">
           {progressLabel(trans, kernel.progress)}
           <progress value={kernel.progress.share ?? undefined} />
+        </label>
+      )}
+      {kernel.run && (
+        <label className="jp-tether-progress">
+          {trans.__('%1 of %2 cells done', kernel.run.done, kernel.run.total)}
+          <progress value={kernel.run.done} max={kernel.run.total} />
         </label>
       )}
       {notes.map(

@@ -53,6 +53,12 @@ class RemarkMessage(TypedDict):
     text: str
 
 
+class JournalMessage(TypedDict):
+    type: Literal["journal"]
+    taken: list[str]
+    last: Optional[str]
+
+
 class MemoryKillMessage(TypedDict):
     type: Literal["memory-kill"]
 
@@ -90,6 +96,24 @@ class SignalMessage(TypedDict):
     type: Literal["signal"]
     name: str
     signal: Literal["SIGINT", "SIGTERM", "SIGKILL"]
+
+
+class ClientMessage(TypedDict):
+    type: Literal["client"]
+    session: str
+    isPresent: bool
+    delay: float
+
+
+class DropMessage(TypedDict):
+    type: Literal["drop"]
+    requests: list[str]
+
+
+class CopiedMessage(TypedDict):
+    type: Literal["copied"]
+    generation: int
+    size: int
 
 
 class ExitMessage(TypedDict):
@@ -152,6 +176,7 @@ AgentMessage = Union[
     LoadMessage,
     BusyMessage,
     RemarkMessage,
+    JournalMessage,
     MemoryKillMessage,
     LeavingMessage,
 ]
@@ -162,4 +187,13 @@ class OrdersMessage(TypedDict):
     orders: Orders
 
 
-ServiceMessage = Union[OrdersMessage, StartMessage, PrepareMessage, SignalMessage, ExitMessage]
+ServiceMessage = Union[
+    OrdersMessage,
+    StartMessage,
+    PrepareMessage,
+    SignalMessage,
+    ClientMessage,
+    DropMessage,
+    CopiedMessage,
+    ExitMessage,
+]

@@ -15,8 +15,9 @@ from collections.abc import Awaitable, Coroutine
 from typing import Any, Callable
 
 from ..common.node import engine_address, make_scratch, memory_of
-from ..common.program import EngineLoad, Failure, Settings, write_private
+from ..common.program import PAGES_SOCKET, EngineLoad, Failure, Settings, write_private
 from ..common.protocol import (
+    AgentMessage,
     NodeFacts,
     PrepareMessage,
     ProcessExit,
@@ -30,9 +31,8 @@ from ..process.memory_kills import MemoryKills
 from ..process.reaper import Reaper
 from ..transport.link import Link
 from ..transport.session import Session, Stream
-from . import pages
-from .busy_watch import BusyWatch
-from .channels import Channels
+from . import byte_relay
+from .kernel_relay import IOPUB, SHELL, STDIN, KernelRelay
 from .logs import Logs
 from .orphan_timeout import AgentStatus, OrphanTimeout
 from .temp_folders import HomeFolder, ScratchFolder, refresh_times
@@ -43,6 +43,7 @@ REFRESH_SECONDS = 3600
 POLL_SECONDS = 0.05
 GRACE_SECONDS = 2
 FLUSH_LOGS_SECONDS = 1
+STORE_JOURNAL_SECONDS = 60
 
 
 async def _wait_until(holds: Callable[[], bool], most_seconds: float) -> None:
@@ -86,11 +87,7 @@ class Agent:
         self._is_working = False
         self._session = Session(None, scratch, self._handle_message, self._accept)
         self._logs = Logs(self._session)
-        self._channels = Channels(
-            settings["home"],
-            functools.partial(self._logs.write, "kernel"),
-            lambda text: self._session.send({"type": "remark", "text": text}),
-        )
+        self._relay = KernelRelay(settings, scratch, self._set_busy, self._send_if_linked)
         self._memory_kills = MemoryKills()
         self._lifeline: str | None = None
         self._children: dict[str, Child] = {}
@@ -99,7 +96,6 @@ class Agent:
         self._busy = False
         self._load: EngineLoad | None = None
         self._sent_load: EngineLoad | None = None
-        self._busy_watch: BusyWatch | None = None
         self._link = Link(settings, self._describe, self._renew)
         self._leaving = asyncio.Event()
 
@@ -121,10 +117,23 @@ class Agent:
         if not self._session.connected:
             self._renew(None)
             self._logs.print_undelivered("kernel")
+        journaling = self._relay.journaling
+        journaling.catch_up()
+        # The scheduler may not leave time for the programs to end.
+        if not self._session.connected:
+            journaling.stored_copy.store()
         await self._stop_children()
+        self._relay.detach()
         await _wait_until(
-            lambda: self._logs.are_delivered or not self._session.connected, FLUSH_LOGS_SECONDS
+            lambda: (
+                (self._logs.are_delivered and journaling.link_copy.is_whole)
+                or not self._session.connected
+            ),
+            FLUSH_LOGS_SECONDS,
         )
+        for _ in range(2):
+            journaling.stored_copy.store()
+            await _wait_until(lambda: not journaling.stored_copy.is_at_work, STORE_JOURNAL_SECONDS)
         for reason in filter(asyncio.Task.done, reasons):
             reason.result()
 
@@ -188,7 +197,16 @@ class Agent:
             self._announce(child)
         self._sent_load = None
         self._session.send({"type": "busy", "busy": self._busy})
+        self._relay.forget_reports()
         return self._session
+
+    def _send_if_linked(self, message: AgentMessage) -> bool:
+        if self._session.connected:
+            self._session.send(message)
+        return self._session.connected
+
+    async def _tick_relay(self) -> None:
+        self._relay.tick()
 
     def _handle_message(self, message: ServiceMessage) -> None:
         if message["type"] == "exit":
@@ -200,6 +218,12 @@ class Agent:
         elif message["type"] == "signal":
             if child := self._children.get(message["name"]):
                 child.send_signal(message["signal"])
+        elif message["type"] == "client":
+            self._relay.take_client(message)
+        elif message["type"] == "drop":
+            self._relay.order.drop(message["requests"])
+        elif message["type"] == "copied":
+            self._relay.journaling.link_copy.confirmed = (message["generation"], message["size"])
         elif message["type"] == "prepare":
             if message["name"] not in self._prepared:
                 with contextlib.suppress(OSError):
@@ -226,7 +250,9 @@ class Agent:
             return
         self._logs.write(message["log"], b"")
         if message["name"] == "kernel":
-            self._channels.key = message["settings"]["key"]
+            if not self._relay.is_started:
+                self._spawn(_repeat(1, self._tick_relay))
+            self._relay.expect_kernel(message["settings"]["key"])
         # On the kernel's node, only the kernel's being busy keeps the job alive.
         is_head = "kernel" in self._children or message["name"] == "kernel"
         self._link.is_urgent = is_head
@@ -277,14 +303,8 @@ class Agent:
             self._home.keep()
         if child.report and child.report.get("remark") and not child.exit:
             self._session.send({"type": "remark", "text": child.report["remark"]})
-        if child.report and "iopub" in child.report:
-            if self._busy_watch:
-                self._busy_watch.close()
-                self._busy_watch = None
-            self._set_busy(False)
-            if not child.exit:
-                iopub, topic = child.report["iopub"], child.report["topic"]
-                self._busy_watch = BusyWatch(iopub, topic, self._set_busy)
+        if child.name == "kernel":
+            (self._relay.detach if child.exit else self._relay.attach)()
         self._announce(child)
 
     def _set_busy(self, is_busy: bool) -> None:
@@ -295,9 +315,8 @@ class Agent:
     def _set_load(self, load: EngineLoad | None) -> None:
         """Reports the engine's load if it has changed. During an outage only the latest is kept."""
         self._load = load
-        if self._busy_watch:
-            # The service counts a cell's tasks from the load that it knew when the cell began.
-            self._busy_watch.catch_up()
+        # The service counts a cell's tasks from the load that it knew when the cell began.
+        self._relay.journaling.catch_up()
         if load and load != self._sent_load and self._session.connected:
             self._sent_load = load
             self._session.send({"type": "load", "load": load})
@@ -340,11 +359,15 @@ class Agent:
     def _accept(self, name: str, stream: Stream) -> None:
         with contextlib.suppress(OSError):
             self._home.keep()
-        if name == "web":
-            self._spawn(pages.relay(self._node["home"], stream))
-            return
         file = os.path.basename(name.removeprefix("socket:"))
-        self._spawn(self._channels.relay(file, stream))
+        if name.startswith("journal:"):
+            self._relay.journaling.serve(name, stream)
+        elif file in (SHELL, STDIN, IOPUB):
+            self._relay.accept(file, stream)
+        else:
+            stream.is_background = name == "web"
+            path = os.path.join(self._node["home"], PAGES_SOCKET if name == "web" else file)
+            self._spawn(byte_relay.relay(path, stream))
 
 
 def run(settings: Settings) -> None:

@@ -28,11 +28,6 @@ def write_connection(settings: KernelProgramSettings) -> str:
     return write_private(f"{home}/connection.json", json.dumps(connection))
 
 
-def iopub_of(settings: KernelProgramSettings) -> str:
-    """Returns the ZMQ address of the kernel's iopub socket."""
-    return f"ipc://{settings['home']}/k-{PORTS['iopub_port']}"
-
-
 def folder_notice(settings: KernelProgramSettings) -> str | None:
     """Returns a notice for the user if the kernel does not work in the notebook's folder."""
     if is_in_notebook_folder(settings):

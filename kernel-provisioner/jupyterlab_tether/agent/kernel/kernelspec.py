@@ -17,7 +17,7 @@ from jupyter_client.kernelspec import KernelSpecManager, NoSuchKernel
 
 from ..common.kernel_ports import PORTS
 from ..common.program import Failure, report
-from .connection import KernelProgramSettings, folder_notice, iopub_of, write_connection
+from .connection import KernelProgramSettings, folder_notice, write_connection
 
 
 def _find(name: str) -> Any:
@@ -77,11 +77,9 @@ def run(settings: KernelProgramSettings) -> None:
         signal.signal(number, pass_on)
     while kernel.poll() is None:
         if all(_is_listening(settings["home"], port) for port in PORTS.values()):
-            # Each kernel names its topics in its own way.
-            facts = {"iopub": iopub_of(settings), "topic": "", "remark": folder_notice(settings)}
             # Other languages have handlers of their own for a warning signal. R's ends it.
             python_pid = kernel.pid if spec.language == "python" else None
-            report(settings, **facts, pid=kernel.pid, python_pid=python_pid)
+            report(settings, remark=folder_notice(settings), pid=kernel.pid, python_pid=python_pid)
             break
         time.sleep(0.05)
     code = kernel.wait()

@@ -9,9 +9,8 @@ from typing import Any
 from ..common.attachment import Attachment
 from ..common.program import report
 from ..common.roles import load_role
-from .connection import KernelProgramSettings, folder_notice, iopub_of, write_connection
+from .connection import KernelProgramSettings, folder_notice, write_connection
 from .debugger import guard_debugger
-from .internals import status_topic
 from .threads import report_threads
 
 
@@ -46,5 +45,5 @@ def run(settings: KernelProgramSettings) -> None:
         _show_in_first_cell(app.shell, notice)
     guard_debugger(settings["home"])
     report_threads(settings)
-    report(settings, iopub=iopub_of(settings), topic=status_topic(app.kernel))
+    report(settings)
     app.start()

@@ -36,6 +36,12 @@ class Stream:
         self._session = session
         self._inbox: asyncio.Queue[bytes] = asyncio.Queue()
         self._uncredited = 0
+        self._on_data: Callable[[bytes], None] | None = None
+
+    @property
+    def heard_at(self) -> float:
+        """When the peer last showed that it is there, in seconds since the epoch."""
+        return self._session.heard_at
 
     def write(self, data: bytes, can_wait: bool = False) -> None:
         """Queues bytes. With `can_wait`, they are sent only along with whatever is sent next."""
@@ -51,11 +57,18 @@ class Stream:
     async def read(self) -> bytes:
         """Returns the next bytes, or b"" once the peer has closed the stream."""
         data = await self._inbox.get()
+        self._credit(data)
+        return data
+
+    def listen(self, on_data: Callable[[bytes], None]) -> None:
+        """Has bytes passed to `on_data` as they come. That is two turns sooner than `read`."""
+        self._on_data = on_data
+
+    def _credit(self, data: bytes) -> None:
         self._uncredited += len(data)
         if self._uncredited >= WINDOW_BYTES // 4:
             self._session.send_control(CREDIT, self.number, self._uncredited.to_bytes(4, "big"))
             self._uncredited = 0
-        return data
 
     def close(self) -> None:
         """Closes the stream, after what has been written is sent."""
@@ -76,7 +89,10 @@ class Stream:
 
     def receive(self, kind: int, payload: bytes) -> None:
         """Acts on a data, credit or close frame from the peer."""
-        if kind == DATA and payload:
+        if kind == DATA and self._on_data:
+            self._credit(payload)
+            self._on_data(payload)
+        elif kind == DATA and payload:
             self._inbox.put_nowait(payload)
         elif kind == CREDIT:
             self.window += int.from_bytes(payload, "big")
@@ -109,6 +125,8 @@ class Session:
         self.scratch = scratch
         self.received = 0
         self.connected = False
+        # This is when the peer's last frame came, in seconds since the epoch.
+        self.heard_at = time.time()
         # This is the time since which the peer has had a frame to acknowledge.
         self.unacknowledged_since: float | None = None
         self.on_output: Callable[[], None] = lambda: None
@@ -173,6 +191,7 @@ class Session:
     def receive(self, frame: Frame) -> None:
         """Acts on a frame from the peer. One out of sequence raises a `ProtocolError`."""
         kind, number, payload = frame.type, frame.stream, frame.payload
+        self.heard_at = time.time()
         if kind == ACK:
             self._acknowledge(frame.number)
             if self._congestion.acknowledge(frame.number, time.monotonic()):

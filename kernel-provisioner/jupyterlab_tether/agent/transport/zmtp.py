@@ -2,23 +2,34 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import hashlib
 import hmac
 import json
 import math
-import re
 import uuid
 from collections.abc import Iterator
 from datetime import datetime, timezone
-from typing import Any
+from typing import Any, Callable
 
 GREETING_BYTES = 64
-MORE, LONG = 1, 2
+MORE, LONG, COMMAND = 1, 2, 4
 # A larger message is passed on as it comes.
 HELD_BYTES = 256 * 1024
 DELIMITER = b"<IDS|MSG>"
 DELIMITER_FRAME = bytes([MORE, len(DELIMITER)]) + DELIMITER
-IDENTITY = re.compile(rb"\x08Identity\0\0\0(.)", re.DOTALL)
+# This subscribes to every topic.
+SUBSCRIPTION = bytes([0, 1, 1])
+
+
+def handshake(socket_type: str, identity: bytes = b"") -> bytes:
+    """Returns the greeting of ZMTP 3.0 with no security, and READY."""
+    greeting = b"\xff\0\0\0\0\0\0\0\x01\x7f\x03\0NULL".ljust(GREETING_BYTES, b"\0")
+    ready = b"\x05READY"
+    for name, value in ((b"Socket-Type", socket_type.encode()), (b"Identity", identity)):
+        ready += bytes([len(name)]) + name + len(value).to_bytes(4, "big") + value
+    return greeting + bytes([COMMAND, len(ready)]) + ready
 
 
 def _frame_at(data: bytes | bytearray, at: int) -> tuple[int, int]:
@@ -92,39 +103,86 @@ class MessageRecoverer:
         yield from self._splitter.feed(piece)
 
 
-def identity_in(handshake: bytes) -> bytes:
-    """Returns the ZMQ identity in a client's handshake, or b"" if it has none yet.
+class PeerReader:
+    """Reads a ZMQ peer's handshake, and then gives `take` each message or piece of one.
 
-    Notebooks and scripts give their sockets one. Jupyter's own probes do not.
+    With each piece, it says whether that is the first and the last of its message.
     """
-    match = IDENTITY.search(handshake)
-    name = handshake[match.end() :][: match[1][0]] if match else b""
-    return name if match and len(name) == match[1][0] else b""
+
+    def __init__(
+        self,
+        take: Callable[[bytes, bool, bool], None],
+        on_greeted: Callable[[], None] = lambda: None,
+        most: float = math.inf,
+    ) -> None:
+        self._take = take
+        self._on_greeted: Callable[[], None] | None = on_greeted
+        self._greeting = GREETING_BYTES
+        self._splitter = Splitter(0, most)
+        self._is_first = True
+
+    def feed(self, chunk: bytes) -> None:
+        """Takes the peer's next bytes."""
+        if self._greeting:
+            chunk, self._greeting = chunk[self._greeting :], max(0, self._greeting - len(chunk))
+        for piece in self._splitter.feed(chunk):
+            if self._on_greeted:
+                on_greeted, self._on_greeted = self._on_greeted, None
+                on_greeted()
+            else:
+                is_first, self._is_first = self._is_first, not self._splitter.is_midway
+                self._take(piece, is_first, self._is_first)
 
 
 class Message:
-    """One Jupyter message. Its content is parsed only when asked for, since that may be large."""
+    """One Jupyter message, or the first piece of one. Its parts are parsed only when asked for."""
 
-    def __init__(self, raw: bytes, at: int) -> None:
-        parts = []
-        for _ in range(6):
+    def __init__(self, raw: bytes) -> None:
+        at = raw.index(DELIMITER_FRAME, 0, 1024)
+        # This is the frame before the delimiter, such as a topic.
+        self.prefix = raw[slice(*_frame_at(raw, 0))] if at else b""
+        self.raw = raw = raw[at:]
+        self._frames, at = [], len(DELIMITER_FRAME)
+        for _ in range(5):
             start, at = _frame_at(raw, at)
-            parts.append(memoryview(raw)[start:at])
-        self.type: str = json.loads(bytes(parts[2]))["msg_type"]
-        self.parent: dict[str, Any] = json.loads(bytes(parts[3]))
-        self.metadata: dict[str, Any] = json.loads(bytes(parts[4]))
-        self._content = parts[5]
+            self._frames.append(slice(start, at))
+        self.content_size = at - start
+        self.is_content_whole = at <= len(raw)
+        self.header = self._object(1)
+        self.type: str = self.header["msg_type"]
+
+    @functools.cached_property
+    def parent(self) -> dict[str, Any]:
+        with contextlib.suppress(ValueError):
+            return self._object(2)
+        return {}
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        return self._object(3)
 
     @property
     def content(self) -> dict[str, Any]:
-        return dict(json.loads(str(self._content, errors="replace")))
+        return self._object(4)
+
+    @property
+    def raw_content(self) -> bytes:
+        return self.raw[self._frames[4]]
+
+    def signed_anew(self, key: str) -> bytes:
+        """Returns the message under another id, for a client that may have had it already."""
+        return compose(key, self.type, self.parent, self.raw_content, self.raw[self._frames[3]])
+
+    def _object(self, place: int) -> dict[str, Any]:
+        value = json.loads(self.raw[self._frames[place]].decode(errors="replace"))
+        return value if isinstance(value, dict) else {}
 
     @staticmethod
     def parse(raw: bytes) -> Message | None:
         """Returns the message in these frames, or None if they are no Jupyter message."""
         try:
-            return Message(raw, raw.index(DELIMITER_FRAME, 0, 1024))
-        except (ValueError, LookupError, TypeError):
+            return Message(raw)
+        except (ValueError, LookupError):
             return None
 
 
@@ -132,14 +190,17 @@ def compose(
     key: str,
     kind: str,
     parent: dict[str, Any],
-    content: dict[str, Any],
-    metadata: dict[str, Any] | None = None,
+    content: dict[str, Any] | bytes,
+    metadata: bytes = b"{}",
 ) -> bytes:
     """Returns a message signed like the kernel's. Its id is new, since Jupyter refuses repeats."""
     date = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
     header = {"msg_id": uuid.uuid4().hex, "msg_type": kind, "date": date, "version": "5.3"}
     header.update(session="tether", username="tether")
-    parts = [json.dumps(part).encode() for part in (header, parent, metadata or {}, content)]
+    parts = [
+        part if isinstance(part, bytes) else json.dumps(part).encode()
+        for part in (header, parent, metadata, content)
+    ]
     signature = hmac.new(key.encode(), b"".join(parts), hashlib.sha256).hexdigest() if key else ""
     frames = [signature.encode(), *parts]
     return DELIMITER_FRAME + b"".join(

@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { Progress } from '../../../../protocol/views';
 import type { Limits } from '../../environments/scripts/node-script';
 import type { Gateway } from '../../hosts/ssh/gateway';
+import { journalFiles } from '../../journal/files';
 import type { Endpoint } from '../../model/endpoint';
 import { FailureError, failureOfError } from '../../model/failure';
 import type { Environment } from '../../model/host';
@@ -57,6 +58,8 @@ export interface AllocationOwner {
 /** Submits, watches and cancels one allocation's jobs. Each answer comes back as an event. */
 export class JobController implements Polled {
   progress: Progress | null = null;
+  /** Settles once what an ended job has left on the cluster has been fetched and removed. */
+  cleanedUp = Promise.resolve();
   private readonly preparing = new AbortController();
   private readonly directory: JobDirectory;
   private readonly dialer: ReverseDialer;
@@ -154,8 +157,20 @@ export class JobController implements Polled {
     this.resources.cluster.poller.polled.delete(this);
     this.hasEnded = last.endedAt !== null;
     if (this.hasEnded) {
-      this.directory.cleanUp(last);
+      this.cleanedUp = this.cleanUp(last).catch((error: unknown) =>
+        this.resources.log.warn(`Cannot fetch the journal of ${last.tag}: ${messageOf(error)}`)
+      );
     }
+  }
+
+  /** An agent that ended with no service has stored its journal, which must not go with the rest. */
+  private async cleanUp(last: AllocationRecord): Promise<void> {
+    const { cluster, writer } = this.resources;
+    if (last.firstAgentAt !== null) {
+      const { fromNode } = journalFiles(writer.folder.location);
+      await schedulerOf(last.profile).fetchJournal?.(cluster.host, this.handle(last.tag), fromNode);
+    }
+    await this.directory.cleanUp(last);
   }
 
   /**

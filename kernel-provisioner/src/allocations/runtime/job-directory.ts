@@ -4,6 +4,7 @@ import path from 'node:path';
 import { placeFile } from '../../hosts/commands';
 import type { Gateway } from '../../hosts/ssh/gateway';
 import type { RemoteHelper } from '../../hosts/ssh/remote-helper';
+import { journalFiles } from '../../journal/files';
 import type { Endpoint } from '../../model/endpoint';
 import type { Relay } from '../../transport/relay';
 import { CoalescedTask } from '../../util/async';
@@ -24,8 +25,8 @@ export interface JobDirectory {
   prepare(): Promise<Endpoint>;
   /** Brings the job's output into the allocation's own folder, if it can. */
   fetchOutput(): Promise<void>;
-  /** Removes what is of no use once the allocation has ended. */
-  cleanUp(record: AllocationRecord): void;
+  /** Once the allocation has ended, fetches any journal that its agent has left, and removes the rest. */
+  cleanUp(record: AllocationRecord): Promise<void>;
 }
 
 /** The allocation's own folder, for nodes that share this host's home. */
@@ -38,7 +39,7 @@ export function localJobDirectory(writer: FolderWriter, endpoint: Endpoint): Job
     paths: writer.folder,
     prepare: () => write.run().then(() => endpoint),
     fetchOutput: () => Promise.resolve(),
-    cleanUp: () => undefined
+    cleanUp: () => Promise.resolve()
   };
 }
 
@@ -73,7 +74,11 @@ export class RemoteJobDirectory implements JobDirectory {
     return this.fetch().catch(() => undefined);
   }
 
-  cleanUp({ submissions }: AllocationRecord): void {
+  async cleanUp({ submissions, firstAgentAt }: AllocationRecord): Promise<void> {
+    if (firstAgentAt !== null) {
+      const { fromNode } = journalFiles(this.writer.folder.location);
+      await this.gateway.download(journalFiles(this.paths.location).fromNode, fromNode);
+    }
     if (this.prepared || submissions[0]?.jobs.length) {
       const remove = `rm -rf ${quoteFile(this.paths.location)}`;
       this.gateway.run(['bash', '--norc', '-c', remove]).catch(() => undefined);

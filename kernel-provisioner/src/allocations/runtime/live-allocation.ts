@@ -38,7 +38,8 @@ export class LiveAllocation {
 
   constructor(
     private readonly owner: AllocationOwner,
-    private readonly resources: AllocationResources
+    private readonly resources: AllocationResources,
+    private readonly onJournal: (message: Extract<AgentMessage, { type: 'journal' }>) => void
   ) {
     this.metrics = new Metrics(owner.allocation.usageTotals);
     this.jobs = new JobController(owner, resources);
@@ -136,6 +137,8 @@ export class LiveAllocation {
       case 'busy':
       case 'load':
         return agent === this.head ? this.metrics.take(message) : undefined;
+      case 'journal':
+        return agent === this.head ? this.onJournal(message) : undefined;
       case 'remark':
         this.lastRemark = { text: message.text, until: Date.now() + REMARK_MS };
         return this.resources.writer.note(message.text);

@@ -1,9 +1,14 @@
 import { randomUUID } from 'node:crypto';
+import { createWriteStream } from 'node:fs';
+import fs from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
 import type { LoginView, Question } from '../../../../protocol/views';
 import type { FailureError } from '../../model/failure';
 import type { CommandResult, Environment, Host } from '../../model/host';
 import { UserError } from '../../util/errors';
+import { sizeOf } from '../../util/files';
+import { quoteFile } from '../../util/shell';
 import { COMMAND_MS } from '../commands';
 import { Login, PermanentLoginError } from './login';
 import { sshOptions } from './options';
@@ -154,6 +159,24 @@ export class Gateway implements Host {
     clearTimeout(timer);
     const next = (await channel.outcome).offset;
     return bytes && next !== undefined ? { bytes, offset: next } : undefined;
+  }
+
+  /** Copies a file from there to a private one here, unless it is missing or empty. */
+  async download(file: string, target: string): Promise<void> {
+    const command = ['bash', '--norc', '-c', `f=${quoteFile(file)}; [ ! -e "$f" ] || cat "$f"`];
+    const channel = (await this.connect()).open({ task: 'run', command, env: {} });
+    const draft = `${target}.draft`;
+    try {
+      await pipeline(channel.end(), createWriteStream(draft, { mode: 0o600 }));
+      if ((await channel.outcome).code !== 0) {
+        throw new UserError(`${file} on ${this.destination} cannot be read.`);
+      }
+      if (await sizeOf(draft)) {
+        await fs.rename(draft, target);
+      }
+    } finally {
+      await fs.rm(draft, { force: true });
+    }
   }
 
   private async logIn(): Promise<RemoteHelper> {

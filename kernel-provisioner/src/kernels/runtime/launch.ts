@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import os from 'node:os';
 import type { LaunchRequest } from '../../../../protocol/requests';
+import type { RunProgress } from '../../../../protocol/views';
 import { pickVariables, schedulerEnvironment } from '../../allocations/runtime/clusters';
 import { newAllocation } from '../../allocations/state/record';
 import type { Secrets } from '../../allocations/store/folder';
@@ -15,6 +16,8 @@ import { newKernel, type Records } from '../state/record';
 export interface Launch extends LaunchRequest {
   /** For `doctor`, a smaller profile than the one of that name. */
   trial?: Profile;
+  /** For a batch job, its notebook. */
+  run?: RunProgress;
 }
 
 /** A new kernel's records and secrets. Of Jupyter's variables, they keep only those that are needed. */
@@ -49,7 +52,8 @@ export async function draftKernel(
       client: holder?.kind ?? 'server',
       notebook,
       isCheckup: trial !== undefined,
-      isOffered: !holder
+      isOffered: !holder && !request.run,
+      ...(request.run && { run: request.run })
     },
     now
   );

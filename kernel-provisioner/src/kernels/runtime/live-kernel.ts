@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream';
 import { isDeepStrictEqual } from 'node:util';
-import type { SignalName } from '../../../../protocol/link';
+import type { ServiceMessage, SignalName } from '../../../../protocol/link';
 import type { Holder } from '../../../../protocol/requests';
 import type {
   AllocationOwner,
@@ -9,6 +9,7 @@ import type {
 import { LiveAllocation } from '../../allocations/runtime/live-allocation';
 import type { AllocationRecord } from '../../allocations/state/record';
 import type { Secrets } from '../../allocations/store/folder';
+import { JournalCopier } from '../../journal/copier';
 import { CoalescedTask, waitAtMost } from '../../util/async';
 import { Batcher } from '../../util/batcher';
 import { messageOf, UserError } from '../../util/errors';
@@ -44,6 +45,7 @@ export class LiveKernel implements AllocationOwner {
   private markGone = (): void => undefined;
   private readonly gone = new Promise<void>(resolve => (this.markGone = resolve));
   private readonly saver: RecordSaver;
+  private readonly copier: JournalCopier;
   private readonly events = new Batcher<AnyEvent>(events => this.step(events));
   private readonly liveness = new ClientLiveness();
   private readonly leaseCheck = new CoalescedTask(() => this.keepLease());
@@ -55,7 +57,18 @@ export class LiveKernel implements AllocationOwner {
     readonly resources: KernelResources
   ) {
     this.saver = new RecordSaver(resources.writer, resources.lease);
-    this.liveAllocation = new LiveAllocation(this, resources);
+    this.liveAllocation = new LiveAllocation(this, resources, ({ taken, last }) => {
+      resources.proxy.requests.confirm(taken, last);
+      void this.copier.run();
+    });
+    this.copier = new JournalCopier(resources.writer.folder.location, {
+      open: name => {
+        const { links, head } = this.liveAllocation;
+        return this.isLinked ? links.open(head, name) : undefined;
+      },
+      copied: position => this.tell({ type: 'copied', ...position }),
+      attempt: write => resources.writer.attempt(write)
+    });
   }
 
   get allocation(): AllocationRecord {
@@ -81,15 +94,18 @@ export class LiveKernel implements AllocationOwner {
 
   /** Whether a change of service would cost it nothing now. */
   get canHandOver(): boolean {
-    const { writer, proxy } = this.resources;
+    const { writer } = this.resources;
     const isSubmitting = this.allocation.submissions.some(({ phase }) => phase === 'intended');
-    const isQuiet = !this.status.busy && this.traffic.isQuiet && !proxy.mayHoldCells;
+    const isQuiet = !this.status.busy && this.traffic.isQuiet;
     const isSaved = this.saver.isIdle && writer.isIdle && !writer.error;
     return isQuiet && isSaved && !isSubmitting && stateOf(this.records) !== 'reconnecting';
   }
 
   /** Gives Jupyter's sockets a kernel process: the first, or the next. */
-  async launch(key: string, holder: Holder | null): Promise<void> {
+  async launch(key: string, holder: Holder | null, isRestart: boolean): Promise<void> {
+    if (isRestart) {
+      this.noteDropped(this.resources.proxy.dropCellsNow(this.secrets.key));
+    }
     if (key !== this.secrets.key) {
       this.secrets = { ...this.secrets, key };
       await this.resources.writer.folder.writeSecrets(this.secrets);
@@ -132,12 +148,26 @@ export class LiveKernel implements AllocationOwner {
 
   /** An interrupt also drops the cells that wait for the kernel. Jupyter sends one before a restart. */
   async signal(signal: SignalName): Promise<void> {
-    const { proxy, writer } = this.resources;
+    const { proxy } = this.resources;
+    const dropping = signal === 'SIGINT' ? proxy.dropCells(this.secrets.key) : undefined;
     this.dispatch({ type: 'signal', signal });
-    const count = signal === 'SIGINT' && (await proxy.abortCells(this.secrets.key));
+    const count = await dropping;
     if (count) {
-      writer.note(`Cells that were waiting for the kernel and will not run: ${count}.`);
+      this.noteDropped(count);
+      await waitAtMost(SAVE_MS, proxy.queue.save());
     }
+  }
+
+  /** Gives the kernel's agent a message, if it has a session. */
+  tell(message: ServiceMessage): void {
+    this.liveAllocation.links.send(this.liveAllocation.head, message);
+  }
+
+  /** Brings the queue and the journal on disk up to date, unless the home or the link is slow. */
+  freshenExecutions(): Promise<void> {
+    const copied = this.records.kernel.isJournaled && this.copier.run(true);
+    const saved = Promise.resolve(copied).then(() => this.resources.proxy.queue.save());
+    return waitAtMost(SAVE_MS, saved);
   }
 
   /** A connection to the engine's web pages. */
@@ -166,6 +196,28 @@ export class LiveKernel implements AllocationOwner {
   /** Settles once the records and the logs so far are on disk, or have failed. */
   async written(): Promise<void> {
     await Promise.all([this.saver.settled(), this.resources.writer.logsWritten()]);
+  }
+
+  /** Settles once a kernel that has gone has written all its files. */
+  async finished(): Promise<void> {
+    const { jobs } = this.liveAllocation;
+    await Promise.all([this.written(), this.copier.settled(), this.resources.proxy.queue.save()]);
+    await jobs.cleanedUp;
+  }
+
+  /** Whether its agent can be heard. One that is leaving still hands its journal over. */
+  private get isLinked(): boolean {
+    const { links, head } = this.liveAllocation;
+    const link = this.allocation.agents[head]?.link;
+    return (link === 'up' || link === 'leaving') && links.has(head);
+  }
+
+  private noteDropped(count: number): void {
+    if (count) {
+      this.resources.writer.note(
+        `Cells that were waiting for the kernel and will not run: ${count}.`
+      );
+    }
   }
 
   /** What the reducers must know before these events. */
@@ -245,6 +297,7 @@ export class LiveKernel implements AllocationOwner {
       await writer.attempt(() => lease.renew());
     } else if (!this.isGone) {
       this.dispose();
+      this.resources.proxy.queue.abandon();
       this.resources.onGone(this.records);
     }
   }
@@ -255,6 +308,9 @@ export class LiveKernel implements AllocationOwner {
     this.traffic = { bytes: proxy.traffic, isQuiet: proxy.traffic === this.traffic.bytes };
     void this.leaseCheck.run();
     proxy.repair();
+    if (this.copier.isBehind) {
+      void this.copier.run();
+    }
     this.checkHolder();
     const { process, hasBeenReady } = this.records.kernel;
     const names = process?.report && !process.exit ? [KERNEL] : [];
@@ -263,7 +319,7 @@ export class LiveKernel implements AllocationOwner {
     this.dispatch({ type: 'tick', busy: metrics.takeBusy(), working, demand: metrics.load });
   }
 
-  /** Joins Jupyter's connections to the kernel while it is ready and linked, and holds them otherwise. */
+  /** Lets requests through to the kernel while it is ready and linked, and holds them otherwise. */
   private updateProxy(): void {
     const { proxy } = this.resources;
     const { links, head } = this.liveAllocation;
@@ -271,7 +327,8 @@ export class LiveKernel implements AllocationOwner {
     if (!isReady || this.allocation.agents[head]?.link !== 'up' || !links.has(head)) {
       proxy.hold();
     } else if (!proxy.isOpen) {
-      void proxy.open(port => links.open(head, `socket:k-${port}`), client === 'server');
+      const dial = (port: number) => links.open(head, `socket:k-${port}`);
+      proxy.open({ dial, isForServer: client === 'server' });
     }
   }
 

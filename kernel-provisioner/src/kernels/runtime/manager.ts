@@ -2,32 +2,38 @@ import { randomBytes } from 'node:crypto';
 import os from 'node:os';
 import path from 'node:path';
 import type { Logger } from 'pino';
-import type { Hello, SignalName } from '../../../../protocol/link';
+import type { Hello, ServiceMessage, SignalName } from '../../../../protocol/link';
 import type { Holder, NotebookSession } from '../../../../protocol/requests';
 import type { Clusters } from '../../allocations/runtime/clusters';
 import type { AllocationRecord } from '../../allocations/state/record';
 import type { Secrets } from '../../allocations/store/folder';
 import { FolderWriter } from '../../allocations/store/writer';
 import { ArchiveFolder } from '../../environments/shipping/cache';
+import { journalFiles } from '../../journal/files';
 import { schedulers } from '../../plugins';
 import { kernelspecOf } from '../../profiles/kernelspecs';
 import type { Connection } from '../../transport/connection';
 import type { AgentAcceptor } from '../../transport/listener';
 import type { Listeners } from '../../transport/listeners';
 import { listenOptionsOf } from '../../transport/ports';
-import { KeyedQueue } from '../../util/async';
+import { KeyedQueue, waitAtMost } from '../../util/async';
 import { codeOf, messageOf, NotFoundError, UserError, writeErrorMessage } from '../../util/errors';
-import { ZmqProxy } from '../../zmq-proxy/proxy';
+import { CellQueue, readCells, type WaitingCell } from '../../zmq-proxy/cell-queue';
+import { checkSocketPrefix, ZmqProxy } from '../../zmq-proxy/proxy';
 import { advance } from '../state/advance';
 import type { AnyEvent } from '../state/events';
 import type { Records } from '../state/record';
 import { writeRecords } from '../store/records';
 import type { KernelFolders } from '../store/folders';
 import { viewProcess, type ProcessView } from '../views/process';
+import { KernelExecutions } from './executions';
 import { draftKernel, type Launch } from './launch';
 import { LiveKernel, type KernelResources } from './live-kernel';
 import { Ownership, type TakeoverRule } from './ownership';
 import { KernelRepository } from './repository';
+
+/** A reader waits this long for the journal of a job that has just ended to come from the cluster. */
+const FINISH_MS = 60_000;
 
 /** A kernel that a Jupyter server has left, or may yet, as the next server needs to know it. */
 export interface Adoptable {
@@ -43,19 +49,20 @@ export interface Adoptable {
 
 type OwnResources = Pick<
   KernelResources,
-  'lease' | 'proxy' | 'endpoint' | 'relay' | 'callerEnvironment'
+  'lease' | 'proxy' | 'writer' | 'endpoint' | 'relay' | 'callerEnvironment'
 >;
 
 /** Creates kernels, takes them over from other services, and holds those that this one looks after. */
 export class KernelManager implements AgentAcceptor {
   readonly repository: KernelRepository;
+  readonly executions: KernelExecutions;
   private readonly live = new Map<string, LiveKernel>();
   private readonly cache: ArchiveFolder;
   private readonly ownership: Ownership;
   /** A kernel is created, taken over and let go one step at a time. */
   private readonly changes = new KeyedQueue();
-  /** How many kernels have gone and are still writing their files. */
-  private finishing = 0;
+  /** The kernels that have gone and are still writing their files. */
+  private readonly finishing = new Map<LiveKernel, Promise<unknown>>();
 
   constructor(
     private readonly folders: KernelFolders,
@@ -65,6 +72,14 @@ export class KernelManager implements AgentAcceptor {
     private readonly log: Logger
   ) {
     this.repository = new KernelRepository(folders, clusters, this.live);
+    this.executions = new KernelExecutions(folders, {
+      freshen: async id => {
+        await this.live.get(id)?.freshenExecutions();
+        await waitAtMost(FINISH_MS, this.finished(id));
+        return this.repository.get(id);
+      },
+      waitingCells: id => this.live.get(id)?.resources.proxy.queue.cells
+    });
     this.ownership = new Ownership(folders, clusters, place.lessee);
     this.cache = new ArchiveFolder(folders.archives, async () =>
       (await this.repository.unended()).flatMap(({ allocation }) => allocation.shipment?.file ?? [])
@@ -72,12 +87,36 @@ export class KernelManager implements AgentAcceptor {
   }
 
   get isIdle(): boolean {
-    return this.live.size === 0 && this.finishing === 0;
+    return this.live.size === 0 && this.finishing.size === 0;
   }
 
   /** Whether a change of service would cost no kernel anything now. */
   get canHandOver(): boolean {
-    return this.finishing === 0 && [...this.live.values()].every(kernel => kernel.canHandOver);
+    return !this.finishing.size && this.liveKernels.every(kernel => kernel.canHandOver);
+  }
+
+  /** Those that this service looks after. */
+  get liveKernels(): LiveKernel[] {
+    return [...this.live.values()];
+  }
+
+  /** Whether some work would wait for ever if this service died and no one started another. */
+  get isNeeded(): boolean {
+    return this.liveKernels.some(
+      ({ records, resources }) =>
+        records.kernel.run ?? (!resources.proxy.isOpen && resources.proxy.queue.hasWork)
+    );
+  }
+
+  /** Call before a handover. It takes no more cells, and saves those that it has. */
+  async drain(): Promise<void> {
+    await Promise.all(this.liveKernels.map(({ resources }) => resources.proxy.drain()));
+  }
+
+  /** Settles once a kernel that has gone has all its files. */
+  async finished(id: string): Promise<void> {
+    const own = [...this.finishing].filter(([kernel]) => kernel.records.kernel.id === id);
+    await Promise.all(own.map(([, finished]) => finished));
   }
 
   /** An agent that is refused ends its job. So where its kernel may live, it is merely hung up on. */
@@ -121,14 +160,16 @@ export class KernelManager implements AgentAcceptor {
       request.restart || (holder && holder.id === request.holder?.id)
         ? await this.obtain(id, 'if-free')
         : await this.changes.run(id, () => this.create(id, request));
-    await kernel?.launch(request.key, request.holder);
+    await kernel?.launch(request.key, request.holder, request.restart);
     return this.socketPrefix((await this.repository.get(id)).allocation);
   }
 
   /** The kernels that Jupyter servers have launched, newest first. */
   async adoptable(): Promise<Adoptable[]> {
     const found = (await this.repository.unended())
-      .filter(({ kernel, allocation }) => kernel.client === 'server' && !allocation.ending)
+      .filter(
+        ({ kernel, allocation }) => kernel.client === 'server' && !kernel.run && !allocation.ending
+      )
       .sort((a, b) => b.kernel.createdAt - a.kernel.createdAt);
     return Promise.all(
       found.map(async records => {
@@ -233,14 +274,18 @@ export class KernelManager implements AgentAcceptor {
       return undefined;
     }
     const folder = this.folders.folder(id);
-    const [kept, sources] = await Promise.all([folder.readSecrets(), folder.logs.sources()]);
+    const [kept, sources, cells] = await Promise.all([
+      folder.readSecrets(),
+      folder.logs.sources(),
+      readCells(journalFiles(folder.location).queue)
+    ]);
     // With no secrets, it ended while its record could not be saved. Its agents are not let back in.
     const secrets = kept ?? { link: randomBytes(32).toString('hex'), key: '', engine: {} };
-    const proxy = new ZmqProxy(this.socketPrefix(records.allocation), true);
-    await proxy.bind();
-    const kernel = this.activate(records, secrets, sources, {
+    const own = this.openFolder(records, sources, cells);
+    await own.proxy.bind();
+    const kernel = this.activate(records, secrets, {
       lease,
-      proxy,
+      ...own,
       ...ports,
       callerEnvironment: {}
     });
@@ -259,7 +304,7 @@ export class KernelManager implements AgentAcceptor {
     }
     const { records, secrets } = await draftKernel(id, request);
     const { allocation } = records;
-    const proxy = new ZmqProxy(this.socketPrefix(allocation), false);
+    checkSocketPrefix(this.socketPrefix(allocation));
     const folder = this.folders.folder(allocation.id);
     const lease = this.ownership.leaseOf(allocation.id);
     const ports = await this.openPorts(allocation);
@@ -275,7 +320,28 @@ export class KernelManager implements AgentAcceptor {
       this.repository.forget(id);
     }
     const callerEnvironment = request.environment;
-    return this.activate(records, secrets, ['job'], { lease, proxy, ...ports, callerEnvironment });
+    const own = this.openFolder(records, ['job']);
+    return this.activate(records, secrets, { lease, ...own, ...ports, callerEnvironment });
+  }
+
+  /** A kernel that is taken over has the `cells` that the last service left, and callers that are dialling. */
+  private openFolder(
+    { kernel: { id, isJournaled = false }, allocation }: Records,
+    sources: string[],
+    cells?: WaitingCell[]
+  ): Pick<OwnResources, 'writer' | 'proxy'> {
+    const folder = this.folders.folder(allocation.id);
+    const writer = new FolderWriter(folder, sources, this.log);
+    const queue = new CellQueue(journalFiles(folder.location).queue, cells ?? [], write =>
+      writer.attempt(write)
+    );
+    const tell = (message: ServiceMessage) => this.live.get(id)?.tell(message);
+    const prefix = this.socketPrefix(allocation);
+    checkSocketPrefix(prefix);
+    return {
+      writer,
+      proxy: new ZmqProxy(prefix, cells !== undefined, { queue, isJournaled, tell })
+    };
   }
 
   private async openPorts({
@@ -287,25 +353,21 @@ export class KernelManager implements AgentAcceptor {
     return { endpoint, relay: ssh ? this.listeners.relay(ssh, options, endpoint) : undefined };
   }
 
-  private activate(
-    records: Records,
-    secrets: Secrets,
-    sources: string[],
-    own: OwnResources
-  ): LiveKernel {
+  private activate(records: Records, secrets: Secrets, own: OwnResources): LiveKernel {
     const { id } = records.kernel;
-    const writer = new FolderWriter(this.folders.folder(records.allocation.id), sources, this.log);
     const kernel: LiveKernel = new LiveKernel(records, secrets, {
       ...own,
-      writer,
       cache: this.cache,
       log: this.log,
       cluster: this.clusters.of(records.allocation),
       onGone: last => {
         this.live.delete(id);
-        this.repository.remember(last, [...writer.sources]);
-        this.finishing++;
-        void this.changes.run(id, () => kernel.written()).then(() => this.finishing--);
+        this.repository.remember(last, [...own.writer.sources]);
+        const finished = this.changes.run(id, () => kernel.finished());
+        this.finishing.set(
+          kernel,
+          finished.finally(() => this.finishing.delete(kernel))
+        );
       }
     });
     this.live.set(id, kernel);

@@ -16,6 +16,8 @@ export const KEPT_MS = 30 * DAY_MS;
 export const KEPT_COUNT = 200;
 /** A kernel that has just ended is kept however many there are, since a script may yet ask about it. */
 const FRESH_MS = 3600 * 1000;
+/** A notebook's outputs are looked for in so many of its kernels. */
+const KERNELS_OF_NOTEBOOK = 5;
 /** On a slow home, a listing waits this long, and then goes by what was last read. */
 const SCAN_MS = 3000;
 
@@ -71,6 +73,15 @@ export class KernelRepository {
     return (await this.ids())
       .flatMap(id => this.liveView(id) ?? this.stored.get(id)?.view ?? [])
       .sort((a, b) => b.createdAt - a.createdAt);
+  }
+
+  /** The ids of a notebook's last kernels, oldest first. */
+  async ofNotebook(file: string): Promise<string[]> {
+    const own = (await this.views()).filter(({ notebook }) => notebook === file);
+    return own
+      .slice(0, KERNELS_OF_NOTEBOOK)
+      .map(({ id }) => id)
+      .reverse();
   }
 
   async view(id: string): Promise<KernelView | undefined> {

@@ -13,7 +13,8 @@ const KERNELS_OWN: Record<KernelEvent['type'], true> = {
   stop: true,
   'given-up': true,
   holder: true,
-  session: true
+  session: true,
+  'run-progress': true
 };
 
 /** Whether the allocation's reducer takes this event. The kernel's sees them all. */

@@ -21,7 +21,8 @@ const runsOnThisHost = (profile: Profile) =>
 
 /** How many seconds the kernel may be idle with no holder. An agent with no link goes by it too. */
 export function detachedTimeout({ kernel, allocation: { profile } }: Records): number {
-  const isCheap = !kernel.isOffered && (runsOnThisHost(profile) || kernel.client === 'script');
+  const isCheap =
+    !kernel.isOffered && !kernel.run && (runsOnThisHost(profile) || kernel.client === 'script');
   return profile.detached_timeout ?? (isCheap ? 60 : 3600);
 }
 
@@ -83,7 +84,7 @@ export function releaseIfUnused(step: KernelStep, busy: boolean): void {
   // A place in the queue costs nothing, and may have taken all night. No one comes back for a script's.
   const isQueued =
     allocation.submissions.length > 0 && !record.hasBeenReady && record.client === 'server';
-  if (isQueued || (record.holder && !isUnclaimed(record))) {
+  if (isQueued || record.run || (record.holder && !isUnclaimed(record))) {
     record.idleSince = null;
     return;
   }

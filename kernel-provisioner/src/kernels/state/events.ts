@@ -13,7 +13,8 @@ export type KernelEvent =
   /** Jupyter has dropped the kernel, after too many crashes in a row. */
   | { type: 'given-up' }
   | { type: 'holder'; holder: Holder | null }
-  | { type: 'session'; session: NotebookSession };
+  | { type: 'session'; session: NotebookSession }
+  | { type: 'run-progress'; done: number };
 
 /** Anything that can change a kernel's record or its allocation's. */
 export type AnyEvent = KernelEvent | AllocationEvent;

@@ -1,5 +1,6 @@
 /** The record of one kernel. Times are milliseconds since the epoch. */
 import type { Holder, NotebookSession } from '../../../../protocol/requests';
+import type { RunProgress } from '../../../../protocol/views';
 import type { AllocationRecord, OutlivedFailure, Process } from '../../allocations/state/record';
 
 /** The name of a kernel's process in messages to and from its agent, and of its log. */
@@ -19,11 +20,15 @@ export interface KernelRequest {
   isCheckup: boolean;
   /** Whether it was started with no notebook, which is to come for it later. */
   isOffered: boolean;
+  /** Set if it is there to run one notebook as a batch job. */
+  run?: RunProgress;
 }
 
 /** All that is known of one kernel: its process, and who uses it. It ends with its allocation. */
 export interface KernelRecord extends KernelRequest {
   createdAt: number;
+  /** Whether its agent keeps a journal, which that of an earlier release does not. */
+  isJournaled?: boolean;
   holder: Holder | null;
   session: NotebookSession | null;
   /** Since when it has had no holder and no work. */
@@ -50,6 +55,7 @@ export function newKernel(request: KernelRequest, now: number): KernelRecord {
   return {
     ...request,
     createdAt: now,
+    isJournaled: true,
     holder: null,
     session: null,
     idleSince: null,

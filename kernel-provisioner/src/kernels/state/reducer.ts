@@ -41,6 +41,9 @@ function fold(step: KernelStep, event: AnyEvent): void {
     case 'session':
       record.session = event.session;
       return;
+    case 'run-progress':
+      record.run &&= { ...record.run, done: event.done };
+      return;
     case 'agent-joined':
       return event.fresh ? repeatStart(step, agentKey(event.submission, event.index)) : undefined;
     case 'process':

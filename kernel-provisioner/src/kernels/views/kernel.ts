@@ -90,7 +90,7 @@ export function viewKernel(records: Records, logs: string[], status?: LiveStatus
     isCheckup: kernel.isCheckup,
     remark: status?.remark ?? null,
     stoppedByUser: ending?.asked ?? false,
-    detached: !ending && !kernel.holder,
+    detached: !ending && !kernel.holder && !kernel.run,
     releaseAt: ending ? null : releaseAt(records),
     wait: ending ? null : (waiting?.wait ?? null),
     progress: (state === 'queued' && status?.progress) || null,
@@ -115,6 +115,7 @@ export function viewKernel(records: Records, logs: string[], status?: LiveStatus
     bill: billOf(allocation, kernel.crash),
     changes: allocation.changes,
     isUnclaimed: !ending && isUnclaimed(kernel),
+    ...(kernel.run && { run: kernel.run }),
     startedAt: allocation.startedAt,
     logs: inOrder([...logs, ...clusterLogsOf(allocation).keys()])
   };

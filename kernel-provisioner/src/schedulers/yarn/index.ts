@@ -9,7 +9,7 @@ import { fetchLog } from './logs';
 import { checkOptions } from './options';
 import { preflight } from './preflight';
 import { findApplications, hasEnded, query } from './query';
-import { ENDPOINT_FILE } from './script';
+import { ENDPOINT_FILE, journalBeside } from './script';
 import { MASTER_MEMORY, submit } from './submit';
 
 /** An application whose agent has left ends by itself, and is then on record as a success. */
@@ -70,6 +70,15 @@ async function announce(host: Host, { tag }: JobHandle, endpoint: Endpoint): Pro
   await callBridge(host, 'replace', { path, text: `${JSON.stringify(endpoint)}\n` });
 }
 
+async function fetchJournal(host: Host, { tag }: JobHandle, file: string): Promise<void> {
+  const path = journalBeside((await hadoopConfigOf(host)).staging(tag));
+  await callBridge(host, 'download', { path, file });
+  // A store that the job's end has cut short leaves a file of the second name.
+  for (const each of [path, `${path}._COPYING_`]) {
+    await callBridge(host, 'delete', { path: each });
+  }
+}
+
 /** Runs the kernel and each worker in a container of one YARN application. */
 export const yarn: Scheduler = {
   label: 'YARN',
@@ -91,6 +100,7 @@ export const yarn: Scheduler = {
   check: checkOptions,
   identify: async host => (await hadoopConfigOf(host)).managers.toSorted().join(' '),
   announce,
+  fetchJournal,
   preflight,
   listQueues,
   submit,

@@ -9,9 +9,10 @@ import { findApplications, hasEnded } from './query';
 /** Removes the staging folders of ended applications. One with no application stays, since it may be another cluster's. */
 async function removeOldStaging(host: Host): Promise<void> {
   const config = await hadoopConfigOf(host);
-  const tags = (await callBridge(host, 'list', { path: config.staging('') })).map(
-    ({ name = '' }) => name
-  );
+  // The names with a dot are journals, which wait for a service to fetch them.
+  const tags = (await callBridge(host, 'list', { path: config.staging('') }))
+    .map(({ name = '' }) => name)
+    .filter(name => !name.includes('.'));
   const handles = tags.map(tag => ({ tag, ids: [] }));
   for (const [tag, application] of tags.length ? await findApplications(host, handles) : []) {
     if (tags.includes(tag) && hasEnded(application)) {

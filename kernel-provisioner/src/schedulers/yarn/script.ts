@@ -17,14 +17,18 @@ export TETHER_SCRATCH=$PWD
 tether_shipped=$PWD/environment
 `;
 
-/** The command with which the agent reads it, taken down before the profile changes any variable. */
-function lookup(staging: string): string {
+/** Where an agent with no service stores its journal. That is beside the staging folder, which goes with the job. */
+export const journalBeside = (staging: string) => `${staging}.journal`;
+
+/** The agent's commands to read the one and store the other, taken down before the profile changes any variable. */
+function fileCommands(staging: string): string {
   return `
-TETHER_LOOKUP=$(printf '%q ' env HADOOP_USER_NAME="\${HADOOP_USER_NAME:-$USER}" \\
+tether_fs=$(printf '%q ' env HADOOP_USER_NAME="\${HADOOP_USER_NAME:-$USER}" \\
   "$JAVA_HOME/bin/java" -Xmx64m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData \\
   -XX:CompressedClassSpaceSize=64m -XX:ReservedCodeCacheSize=32m -cp "$CLASSPATH" \\
-  org.apache.hadoop.fs.FsShell -cat ${quote(`${staging}/${ENDPOINT_FILE}`)})
-export TETHER_LOOKUP`;
+  org.apache.hadoop.fs.FsShell -D fs.permissions.umask-mode=077)
+export TETHER_LOOKUP="$tether_fs -cat $(printf %q ${quote(`${staging}/${ENDPOINT_FILE}`)})"
+export TETHER_STORE_JOURNAL="$tether_fs -put -f - $(printf %q ${quote(journalBeside(staging))})"`;
 }
 
 /**
@@ -37,7 +41,7 @@ export function containerScript(
 ): string {
   return [
     CONTAINER_LINES,
-    lookup(staging),
+    fileCommands(staging),
     'export TETHER_HOST=$NM_HOST',
     'tether_job=$CONTAINER_ID tether_index=${TETHER_INDEX:-0} tether_peers=1',
     `tether_cores=${size.cores} tether_memory=${memory}`,

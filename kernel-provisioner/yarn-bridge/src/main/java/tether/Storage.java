@@ -8,6 +8,9 @@ import java.io.InputStream;
 import java.io.InterruptedIOException;
 import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Paths;
+import java.nio.file.StandardCopyOption;
 import java.util.UUID;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
@@ -45,6 +48,9 @@ final class Storage {
         return;
       case "upload":
         place(fs, path, out -> copy(request.text("file"), out, rows));
+        return;
+      case "download":
+        download(fs, path, request.text("file"));
         return;
       case "touch":
         fs.setTimes(path, System.currentTimeMillis(), -1);
@@ -107,6 +113,24 @@ final class Storage {
     } finally {
       Thread.interrupted();
       fs.delete(draft, false);
+    }
+  }
+
+  /** The local file appears whole, and only if the path is there. */
+  private static void download(FileSystem fs, Path path, String file) throws IOException {
+    if (!fs.exists(path)) {
+      return;
+    }
+    java.nio.file.Path target = Paths.get(file);
+    // Only its owner can read a temporary file.
+    java.nio.file.Path draft = Files.createTempFile(target.getParent(), "draft-", "");
+    try (InputStream in = fs.open(path)) {
+      try (OutputStream out = Files.newOutputStream(draft)) {
+        IOUtils.copyBytes(in, out, CHUNK, false);
+      }
+      Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
+    } finally {
+      Files.deleteIfExists(draft);
     }
   }
 

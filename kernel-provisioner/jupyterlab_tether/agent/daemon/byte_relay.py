@@ -1,20 +1,18 @@
-"""Relays connections to the engine's web pages, which are served on a private unix socket."""
+"""Relays a link stream to the engine's pages, or to the kernel's control or heartbeat socket."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
 
-from ..common.program import PAGES_SOCKET
 from ..process.child import chunks
 from ..transport.session import Stream
 
 BACKLOG_BYTES = 2**20
 
 
-async def relay(home: str, stream: Stream) -> None:
-    """Copies bytes both ways between a link stream and the pages' socket, until either closes."""
-    stream.is_background = True
+async def relay(path: str, stream: Stream) -> None:
+    """Copies bytes both ways between a link stream and a socket, until either closes."""
 
     async def feed(writer: asyncio.StreamWriter) -> None:
         with contextlib.suppress(OSError), contextlib.closing(writer):
@@ -23,13 +21,13 @@ async def relay(home: str, stream: Stream) -> None:
                 await writer.drain()
 
     with contextlib.suppress(OSError), contextlib.closing(stream):
-        reader, writer = await asyncio.open_unix_connection(f"{home}/{PAGES_SOCKET}")
+        reader, writer = await asyncio.open_unix_connection(path)
         with contextlib.closing(writer):
             feeding = asyncio.ensure_future(feed(writer))
             try:
                 async for chunk in chunks(reader):
                     stream.write(chunk)
-                    # Unlike the kernel's output, a page can wait for the link.
+                    # Unlike the kernel's output, this can wait for the link.
                     while stream.spool.size > BACKLOG_BYTES and not stream.closing:
                         await asyncio.sleep(0.02)
             finally:

@@ -1,0 +1,230 @@
+"""Stands between the service's shell, stdin and iopub streams and the kernel, and journals all."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import functools
+import time
+from collections.abc import Iterator
+from typing import Any, Callable
+
+from ..common.kernel_ports import PORTS
+from ..common.program import Settings
+from ..common.protocol import AgentMessage, ClientMessage
+from ..journal.journal import now
+from ..journal.replay import replay
+from ..transport.session import Stream
+from ..transport.zmtp import Message, MessageRecoverer, PeerReader, compose, handshake
+from .absences import Absences
+from .cell_order import CellOrder
+from .iopub_feed import IopubFeed
+from .journaling import MALFORMED, Journaling
+from .kernel_client import KernelClient
+
+SHELL, STDIN, IOPUB = (f"k-{PORTS[name]}" for name in ("shell_port", "stdin_port", "iopub_port"))
+
+
+class KernelRelay:
+    """The kernel sees one client, the agent, so its cells go on whoever comes and goes.
+
+    `send` gives the service a message, and returns whether there is a link for it.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        scratch: str,
+        set_busy: Callable[[bool], None],
+        send: Callable[[AgentMessage], bool],
+    ) -> None:
+        self.is_started = False
+        self.key = ""
+        self.order = CellOrder()
+        self.journaling = Journaling(settings, scratch, set_busy, self.report)
+        self._recorder = self.journaling.recorder
+        self._home = settings["home"]
+        self._send = send
+        self._absences = Absences()
+        self._kernel: KernelClient | None = None
+        self._streams: dict[str, Stream] = {}
+        self._feed: IopubFeed | None = None
+        self._question: Message | None = None
+        self._unreplayed: dict[str, tuple[int, int]] = {}
+        self._taken: list[str] = []
+        self._is_reported = True
+
+    def expect_kernel(self, key: str) -> None:
+        """Lets go of the last kernel process, since one with this key is about to start."""
+        self.detach()
+        self.is_started, self.key = True, key
+
+    def attach(self) -> None:
+        """Connects to a kernel process that has become ready."""
+        self._kernel = self._kernel or KernelClient(self._home, self.key, self)
+
+    def detach(self) -> None:
+        """Ends all that belonged to the last kernel process."""
+        if self._kernel:
+            self._kernel.close()
+            self._kernel = self._feed = self._question = None
+            self._absences, self._unreplayed = Absences(), {}
+            for stream in self._streams.values():
+                stream.on_cut = None
+                stream.close()
+            self._streams.clear()
+            self.order.kernel_ended()
+            self.journaling.later(lambda *_: self._recorder.kernel_ended(), None, 0)
+            self.journaling.catch_up()
+
+    def accept(self, name: str, stream: Stream) -> None:
+        """Answers the service's stream for one of the three sockets, in the kernel's place."""
+        if not self._kernel:
+            stream.close()
+            return
+        self._streams[name] = stream
+        stream.on_cut = functools.partial(self._cut, name, stream)
+        stream.write(handshake("PUB" if name == IOPUB else "ROUTER"))
+        take = {SHELL: self._take_request, STDIN: self._take_answer}.get(name)
+        reader = PeerReader(take or functools.partial(self._subscribe, stream))
+        stream.listen(reader.feed)
+        self._send_held()
+
+    def take_client(self, message: ClientMessage) -> None:
+        """Notes that a client has come or gone. One that is back gets what it has missed."""
+        session = message["session"]
+        if not message["isPresent"]:
+            self._absences.leave(session, time.time())
+            return
+        self._absences.arrive(session)
+        if self._absences.is_away(session):
+            asyncio.get_running_loop().call_later(
+                message["delay"], self._welcome_back, session, now()
+            )
+
+    def report(self) -> None:
+        """Tells the service which cells it need keep no longer, and that the journal has grown."""
+        last = self.order.last_unanswered
+        self._is_reported = self._send({"type": "journal", "taken": self._taken, "last": last})
+        self._taken = [] if self._is_reported else self._taken
+
+    def forget_reports(self) -> None:
+        """Has the next tick report again, since the service is a new one."""
+        self._is_reported = False
+
+    def tick(self) -> None:
+        """Does what is due by time alone. Call it every second."""
+        self.journaling.tick()
+        if not self._is_reported:
+            self.report()
+
+    def published(self, piece: bytes, is_first: bool, is_last: bool) -> None:
+        if self._feed:
+            self._feed.take(piece, is_first, is_last)
+        record = self._recorder.published if is_first else self._recorder.continued
+        self.journaling.later(record, piece, len(piece))
+
+    def replied(self, message: Message) -> None:
+        if message.type == "input_request":
+            self._question = message
+            self.journaling.later(self._recorder.input_request, message, 0)
+            if not self._absences.is_away(message.parent.get("session")):
+                self._write(STDIN, message.raw)
+            return
+        if self._absences.is_away(message.parent.get("session")) or SHELL not in self._streams:
+            self._absences.hold(message)
+        else:
+            self._write(SHELL, message.raw)
+        if message.type == "execute_reply":
+            if self._question and self._question.parent == message.parent:
+                self._question = None
+            with contextlib.suppress(*MALFORMED):
+                self.order.answered(message)
+            self.journaling.later(self._recorder.reply, message, len(message.raw))
+
+    def _write(self, name: str, raw: bytes) -> None:
+        if stream := self._streams.get(name):
+            stream.write(raw)
+
+    def _take_request(self, raw: bytes, *_: bool) -> None:
+        message = Message.parse(raw)
+        if not message or not self._kernel:
+            return
+        verdict = "run"
+        if message.type == "execute_request":
+            self._taken.append(message.header["msg_id"])
+            verdict = self.order.admit(message, message.prefix.decode())
+            record = self._recorder.request if verdict != "ignore" else lambda *_: None
+            self.journaling.later(record, message, len(raw))
+        elif message.type == "comm_msg":
+            self.journaling.later(self._recorder.comm_from_client, message, len(raw))
+        if verdict == "run":
+            self._kernel.send(message.raw)
+        elif verdict == "abort":
+            reply = compose(self.key, "execute_reply", message.header, {"status": "aborted"})
+            self.replied(Message(reply))
+            self._publish("status", message.header, {"execution_state": "idle"})
+
+    def _take_answer(self, raw: bytes, *_: bool) -> None:
+        # A second page's answer must not be left over for the next question.
+        if self._kernel and self._question:
+            self._kernel.answer(raw)
+            self.journaling.later(self._recorder.input_answered, self._question, 0)
+            self._question = None
+
+    def _subscribe(self, stream: Stream, *_: object) -> None:
+        if self._streams.get(IOPUB) is stream:
+            self._feed = IopubFeed(stream, self._warn_of_overflow)
+            self._replay()
+
+    def _cut(self, name: str, stream: Stream, undelivered: Iterator[bytes]) -> None:
+        if self._streams.get(name) is not stream:
+            return
+        del self._streams[name]
+        if name == IOPUB:
+            self._feed = None
+        elif name == SHELL:
+            self._absences.all_leave(stream.heard_at)
+            recoverer = MessageRecoverer()
+            for raw in (raw for piece in undelivered for raw in recoverer.feed(piece)):
+                if reply := Message.parse(raw):
+                    self._absences.hold(reply)
+
+    def _welcome_back(self, session: str, back_at: int) -> None:
+        since = self._absences.end_absence(session)
+        if since is None:
+            return
+        self._unreplayed.setdefault(session, (since, back_at))
+        self._replay()
+        self._send_held()
+        if self._question and self._question.parent.get("session") == session:
+            self._write(STDIN, self._question.signed_anew(self.key))
+
+    def _send_held(self) -> None:
+        for reply in self._absences.take_replies() if SHELL in self._streams else ():
+            self._write(SHELL, reply.signed_anew(self.key))
+
+    def _replay(self) -> None:
+        if not self._feed or not self._unreplayed:
+            return
+        self.journaling.catch_up()
+        sessions, self._unreplayed = self._unreplayed, {}
+        for execution in self.journaling.journal.executions.values():
+            since, back_at = sessions.get(execution.header.get("session", ""), (0, 0))
+            fields = execution.fields
+            was_open = fields["requestedAt"] < back_at and (fields["finishedAt"] or since) >= since
+            if was_open and fields["state"] != "queued":
+                self._feed.inject(replay(self.key, execution))
+
+    def _publish(self, kind: str, parent: dict[str, Any], content: dict[str, Any]) -> None:
+        if self._feed:
+            self._feed.inject([compose(self.key, kind, parent, content)])
+
+    def _warn_of_overflow(self, parent: dict[str, Any]) -> None:
+        assert self._feed
+        text = (
+            f"Over {self._feed.stream.spool.limit // 2**20} MiB of output was waiting for the "
+            "link, so further output was dropped until it caught up."
+        )
+        self._publish("stream", parent, {"name": "stderr", "text": f"Tether: {text}\n"})
+        self._send({"type": "remark", "text": text})

@@ -1,0 +1,214 @@
+/** Any kernel's executions: those in its journal, and those that have not reached its node. */
+import {
+  deathOutput,
+  isFinished,
+  type Execution,
+  type ExecutionList,
+  type ExecutionOutputs,
+  type OutputPart
+} from '../../../../protocol/executions';
+import type { MarkRequest } from '../../../../protocol/requests';
+import type { Trouble } from '../../../../protocol/views';
+import { journalFiles } from '../../journal/files';
+import { addMarks, readMarks, type Marks } from '../../journal/marks';
+import { JournalReader, type Entry, type Snapshot } from '../../journal/reader';
+import { NotFoundError } from '../../util/errors';
+import { readCells, type WaitingCell } from '../../zmq-proxy/cell-queue';
+import { PART, partOf } from '../../zmq-proxy/messages';
+import type { Records } from '../state/record';
+import type { KernelFolders } from '../store/folders';
+import { troubleOf } from '../views/kernel';
+
+const INDEX_KEPT_MS = 5 * 60_000;
+/** The reason for a kernel's death comes after every part that the node has recorded. */
+const DEATH_KEY = Number.MAX_SAFE_INTEGER;
+
+interface Kernels {
+  /** The records, once the kernel's files are as fresh as they can soon be. */
+  freshen(id: string): Promise<Records>;
+  /** The cells that wait in this service, if it looks after the kernel. */
+  waitingCells(id: string): WaitingCell[] | undefined;
+}
+
+/** An execution as it is shown, and what it was made from. */
+interface Item {
+  execution: Execution;
+  entry?: Entry;
+  death?: Trouble;
+}
+
+/** All executions of a kernel at one moment. */
+interface Reading {
+  records: Records;
+  snapshot: Snapshot;
+  marks: Marks;
+  items: Item[];
+}
+
+function itemOfWaiting({ id, frames, takenAt, isDropped }: WaitingCell, hasEnded: boolean): Item[] {
+  const { code, silent } = partOf<{ code: unknown; silent: boolean }>(frames, PART.content);
+  const { cellId } = partOf<{ cellId: unknown }>(frames, PART.metadata);
+  if (silent || typeof code !== 'string' || !code.trim()) {
+    return [];
+  }
+  const execution: Execution = {
+    id,
+    cellId: typeof cellId === 'string' ? cellId : null,
+    code,
+    state: isDropped || hasEnded ? 'aborted' : 'queued',
+    executionCount: null,
+    requestedAt: takenAt,
+    startedAt: null,
+    finishedAt: null,
+    changedAt: takenAt,
+    revision: 0,
+    messages: 0,
+    input: null,
+    isUpdatedLater: false,
+    isSettled: false
+  };
+  return [{ execution }];
+}
+
+/** A journal that its job's end has cut off still has cells that run or wait. */
+function itemOfEntry(entry: Entry, { allocation: { endedAt } }: Records): Item {
+  const { isCutShort: _, ...fields } = entry.fields;
+  const execution = { id: entry.id, revision: entry.revision, isSettled: false, ...fields };
+  return endedAt === null || isFinished(execution)
+    ? { execution, entry }
+    : { execution: { ...execution, state: 'aborted', input: null }, entry };
+}
+
+/** Gives the cell that a death has cut short, or kept from starting, the reason as its error. */
+function explainDeath(items: Item[], records: Records): void {
+  const trouble = troubleOf(records);
+  const hasEnded = records.allocation.endedAt !== null;
+  if (trouble?.subject !== 'kernel' && !(trouble?.subject === 'job' && hasEnded)) {
+    return;
+  }
+  const wasWaiting = ({ entry, execution }: Item) =>
+    entry ? entry.fields.isCutShort || !isFinished(entry.fields) : execution.state === 'aborted';
+  const started = items.findLast(
+    ({ execution: { startedAt } }) => startedAt && (hasEnded || startedAt <= trouble.at)
+  );
+  const item = started ?? (records.kernel.hasBeenReady ? undefined : items.find(wasWaiting));
+  if (item?.execution.state === 'aborted' && wasWaiting(item)) {
+    item.death = trouble;
+    item.execution.state = 'error';
+  }
+}
+
+/** Lists, reads and marks the executions of any kernel, running or ended. */
+export class KernelExecutions {
+  private readonly readers = new Map<string, { reader: JournalReader; timer: NodeJS.Timeout }>();
+
+  constructor(
+    private readonly folders: KernelFolders,
+    private readonly kernels: Kernels
+  ) {}
+
+  /** With `since`, it leaves out those that finished by that revision, and the code of those that had begun. */
+  list(id: string, since = -1): Promise<ExecutionList> {
+    return this.read(id, async ({ records, snapshot, items }) => {
+      const executions = [];
+      for (const { execution, entry } of items) {
+        const isOver = entry && isFinished(entry.fields) && !entry.fields.isCutShort;
+        if (entry && (entry.parts.get(0)?.revision ?? 0) > since) {
+          executions.push({ ...execution, code: await snapshot.code(entry) });
+        } else if (!isOver || execution.revision > since) {
+          executions.push(execution);
+        }
+      }
+      const { endedAt } = records.allocation;
+      const isJournaled = Boolean(records.kernel.isJournaled);
+      return { revision: snapshot.revision, isJournaled, endedAt, executions };
+    });
+  }
+
+  /** One execution's parts, with the content of those that are newer than the revision `since`. */
+  outputs(
+    id: string,
+    request: string,
+    { since = 0, omitsCleared = false } = {}
+  ): Promise<ExecutionOutputs> {
+    return this.read(id, async ({ snapshot, marks, items }) => {
+      const { execution, entry, death } = items.find(each => each.execution.id === request) ?? {};
+      if (!execution) {
+        throw new NotFoundError('The journal no longer has this execution.');
+      }
+      const cleared = (omitsCleared && marks[request]?.cleared) || { key: 1, characters: 0 };
+      const parts: OutputPart[] = [];
+      for (const part of entry?.parts.values() ?? []) {
+        if (part.key === cleared.key && cleared.characters) {
+          const output = await snapshot.output(part);
+          const text = part.type === 'stream' && (output.text as string).slice(cleared.characters);
+          parts.push(...(text ? [{ key: part.key, output: { ...output, text } }] : []));
+        } else if (part.key >= cleared.key) {
+          const output = part.revision > since ? await snapshot.output(part) : undefined;
+          parts.push({ key: part.key, output });
+        }
+      }
+      if (death) {
+        parts.push({ key: DEATH_KEY, output: deathOutput(death) });
+      }
+      return { execution, parts };
+    });
+  }
+
+  /** Notes what a notebook has saved or no longer wants, and what its user has cleared. */
+  mark(id: string, { settled, cleared }: MarkRequest): Promise<void> {
+    return this.read(id, async ({ snapshot, items }) => {
+      const more: Marks = {};
+      for (const { execution, entry } of items) {
+        const revision = settled[execution.id];
+        const last = entry && [...entry.parts.values()].at(-1);
+        if (cleared.includes(execution.id) && !isFinished(execution) && last) {
+          const text = last.type === 'stream' && ((await snapshot.output(last)).text as string);
+          const key = text === false || !text ? last.key + 1 : last.key;
+          more[execution.id] = { cleared: { key, characters: text ? text.length : 0 } };
+        } else if (revision === null || (cleared.includes(execution.id) && isFinished(execution))) {
+          more[execution.id] = { settled: Number.MAX_SAFE_INTEGER };
+        } else if (revision !== undefined) {
+          more[execution.id] = { settled: revision };
+        }
+      }
+      const known = new Set(items.map(({ execution }) => execution.id));
+      await addMarks(journalFiles(this.folders.folder(id).location).marks, more, known);
+    });
+  }
+
+  private async read<T>(id: string, work: (reading: Reading) => Promise<T>): Promise<T> {
+    // A cell leaves the queue before the journal's copy has it, so the queue is looked at first.
+    const early = this.kernels.waitingCells(id) ?? [];
+    const records = await this.kernels.freshen(id);
+    const { location } = this.folders.folder(id);
+    const files = journalFiles(location);
+    const late = this.kernels.waitingCells(id) ?? (await readCells(files.queue));
+    const waiting = new Map([...early, ...late].map(cell => [cell.id, cell]));
+    const marks = await readMarks(files.marks);
+    return this.readerOf(location, records).use(snapshot => {
+      snapshot.entries.forEach(entry => waiting.delete(entry.id));
+      const hasEnded = records.allocation.endedAt !== null;
+      const items = [
+        ...snapshot.entries.map(entry => itemOfEntry(entry, records)),
+        ...[...waiting.values()].flatMap(cell => itemOfWaiting(cell, hasEnded))
+      ];
+      explainDeath(items, records);
+      for (const { execution } of items) {
+        execution.isSettled = (marks[execution.id]?.settled ?? -1) >= execution.revision;
+      }
+      return work({ records, snapshot, marks, items });
+    });
+  }
+
+  /** An id may be used again, so the allocation's tag is the key. */
+  private readerOf(location: string, { allocation: { tag } }: Records): JournalReader {
+    const known = this.readers.get(tag) ?? {
+      reader: new JournalReader(location),
+      timer: setTimeout(() => this.readers.delete(tag), INDEX_KEPT_MS).unref()
+    };
+    this.readers.set(tag, known);
+    known.timer.refresh();
+    return known.reader;
+  }
+}
