@@ -18,7 +18,7 @@ cluster_of() {
         slurm | notebooks | healthy | sites | slow | chaos | current-slurm) echo slurm ;;
         long-sleep) echo second-slurm ;;
         smoke | upgrade | old-spark) echo slurm ;;
-        browser-slurm | browser-laptop | screenshots | bench) echo slurm ;;
+        browser-slurm | browser-laptop | browser-chaos | browser-collaboration | screenshots | bench) echo slurm ;;
         yarn | browser-yarn | yarn-slow | chaos-yarn | screenshots-yarn) echo yarn ;;
         yarn-secure | drmaa) echo "$1" ;;
     esac

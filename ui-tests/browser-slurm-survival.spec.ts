@@ -36,13 +36,8 @@ print("meanwhile")`);
   );
   killServer();
   asUser('touch', 'go');
-  await expect(waiting).toContainText('is in the kernel log');
+  await expect(waiting).toHaveText(/^waiting\s+meanwhile\s*$/);
   await expect(await lab.run(`print(x); ${JOB}`)).toContainText(`42 ${job}`);
-  await page
-    .locator('.jp-Notification-Toast-warning')
-    .getByRole('button', { name: 'Show' })
-    .click();
-  await expect(lab.log).toContainText('meanwhile');
   await expect(lab.notebook.locator('.jp-InputPrompt')).toHaveText([
     '[1]:',
     '[2]:',

@@ -17,6 +17,9 @@ const homes = isLaptop ? `${path.dirname(env.SLURM_CONF!)}/login-only` : '/tmp';
 const address = isLaptop ? '10.79.0.6' : '127.0.0.1';
 env.TEST_HOST = isLaptop ? 'laptop' : '';
 
+const isShared = suite === 'browser-collaboration';
+const jupyter = `${env.TETHER_SITE}/${isShared ? 'collaboration' : 'jupyter'}`;
+
 // Each worker reads this file again, and must get the same values.
 const home = (env.TETHER_HOME ??= fs.mkdtempSync(`${homes}/tether-browser-`));
 const token = (env.JUPYTER_TOKEN ??= randomBytes(16).toString('hex'));
@@ -34,7 +37,13 @@ function labOptions(prefix: string): string {
 }
 
 export default defineConfig({
-  testMatch: [`${suite}.spec.ts`, `${suite}-{survival,causes,workbench,starts}.spec.ts`],
+  testMatch: [
+    `${suite}.spec.ts`,
+    `${suite}-{survival,causes,workbench,starts,outputs,folding}.spec.ts`,
+    ...(isShared ? ['browser-slurm-outputs.spec.ts'] : [])
+  ],
+  // A shared document is saved whenever it changes.
+  grepInvert: isShared ? /writes no file/ : undefined,
   outputDir: path.join(root, 'test-results', suite),
   reporter: 'list',
   workers: 1,
@@ -56,7 +65,7 @@ export default defineConfig({
         ? `npm start -- ${labOptions(path.join(root, '.venv'))}`
         : // A test may kill the server, which then comes back as it would under a hub.
           `trap exit TERM; while :; do bash kernel-provisioner/tests/site/as-user.sh ${home} ` +
-          `JUPYTER_TOKEN=$JUPYTER_TOKEN jupyter lab ${labOptions(`${env.TETHER_SITE}/jupyter`)}; ` +
+          `JUPYTER_TOKEN=$JUPYTER_TOKEN ${jupyter}/bin/jupyter-lab ${labOptions(jupyter)}; ` +
           `[ $? = 137 ] || exit; done`,
     cwd: root,
     env: { TETHER_DEMO: home },

@@ -1,5 +1,6 @@
 /** The test site and its cluster, as the browser tests' user has them. */
-import { execFileSync, spawn } from 'node:child_process';
+import { expect } from '@playwright/test';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 
@@ -86,6 +87,16 @@ const serverPid = (): number =>
 /** It is started again by itself. */
 export function killServer(): void {
   process.kill(serverPid(), 'SIGKILL');
+}
+
+/** Jupyter, or the service's own watchdog, starts another. */
+export async function killService(): Promise<void> {
+  const runtime = path.join(home, '.local/share/jupyter/runtime/tether');
+  const [pointer] = fs.readdirSync(runtime).filter(name => name.endsWith('.sockets'));
+  const command = `service run ${fs.readFileSync(path.join(runtime, pointer), 'utf8')}$`;
+  const pid = () => Number(spawnSync('pgrep', ['-of', command]).stdout);
+  await expect.poll(pid, { intervals: [100] }).toBeGreaterThan(0);
+  process.kill(pid(), 'SIGKILL');
 }
 
 /** The server stands still for three quarters of the time, as on a busy login node. Gives the function that ends that. */

@@ -30,15 +30,18 @@ function message(size: number): Buffer {
 
 function begin() {
   const kernel = end();
-  const broadcast = new Broadcast(kernel);
+  const broadcast = new Broadcast(() => undefined);
+  broadcast.connect(kernel);
   const say = async (bytes: Buffer) => (kernel.push(bytes), setImmediate());
   async function subscribe() {
     const socket = end();
-    await broadcast.join(socket as unknown as Socket, [handshake('SUB'), SUBSCRIPTION]);
+    broadcast.join(socket as unknown as Socket);
+    socket.push(Buffer.concat([handshake('SUB'), SUBSCRIPTION]));
+    await setImmediate();
     return socket;
   }
   kernel.push(handshake('PUB'));
-  return { kernel, broadcast, say, subscribe };
+  return { kernel, say, subscribe };
 }
 
 beforeEach(() => jest.useFakeTimers({ doNotFake: ['setImmediate', 'nextTick'] }));
@@ -62,13 +65,13 @@ test('all share one subscription, and one that comes at any byte gets only whole
 });
 
 test("the kernel's end closes with the last subscriber, and not before", async () => {
-  const { kernel, broadcast, subscribe } = begin();
+  const { kernel, subscribe } = begin();
   const sockets = [await subscribe(), await subscribe()];
   const states = [];
   for (const socket of sockets) {
     socket.destroy();
     await setImmediate();
-    states.push(kernel.destroyed && broadcast.isOver);
+    states.push(kernel.destroyed);
   }
   expect(states).toEqual([false, true]);
 });

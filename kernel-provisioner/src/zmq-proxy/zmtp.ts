@@ -84,7 +84,12 @@ export class MessageSplitter {
 export function encodeMessage(frames: Buffer[]): Buffer {
   return Buffer.concat(
     frames.flatMap((frame, index) => {
-      const header = Buffer.alloc(9, LONG_FRAME | (index < frames.length - 1 ? MORE : 0));
+      const flags = index < frames.length - 1 ? MORE : 0;
+      // The agent looks for the delimiter in the short form that ZMQ gives it.
+      if (frame.length < 256) {
+        return [Buffer.of(flags, frame.length), frame];
+      }
+      const header = Buffer.alloc(9, LONG_FRAME | flags);
       header.writeBigUInt64BE(BigInt(frame.length), 1);
       return [header, frame];
     })

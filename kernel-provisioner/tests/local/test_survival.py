@@ -10,7 +10,7 @@ import pytest
 from support.faults import frozen
 from support.kernel import Kernel
 from support.server import Server
-from support.survival import BLOWS, CELL, TOLD, agent_of, let_the_cell_end, survives
+from support.survival import BLOWS, CELL, agent_of, let_the_cell_end, survives
 from support.user import is_alive, site, until
 
 
@@ -23,28 +23,6 @@ def test_variables_survive_each_blow_and_a_restart_still_works(own_server):
     assert (kernel.value("'x' in dir()"), kernel.view()["jobs"]) == (False, jobs)
     assert kernel.shut_down()["stoppedByUser"]
     assert "Traceback" not in own_server.log.read_text()
-
-
-@pytest.mark.parametrize("victim", ["server", "service"])
-def test_a_cell_that_ends_meanwhile_is_finished_and_its_output_is_in_the_log(own_server, victim):
-    user = own_server.user
-    kernel = own_server.start("tether-local")
-    request = kernel.begin(CELL)
-    kernel.expect("stream", request)
-    if victim == "server":
-        own_server.end(signal.SIGKILL)
-        kernel.when(lambda view: view["detached"])
-        let_the_cell_end(user)
-        own_server.begin()
-        kernel.resume()
-    else:
-        with frozen(own_server.process.pid):
-            user.kill_service()
-            let_the_cell_end(user)
-    reply, printed = kernel.finish(request)
-    assert (reply["status"], printed.replace("before\n", "")) == ("ok", TOLD)
-    assert "kernel log" in kernel.when(lambda view: view["remark"])["remark"]
-    assert user.log_of(kernel.id, "kernel").count("meanwhile\n") == 1
 
 
 def test_two_servers_do_not_fight(own_server):

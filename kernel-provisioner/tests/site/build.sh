@@ -13,6 +13,10 @@ install_wheel() {
         --force-reinstall --no-deps "$TETHER_SITE"/dist/*.whl
 }
 
+install_collaboration() {
+    make_venv "$(site_python)" "$TETHER_SITE/collaboration" -r requirements/collaboration.txt "$TETHER_SITE"/dist/*.whl
+}
+
 RELEASED_COMMIT=kernel-provisioner/tests/upgrade/released-commit
 
 # The last release, from this repository's history and with its own dependencies. Only Slurm runs it.
@@ -46,7 +50,7 @@ install_conda() {
 tune_site() {
     local spark
     # An optional checker of URIs, which takes 2 s to import at each start of a server.
-    rm -rf "$TETHER_SITE"/jupyter/lib/python*/site-packages/rfc3987_syntax*
+    rm -rf "$TETHER_SITE"/{jupyter,collaboration}/lib/python*/site-packages/rfc3987_syntax*
     for spark in "$TETHER_SITE"/{engines/lib/python*/site-packages,spark-3.5}/pyspark; do
         [ -d "$spark" ] || continue
         mkdir -p "$spark/conf"
@@ -99,6 +103,9 @@ build_site() {
     fi
     if [[ $1 =~ slow ]]; then once "$site/conda.stamp" requirements/conda.txt -- install_conda; fi
     if [ "$1" = upgrade ]; then once "$site/released.stamp" $RELEASED_COMMIT -- build_release; fi
+    if [ "$1" = browser-collaboration ]; then
+        once "$site/collaboration/stamp" requirements/collaboration.txt "$site/dist" -- install_collaboration
+    fi
     if [ "$1" = bench ]; then
         for gateway in {kernel,enterprise}-gateway; do
             once "$site/$gateway/stamp" "requirements/$gateway.txt" -- \

@@ -8,9 +8,11 @@ import urllib.request
 
 import pytest
 from support import faults, notebooks
+from support.cluster import jobs
 from support.laptop import cluster, laptop_user, sleep_for, ssh_pid
 from support.scaling import await_count
 from support.server import Server, fetch
+from support.survival import STORED_JOURNAL, end_with_no_service
 from support.user import site, until
 
 LINES = "import time\nfor n in range(100): print(n, flush=True); time.sleep(0.1)"
@@ -88,6 +90,32 @@ def test_the_users_own_master_is_used_and_left_behind_when_the_network_changes(k
 def test_a_shutdown_leaves_nothing_on_the_login_node(kernel):
     assert kernel.shut_down()["cause"] == "released"
     until(lambda: not list(cluster("sshd/tether-test").glob(f".local/**/{kernel.id}")))
+
+
+def test_outputs_are_fetched_from_a_job_that_ended_while_the_laptop_was_off(user):
+    server = Server(user)
+    try:
+        bare = {"venv": site("bare")}
+        kernel = server.launch("plain", ssh="cluster", scheduler="slurm", environment=bare)
+
+        def stored():
+            files = cluster("sshd/tether-test").glob(f".local/**/{kernel.id}/{STORED_JOURNAL}")
+            return "".join(file.read_text() for file in files)
+
+        def cancel(job):
+            subprocess.run(["scancel", job], check=True)
+            until(lambda: not jobs())
+
+        end_with_no_service(kernel, stored, cancel)
+    finally:
+        server.stop()
+
+
+def test_a_notebook_runs_as_a_batch_job_and_its_result_is_on_the_laptop(user):
+    user.save_profile("batch", ssh="cluster", scheduler="slurm", environment={"venv": site("bare")})
+    user.write_notebook("in.ipynb", "python3", "import socket; print(socket.gethostname())")
+    user.tether("run", "in.ipynb", "--profile", "batch", "--output", "out.ipynb")
+    assert user.printed_in("out.ipynb").startswith("node")
 
 
 def test_a_script_keeps_its_kernel_through_a_sleep(user):

@@ -51,3 +51,15 @@ def test_interrupting_a_queued_script_cancels_its_job(newcomer):
         script.send_signal(signal.SIGINT)
         script.wait(60)
         until(lambda: "PENDING" not in leftovers(), 60)
+
+
+def test_a_batch_job_that_meets_its_time_limit_writes_what_it_has(newcomer):
+    user, bare = newcomer, {"venv": site("bare")}
+    user.save_profile("brief", scheduler="slurm", walltime="1m", environment=bare)
+    endless = "import time; print('begun'); time.sleep(3600)"
+    user.write_notebook("in.ipynb", "python3", "print('first')", endless, "print('never')")
+    words = ["run", "in.ipynb", "--profile", "brief", "--output", "out.ipynb"]
+    done = user.run("jupyter-tether", *words, check=False)
+    assert done.returncode == 1 and "Cell 2 did not finish" in done.stderr
+    assert "time limit" in done.stderr
+    assert user.printed_in("out.ipynb") == "first\nbegun\n"

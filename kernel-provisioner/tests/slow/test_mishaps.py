@@ -135,5 +135,3 @@ for turn in range(2):
 manager.shutdown_kernel()
 """
     assert newcomer.run("python", "-c", script).stdout == "0\n1\n"
-    [view] = newcomer.tether("ls", "--all")
-    assert "kernel log" not in newcomer.log_of(view["id"], "job")

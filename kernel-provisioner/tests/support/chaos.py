@@ -84,10 +84,7 @@ class Chaos:
         for kernel, request in zip(self.kernels, requests):
             kernel.await_output(request)
         with ThreadPoolExecutor(len(kinds)) as pool:
-            sent = list(pool.map(self.cut_link, self.shuffled(self.kernels), kinds, spans))
-        # A cell that is still inside the service would be lost if the next blow killed that.
-        for kernel, request in sent:
-            kernel.finish(request)
+            list(pool.map(self.cut_link, self.shuffled(self.kernels), kinds, spans))
         for kernel, request in zip(self.kernels, requests):
             numbers = kernel.finish(request)[1].split()
             self.lines += LINES
@@ -110,10 +107,9 @@ class Chaos:
         }[kind]
         with fault():
             wait_it_out = faults.lasting(28 if kind == "dead connection" else seconds)
-            request = kernel.begin("sent += 1")
+            kernel.begin("sent += 1")
             kernel.sent += 1
             wait_it_out()
-        return kernel, request
 
     def restart(self, how=signal.SIGTERM, host=None):
         self.server.restart(how, host)

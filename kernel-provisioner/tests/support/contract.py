@@ -3,6 +3,7 @@
 import pytest
 
 from .scaling import await_count
+from .survival import STORED_JOURNAL, end_with_no_service
 from .user import site, until
 
 
@@ -19,6 +20,10 @@ class Contract:
 
     def kill(self, user, job):
         raise NotImplementedError
+
+    def stored_journal(self, user, kernel_id):
+        """The journal that a node has stored while it reached no service."""
+        return user.run("cat", user.folder_of(kernel_id) / STORED_JOURNAL, check=False).stdout
 
     @classmethod
     def launch(cls, server, name, venv="bare", **more):
@@ -74,6 +79,21 @@ class Contract:
         kernel.run("pass")
         self.kill(server.user, kernel.view()["jobs"][0]["id"])
         assert server.user.ended(kernel.id)["cause"] == self.outside_cause
+
+    def test_outputs_outlast_a_job_that_ends_with_no_service(self, server, user):
+        kernel = self.launch(server, "plain")
+        end_with_no_service(
+            kernel,
+            lambda: self.stored_journal(user, kernel.id),
+            lambda job: self.kill(user, job) or until(lambda: self.held(user) == 0),
+        )
+
+    def test_a_notebook_runs_as_a_batch_job(self, user):
+        user.save_profile("batch", **{"environment": {"venv": site("bare")}, **self.settings})
+        user.write_notebook("in.ipynb", "python3", "x = 6", "print(x * 7)")
+        view = user.tether("run", "in.ipynb", "--profile", "batch", "--output", "out.ipynb")
+        assert (view["state"], user.printed_in("out.ipynb")) == ("ok", "42\n")
+        until(lambda: self.held(user) == 0)
 
     def test_a_bad_request_is_named(self, server):
         view = self.failure_of(server, "absent", environment={"python": "/absent/python"})

@@ -47,10 +47,10 @@ class Kernel:
     def when(self, holds):
         return self.server.user.kernel_when(self.id, holds)
 
-    def send(self, kind, content, channel="shell", buffers=()):
+    def send(self, kind, content, channel="shell", buffers=(), **metadata):
         header = {"msg_id": uuid.uuid4().hex, "msg_type": kind, "session": self.session}
         header.update(version="5.3", username="", date="2026-01-01T00:00:00Z")
-        message = {"header": header, "parent_header": {}, "metadata": {}, "content": content}
+        message = {"header": header, "parent_header": {}, "metadata": metadata, "content": content}
         message["channel"] = channel
         if buffers:
             self.socket.send_binary(serialize_binary_message({**message, "buffers": buffers}))
@@ -86,12 +86,12 @@ class Kernel:
             "content"
         ]
 
-    def begin(self, code, **options):
+    def begin(self, code, cell=None, **options):
         request = {"code": code, "silent": False, "allow_stdin": True, "stop_on_error": False}
-        return self.send("execute_request", {**request, **options})
+        return self.send("execute_request", {**request, **options}, cellId=cell)
 
     def finish(self, request):
-        """Gives the reply's content, and what the cell printed."""
+        """Gives the reply's content, and what the cell printed since it was last cleared."""
         reply = self.expect("execute_reply", request)["content"]
         self.expect("status", request, lambda content: content["execution_state"] == "idle")
         return reply, "".join(content["text"] for content in self.outputs(request, "stream"))
@@ -119,14 +119,20 @@ class Kernel:
         self.socket.shutdown()
         self.__init__(self.server, self.id)
 
-    def resume(self):
+    def resume(self, keeps_messages=False):
         """An open page keeps its session's id when the server comes back."""
+        unread = self.unread if keeps_messages else []
         until(lambda: self.id in self.server.kernel_ids())
         self.socket.shutdown()
         self.__init__(self.server, self.id, self.session)
+        self.unread = unread
 
     def outputs(self, request, kind):
         own = [m for m in self.unread if m["parent_header"].get("msg_id") == request]
+        kinds = [m["header"]["msg_type"] for m in own]
+        own = (
+            own[len(own) - kinds[::-1].index("clear_output") :] if "clear_output" in kinds else own
+        )
         return [m["content"] for m in own if m["header"]["msg_type"] == kind]
 
     def await_output(self, request):

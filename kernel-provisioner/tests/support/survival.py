@@ -1,5 +1,6 @@
 """What a kernel must outlive, on any scheduler."""
 
+import os
 import signal
 
 from .user import until
@@ -13,7 +14,7 @@ while not os.path.exists("go"): time.sleep(0.05)
 print("meanwhile", flush=True)
 get_ipython().events.register("post_run_cell", lambda _: open("done", "w").close())
 """
-TOLD = "Tether: What the kernel printed while Jupyter or Tether was down is in the kernel log.\n"
+STORED_JOURNAL = "journal-from-node.jsonl"
 
 
 def let_the_cell_end(user):
@@ -68,3 +69,30 @@ def survives(kernel, blow):
     blow(kernel)
     kernel.when(lambda view: standing(view) == before and not view["detached"])
     assert kernel.value("(x, os.getpid())") == (42, pid)
+
+
+def end_with_no_service(kernel, stored_journal, end_job):
+    """Cells finish and begin with Jupyter and the service dead, and then their job is ended."""
+    server, user = kernel.server, kernel.server.user
+    kernel.run(
+        "import os, signal, time; heard = []\n"
+        "signal.signal(signal.SIGUSR1, lambda *_: heard.append(1));"
+    )
+    pid, [job] = kernel.value("os.getpid()"), kernel.view()["jobs"]
+    first = kernel.begin("print('before')\nwhile not heard: time.sleep(0.05)\nprint('after')")
+    kernel.begin("print('last'); time.sleep(600)")
+    kernel.await_output(first)
+    until(lambda: len(user.tether("outputs", kernel.id)) == 3)
+    server.end(signal.SIGKILL)
+    try:
+        user.kill_service()
+        os.kill(pid, signal.SIGUSR1)
+        until(lambda: '"text": "last' in stored_journal())
+        end_job(job["id"])
+        assert user.service_pid() == 0
+    finally:
+        server.begin()
+    user.ended(kernel.id)
+    _, whole, cut_short = user.tether("outputs", kernel.id)
+    assert (whole["state"], whole["outputs"][0]["text"]) == ("ok", "before\nafter\n")
+    assert (cut_short["state"], cut_short["outputs"][0]["text"]) == ("error", "last\n")

@@ -8,12 +8,10 @@ import sys
 import tarfile
 import venv
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from jupyterlab_tether.agent.engines.dask import internals as dask_internals
 from jupyterlab_tether.agent.engines.spark import internals as spark_internals
-from jupyterlab_tether.agent.kernel.internals import status_topic
 
 
 def test_jupyter_client_keeps_pending_starts():
@@ -34,13 +32,6 @@ def test_jupyter_server_reads_the_names_that_are_set():
     assert can_skip_kernel_info()
     assert "_track_activity" in inspect.getsource(APIHandler)
     assert hasattr(ExtensionApp, "_start_jupyter_server_extension")
-
-
-def test_ipykernel_publishes_its_status_under_the_topic():
-    from ipykernel.kernelbase import Kernel
-
-    kernel = SimpleNamespace(ident="abc")
-    assert Kernel._topic(kernel, "status") == status_topic(kernel).encode()
 
 
 def test_autoreload_keeps_the_times_of_modules():

@@ -5,7 +5,7 @@ import heapq
 from unittest.mock import Mock
 
 import pytest
-from jupyterlab_tether.agent.daemon.channel import Channel
+from jupyterlab_tether.agent.daemon.iopub_feed import IopubFeed
 from jupyterlab_tether.agent.daemon.logs import BURST_WRITES, Logs
 from jupyterlab_tether.agent.transport import zmtp
 from jupyterlab_tether.agent.transport.congestion import CongestionWindow
@@ -76,12 +76,13 @@ def test_a_steady_log_is_gathered_and_goes_with_the_next_message(tmp_path):
 def test_a_large_output_passes_as_it_comes_and_nothing_is_put_inside_it(tmp_path):
     async def scenario():
         session = new_session(tmp_path)
-        channel = Channel("k-2", session.open("iopub"), Mock(), is_iopub=True)
+        feed = IopubFeed(session.open("iopub"), Mock())
         large, own = (zmtp.compose("", "stream", {}, {"text": "x" * n}) for n in (2**20, 1))
-        channel.data_received(bytes(64) + large[: 2**19])
-        channel.inject(own)
-        assert data_in(drain(session), channel.stream) == bytes(64) + large[: 2**19]
-        channel.data_received(large[2**19 :] + large)
-        assert data_in(drain(session), channel.stream) == large[2**19 :] + own + large
+        feed.take(large[: 2**19], True, False)
+        feed.inject([own])
+        assert data_in(drain(session), feed.stream) == large[: 2**19]
+        feed.take(large[2**19 :], False, True)
+        feed.take(large, True, True)
+        assert data_in(drain(session), feed.stream) == large[2**19 :] + own + large
 
     asyncio.run(scenario())

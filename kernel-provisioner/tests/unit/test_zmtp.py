@@ -44,19 +44,21 @@ def test_zmq_and_jupyter_accept_what_is_composed(tmp_path):
     """A STREAM socket shows a real client's bytes, and sends it ours."""
     context = zmq.Context.instance()
     with context.socket(zmq.STREAM) as raw, context.socket(zmq.DEALER) as client:
-        client.identity = b"a notebook"
         raw.linger = client.linger = 0
         raw.bind(f"ipc://{tmp_path}/s")
         client.connect(f"ipc://{tmp_path}/s")
-        peer, heard = raw.recv_multipart()
-        greeting = (b"\xff" + bytes(8) + b"\x7f\x03\x00NULL").ljust(64, b"\0")
-        ready = b"\x04\x1c\x05READY\x0bSocket-Type\0\0\0\x06ROUTER"
-        raw.send_multipart([peer, greeting])
-        while not zmtp.identity_in(heard):
-            heard += raw.recv_multipart()[1]
-        raw.send_multipart([peer, ready + SENT[1]])
+        peer, _ = raw.recv_multipart()
+        greeted, heard = [], []
+        reader = zmtp.PeerReader(lambda *piece: heard.append(piece), lambda: greeted.append(True))
+        raw.send_multipart([peer, zmtp.handshake("ROUTER")])
+        while not greeted:
+            reader.feed(raw.recv_multipart()[1])
+        raw.send_multipart([peer, SENT[1]])
         session = Session(key=b"key")
         message = session.deserialize(session.feed_identities(client.recv_multipart())[1])
-    assert zmtp.identity_in(heard) == b"a notebook"
+        session.send(client, "kernel_info_request")
+        while not heard:
+            reader.feed(raw.recv_multipart()[1])
+    assert zmtp.Message.parse(heard[0][0]).type == "kernel_info_request"
     assert (message["parent_header"], message["content"]) == (PARENT, {"text": "x" * 300})
     assert zmtp.Message.parse(SENT[1]).content == message["content"]

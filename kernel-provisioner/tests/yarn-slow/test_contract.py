@@ -9,6 +9,9 @@ class TestYarn(Contract):
         unended = [app for app in hadoop.applications().values() if not app["finishedTime"]]
         return sum(max(1, app["runningContainers"]) for app in unended)
 
+    def stored_journal(self, user, kernel_id):
+        return user.run("hadoop", "fs", "-cat", ".tether/staging/*.journal", check=False).stdout
+
     def kill(self, user, job):
         user.run("yarn", "application", "-kill", job)
 

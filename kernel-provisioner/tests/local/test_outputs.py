@@ -1,0 +1,142 @@
+"""Every output is kept on the node, and comes back to a client, a terminal and a file."""
+
+import json
+import os
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from support import work
+from support.faults import frozen
+from support.server import Server
+from support.user import is_alive, site, until
+
+VALIDATE = "import nbformat, sys; nbformat.validate(nbformat.read(sys.argv[1], 4))"
+
+
+@pytest.mark.parametrize("victim", ["server", "service"])
+def test_a_kill_in_the_middle_of_a_cell_changes_no_output(own_server, victim):
+    user = own_server.user
+    kernel = own_server.start("tether-local")
+    requests = work.run_all(kernel)
+    work.await_midway(user)
+    kernel.await_output(requests[1])
+    if victim == "server":
+        own_server.end(signal.SIGKILL)
+        work.go_on(user)
+        assert work.journal_of(user, kernel.id) == work.undisturbed()
+        own_server.begin()
+        kernel.resume(keeps_messages=True)
+    else:
+        with frozen(own_server.process.pid):
+            user.kill_service()
+            work.go_on(user)
+    assert work.shown_by(kernel, requests) == work.undisturbed()
+    assert work.journal_of(user, kernel.id) == work.undisturbed()
+
+
+def test_cells_that_are_run_through_handovers_to_upgrades_all_run_once(newcomer):
+    [package] = Path(site("jupyter")).glob("lib/python*/site-packages/jupyterlab_tether")
+    installed = shutil.copytree(package, newcomer.home / "packages" / package.name)
+    newcomer.variables["PYTHONPATH"] = installed.parent
+    server = Server(newcomer)
+    try:
+        kernel = server.start("tether-local")
+        kernel.run("ran = []")
+        for turn in range(6):
+            old, shell = newcomer.service_pid(), Path(f"{newcomer.socket_folder()}")
+            [socket] = shell.glob("*-1")
+            with (installed / "service/tether.cjs").open("a") as bundle:
+                bundle.write("\n")
+            # The old service lets go of this socket as its handover begins.
+            deadline = time.monotonic() + 120
+            while socket.exists() and is_alive(old):
+                assert time.monotonic() < deadline
+            requests = [kernel.begin(f"ran.append({2 * turn + n}); print(ran)") for n in (0, 1)]
+            printed = [work.shown_by(kernel, [request])[0][1] for request in requests]
+            assert [[output["text"] for output in each] for each in printed] == [
+                [f"{list(range(2 * turn + n + 1))}\n"] for n in (0, 1)
+            ]
+            until(lambda old=old: not is_alive(old))
+    finally:
+        server.stop()
+
+
+def test_the_terminal_gives_states_and_fills_a_notebook(server, user):
+    user.write_notebook("filled.ipynb", "tether-local", *work.CELLS)
+    kernel = server.start("tether-local", "filled.ipynb")
+    work.run_all(kernel)
+    work.await_midway(user)
+    until(lambda: work.states_of(user, kernel.id) == ["ok", "running", *["queued"] * 3])
+    work.go_on(user)
+    assert work.journal_of(user, kernel.id) == work.undisturbed()
+    kernel.shut_down()
+
+    listed = user.tether("outputs", kernel.id)
+    assert [list(each) for each in listed] == [
+        ["cellId", "code", "state", "executionCount", "outputs"]
+    ] * 5
+    assert [(each["cellId"], each["code"], each["state"]) for each in listed] == [
+        (f"cell{n}", work.CELLS[n], state)
+        for n, state in enumerate(["ok", "ok", "ok", "error", "aborted"])
+    ]
+    text = user.run("jupyter-tether", "outputs", kernel.id[:8]).stdout
+    assert "line 199\n" in text and "In [4]: error" in text and "\x1b" not in text
+
+    user.run("jupyter-tether", "outputs", kernel.id, "--into", "filled.ipynb")
+    user.run("python", "-c", VALIDATE, "filled.ipynb")
+    assert work.saved_in(user, "filled.ipynb") == work.undisturbed()
+
+    notebook = json.loads((user.home / "filled.ipynb").read_text())
+    newer, edited, *_ = notebook["cells"]
+    newer["outputs"][0]["text"] = "newer\n"
+    edited.update(source="edited = 1", outputs=[], execution_count=None)
+    del notebook["cells"][2]
+    (user.home / "filled.ipynb").write_text(json.dumps(notebook))
+    user.run("jupyter-tether", "outputs", kernel.id, "--into", "filled.ipynb")
+    user.run("python", "-c", VALIDATE, "filled.ipynb")
+    first, (_, [note, *second]), *_, last = work.saved_in(user, "filled.ipynb")
+    assert first[1][0]["text"] == "newer\n"
+    assert "has been edited" in note["data"]["text/plain"] and second == work.undisturbed()[1][1]
+    assert last == work.undisturbed()[2]
+
+
+def test_a_question_is_asked_again_and_its_answer_is_in_no_file(own_server):
+    user = own_server.user
+    kernel = own_server.start("tether-local")
+    request = kernel.begin("import getpass; print(len(getpass.getpass('Key: ') + input('Who? ')))")
+    kernel.expect("input_request", request)
+    own_server.restart(signal.SIGKILL)
+    kernel.resume()
+    for prompt, answer in (("Key: ", "hunter-one"), ("Who? ", "hunter-two")):
+        assert kernel.expect("input_request", request)["content"]["prompt"] == prompt
+        kernel.send("input_reply", {"value": answer}, "stdin")
+    assert kernel.finish(request)[1] == "20\n"
+    kernel.shut_down()
+    files = [file for file in user.home.rglob("*") if file.is_file()]
+    assert [file for file in files if b"hunter" in file.read_bytes()] == []
+    [journal] = user.folder_of(kernel.id).glob("journal*")
+    assert b"Key: " in journal.read_bytes() and journal.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_restart_or_a_crash_ends_the_cells_that_wait_and_keeps_the_earlier_ones(own_server):
+    user = own_server.user
+    kernel = own_server.start("tether-local")
+    pid = kernel.value("__import__('os').getpid()")
+    waiting = "print('begun', flush=True); __import__('time').sleep(600)"
+    kernel.await_output(work.run_all(kernel, [waiting, "print('never')"])[0])
+    os.kill(pid, signal.SIGKILL)
+    kernel.expect("status", None, lambda content: content["execution_state"] == "restarting")
+    kernel.reconnect()
+    kernel.await_output(work.run_all(kernel, [waiting, "print('never')"])[0])
+    kernel.restart()
+    kernel.run("print('after')")
+    listed = user.tether("outputs", kernel.id)
+    assert [[out["text"] for out in each["outputs"] if "text" in out] for each in listed] == [
+        *[["begun\n"], []] * 2,
+        ["after\n"],
+    ]
+    assert [each["state"] for each in listed[1::2]] == ["aborted", "aborted"]
+    assert {each["state"] for each in listed[0:4:2]} <= {"error", "aborted"}

@@ -1,0 +1,35 @@
+/** With jupyter-collaboration, pages share one document. browser-slurm-outputs.spec.ts runs with it too. */
+import { expect, test } from '@playwright/test';
+import fs from 'node:fs';
+import { beside, NotebookPage, writeNotebook } from './notebook-page';
+import { bare, saveProfile } from './site';
+import { shutDownKernels } from './teardown';
+
+const COUNT = `import os, time
+for n in range(200):
+    print(n, flush=True)
+    while n == 50 and not os.path.exists("go"): time.sleep(0.05)
+    time.sleep(0.02)`;
+const lines = (count: number) => Array.from({ length: count }, (_, n) => `${n}\n`).join('');
+
+test.afterEach(shutDownKernels);
+
+test('two pages show each line once, after the one that ran the cell has closed', async ({
+  context
+}) => {
+  saveProfile('shared', `scheduler: slurm\nenvironment: {venv: ${bare}}\n`);
+  const file = writeNotebook('tether-shared', [COUNT, 'print("next")']);
+  const first = await new NotebookPage(context, file).launch();
+  const second = await new NotebookPage(context, file).open();
+  await second.cell(1).getByRole('textbox').fill('print("shared")');
+  await expect(first.cell(1)).toContainText('shared');
+  await first.runAll();
+  await expect.poll(() => second.texts()).toEqual([lines(51), '']);
+  await first.page.close();
+  const third = await new NotebookPage(context, file).open();
+  fs.writeFileSync(beside(file, 'go'), '');
+  for (const each of [second, third]) {
+    await expect.poll(() => each.prompts()).toEqual([1, 2]);
+    await expect.poll(() => each.texts()).toEqual([lines(200), 'shared\n']);
+  }
+});
