@@ -96,7 +96,7 @@ test('a reload and a killed Jupyter in the middle of a cell', async ({ launch })
 
   ['go', 'midway'].forEach(name => fs.rmSync(beside(notebook.file, name)));
   await notebook.command('notebook:restart-run-all');
-  await notebook.dialog.getByRole('button', { name: 'Restart' }).click();
+  await notebook.dialog.getByRole('button', { name: 'Confirm Kernel Restart' }).click();
   await midway(notebook);
   killServer();
   goOn(notebook);

@@ -1,4 +1,4 @@
-"""A notebook's worth of work that a test can hold up, and what it gives when nothing disturbs it."""
+"""A notebook that a test can hold up, and what it gives when nothing disturbs it."""
 
 import functools
 import json

@@ -29,6 +29,7 @@ export class Banner extends HeaderStrip {
     private readonly options: BannerOptions
   ) {
     super(owner);
+    owner.contentHeader.addWidget(this);
     options.model.troubled.connect(this.onTroubled, this);
     options.model.changed.connect(this.refresh, this);
   }

@@ -12,7 +12,6 @@ export abstract class HeaderStrip extends ReactWidget {
   constructor(protected readonly owner: SessionWidget) {
     super();
     this.hide();
-    owner.contentHeader.addWidget(this);
   }
 
   override dispose(): void {

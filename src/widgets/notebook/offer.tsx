@@ -16,6 +16,7 @@ export class Offer extends HeaderStrip {
     private readonly trans: TranslationBundle
   ) {
     super(owner);
+    owner.contentHeader.addWidget(this);
     restorer.changed.connect(() => {
       if (restorer.offered.length || !this.isHidden) {
         this.setHidden(!restorer.offered.length);
