@@ -38,5 +38,7 @@ export default defineConfig(
         }
       ]
     }
-  }
+  },
+  // Naming a key beside `...rest` is the way to leave it out.
+  { rules: { '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }] } }
 );

@@ -21,6 +21,8 @@ export interface Execution {
   /** The message id of its request. */
   id: string;
   cellId: string | null;
+  /** Whether a notebook in JupyterLab has sent it, and not a console or a script. */
+  hasNotebook: boolean;
   /** It is left out where the caller has had it. */
   code?: string;
   state: ExecutionState;
@@ -130,12 +132,16 @@ export function mayBeNewer(execution: Execution, hasCount: boolean, savedAt: num
 
 /**
  * Pairs each cell with its latest execution, and gives the latest of each cell that the notebook
- * lacks. A file of nbformat 4.4 loses its ids, so cells that have no execution are paired by code.
+ * lacks. A file of nbformat 4.4 loses its ids, so unless it `hasIds`, the rest are paired by code.
  */
 export function matchCells<
   Cell extends { id: string | undefined; source: string },
   E extends Execution
->(cells: readonly Cell[], executions: readonly E[]): { matched: Map<E, Cell>; homeless: E[] } {
+>(
+  cells: readonly Cell[],
+  executions: readonly E[],
+  hasIds: boolean
+): { matched: Map<E, Cell>; homeless: E[] } {
   const latest = new Map<string, E>();
   for (const execution of executions) {
     const name = execution.cellId ?? execution.id;
@@ -143,26 +149,25 @@ export function matchCells<
     latest.set(name, execution);
   }
   const matched = new Map<E, Cell>();
-  const free = new Map<string, Cell[]>();
+  const free = new Map<string, { cells: Cell[]; executions: E[] }>();
   for (const cell of cells) {
     const execution = latest.get(cell.id ?? '');
-    const alike = free.get(cell.source.trim()) ?? [];
-    free.set(cell.source.trim(), alike);
     if (execution) {
       matched.set(execution, cell);
-    } else {
-      alike.push(cell);
+    } else if (!hasIds) {
+      const alike = free.get(cell.source.trim()) ?? { cells: [], executions: [] };
+      alike.cells.push(cell);
+      free.set(cell.source.trim(), alike);
     }
   }
-  const homeless: E[] = [];
-  for (const execution of [...latest.values()].reverse().filter(each => !matched.has(each))) {
-    const alike = free.get(execution.code?.trim() ?? '');
-    const cell = alike?.pop();
-    if (cell) {
-      matched.set(execution, cell);
-    } else if (!alike && execution.cellId) {
-      homeless.unshift(execution);
+  const rest = new Set([...latest.values()].filter(each => !matched.has(each)));
+  rest.forEach(execution => free.get(execution.code?.trim() ?? '')?.executions.push(execution));
+  for (const { cells, executions } of free.values()) {
+    // If only some of several like cells have run, nothing says which.
+    if (executions.length >= cells.length) {
+      executions.slice(-cells.length).forEach((each, index) => matched.set(each, cells[index]));
+      executions.forEach(each => rest.delete(each));
     }
   }
-  return { matched, homeless };
+  return { matched, homeless: [...rest].filter(({ cellId }) => cellId) };
 }

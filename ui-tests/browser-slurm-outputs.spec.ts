@@ -91,6 +91,10 @@ test('a reload and a killed Jupyter in the middle of a cell', async ({ launch })
   await notebook.reload();
   await expect.poll(() => notebook.prompts()).toEqual([1, '*', '*', '*', '*']);
   await expect.poll(async () => (await notebook.texts())[1]).toMatch(/line 60\n$/);
+  await notebook.command('notebook:delete-cell', 2);
+  await expect(notebook.offer).toContainText('print("next"');
+  await notebook.command('notebook:undo-cell-action');
+  await expect(notebook.offer).toBeHidden();
   goOn(notebook);
   await expect.poll(() => notebook.cells()).toEqual(undisturbed);
 
@@ -167,7 +171,9 @@ test('cleared output stays away, an edited cell is marked, and a deleted one is 
   await expect(notebook.offer).toBeHidden();
 });
 
-test('opening writes no file, and a newer output in the file is kept', async ({ launch }) => {
+test('opening writes no file, a newer output in it is kept, and a discarded one stays away', async ({
+  launch
+}) => {
   const notebook = await launch(['print("first")', 'print("second")']);
   await notebook.runAll();
   await finished();
@@ -181,6 +187,14 @@ test('opening writes no file, and a newer output in the file is kept', async ({ 
   await expect.poll(() => notebook.texts()).toEqual(['from elsewhere\n', 'second\n']);
   await expect(notebook.offer).toContainText('print("first")');
   expect(fs.readFileSync(file, 'utf8')).toBe(JSON.stringify(saved));
+
+  await notebook.command('application:close');
+  const marked = notebook.page.waitForResponse(/marks/);
+  await notebook.dialog.getByRole('button', { name: 'Discard' }).click();
+  await marked;
+  await notebook.open();
+  await expect(notebook.offer).toContainText('print("first")');
+  expect(await notebook.texts()).toEqual(['from elsewhere\n', '']);
 });
 
 test('a long cell and a batch job say when they are done', async ({ launch }) => {

@@ -59,8 +59,8 @@ export class FollowedCell {
     if (!execution) {
       return;
     }
-    // A cell that is moved is made anew.
-    if (execution !== this.shown || cell !== written?.cell) {
+    // A cell that is moved is made anew. One that had finished brings its outputs along.
+    if (execution !== this.shown || (cell !== written?.cell && !isFinished(execution))) {
       this.hasOtherWriter ||=
         isShared && written !== undefined && !isSame(outputsOf(cell), written.outputs);
       if (execution.messages >= this.messages && (!this.hasOtherWriter || isFinished(execution))) {

@@ -31,6 +31,8 @@ export function isRefusal(error: unknown): boolean {
 /** The executions of one notebook's kernels, the present one and those before it. */
 export class Journals {
   readonly byKernel = new Map<string, Journal>();
+  /** Whether a kernel of Tether's is known to have had this notebook, whatever its file says. */
+  hasHadKernel = false;
   private hasLookedBack = false;
 
   constructor(
@@ -61,7 +63,8 @@ export class Journals {
   async refresh(): Promise<void> {
     const { context, sessionContext, model } = this.panel;
     const saved = model?.getMetadata('kernelspec') as { name?: string } | undefined;
-    if (!this.hasLookedBack && isTethers(saved?.name ?? sessionContext.session?.kernel?.name)) {
+    this.hasHadKernel ||= isTethers(saved?.name) || isTethers(sessionContext.session?.kernel?.name);
+    if (this.hasHadKernel && !this.hasLookedBack) {
       const { kernels } = await this.client.kernelsOf(context.path);
       const present = [...this.byKernel].filter(([id]) => !kernels.includes(id));
       const earlier = kernels.map(id => [id, this.journalOf(id)] as const);
@@ -83,6 +86,13 @@ export class Journals {
     }
   }
 
+  /** Sends only the marks, which needs no open notebook. */
+  async sendMarks(): Promise<void> {
+    for (const [id, journal] of this.byKernel) {
+      await this.sendMarksOf(id, journal);
+    }
+  }
+
   private journalOf(kernelId: string): Journal {
     const journal = this.byKernel.get(kernelId) ?? {
       revision: undefined,
@@ -95,14 +105,17 @@ export class Journals {
     return journal;
   }
 
-  private async update(kernelId: string, journal: Journal): Promise<void> {
-    const { marks } = journal;
+  private async sendMarksOf(kernelId: string, { marks }: Journal): Promise<void> {
     if (marks.cleared.length || Object.keys(marks.settled).length) {
       const sent = structuredClone(marks);
       await this.client.mark(kernelId, sent);
       marks.cleared.splice(0, sent.cleared.length);
       Object.keys(sent.settled).forEach(id => delete marks.settled[id]);
     }
+  }
+
+  private async update(kernelId: string, journal: Journal): Promise<void> {
+    await this.sendMarksOf(kernelId, journal);
     if (journal.endedAt !== null || !journal.isJournaled) {
       return;
     }

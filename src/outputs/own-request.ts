@@ -44,9 +44,14 @@ export class OwnRequest {
     readonly kernel: Kernel.IKernelConnection
   ) {}
 
+  /** Whether the page has seen its end. */
+  get hasEnded(): boolean {
+    return this.hasReply && this.isIdle;
+  }
+
   /** Whether JupyterLab waits for no more of it. */
   get isOver(): boolean {
-    return (this.hasReply && this.isIdle) || Boolean(this.future?.isDisposed);
+    return this.hasEnded || Boolean(this.future?.isDisposed);
   }
 
   attach(future: CellFuture | undefined): void {

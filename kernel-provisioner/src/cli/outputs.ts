@@ -27,7 +27,7 @@ async function resultOf(kernelId: string, { id, code = '' }: Execution): Promise
 
 function textOf({ output_type, text, data = {}, traceback }: Output): string {
   if (output_type === 'stream' || output_type === 'error') {
-    return (text as string | undefined) ?? [traceback ?? []].flat().join('\n');
+    return (text as string | undefined) ?? ((traceback ?? []) as string[]).join('\n');
   }
   const { 'text/plain': plain, ...others } = data as Record<string, string | undefined>;
   const kinds = Object.keys(others).map(kind => `[${kind}]`);
@@ -57,7 +57,8 @@ async function writeInto(
   const cells = notebook.cells
     .filter(({ cell_type }) => cell_type === 'code')
     .map(cell => ({ id: cell.id, source: sourceOf(cell), cell }));
-  const { matched, homeless } = matchCells(cells, executions);
+  const hasIds = cells.some(({ id }) => executions.some(({ cellId }) => cellId === id));
+  const { matched, homeless } = matchCells(cells, executions, hasIds);
   let [filled, kept] = [0, 0];
   for (const [execution, { cell, source }] of matched) {
     const { code, executionCount, outputs } = await resultOf(kernelId, execution);

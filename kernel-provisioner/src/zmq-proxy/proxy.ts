@@ -55,10 +55,14 @@ export class ZmqProxy {
   private timer: NodeJS.Timeout | undefined;
   private dropping = 0;
 
-  /** If it `expectsCallers`, Jupyter may be dialling these sockets already. */
+  /**
+   * If it `expectsCallers`, Jupyter may be dialling these sockets already. Unless the kernel `isJournaled`,
+   * its agent cannot tell a cell that it has had, so shell and stdin are only relayed too.
+   */
   constructor(
     private readonly prefix: string,
     private expectsCallers: boolean,
+    private readonly isJournaled: boolean,
     owner: RequestsOwner
   ) {
     this.queue = owner.queue;
@@ -180,9 +184,9 @@ export class ZmqProxy {
     });
     if (port === KERNEL_PORTS.iopub_port) {
       this.broadcast.join(socket);
-    } else if (port === KERNEL_PORTS.shell_port) {
+    } else if (port === KERNEL_PORTS.shell_port && this.isJournaled) {
       this.requests.shell.accept(socket);
-    } else if (port === KERNEL_PORTS.stdin_port) {
+    } else if (port === KERNEL_PORTS.stdin_port && this.isJournaled) {
       this.requests.stdin.accept(socket);
     } else {
       const received: Buffer[] = [];
@@ -199,13 +203,8 @@ export class ZmqProxy {
     if (!link || this.dropping) {
       return;
     }
-    for (const [socket, { port, received }] of this.held) {
-      const stream = link.dial(port);
-      received.forEach(chunk => stream.write(chunk));
-      pipeline(socket.removeAllListeners('data'), stream, socket, () => undefined);
-    }
-    this.held.clear();
-    if (broadcast.wantsFeed || !requests.isConnected) {
+    const wantsDealers = () => this.isJournaled && !requests.isConnected;
+    if (broadcast.wantsFeed || wantsDealers()) {
       const wait = this.dueAt - Date.now();
       if (wait > 0) {
         clearTimeout(this.timer);
@@ -216,12 +215,18 @@ export class ZmqProxy {
         const stream = this.dial(link, KERNEL_PORTS.iopub_port);
         broadcast.connect(stream, link.isForServer ? new RateLimiter() : undefined);
       }
-      if (!requests.isConnected) {
+      if (wantsDealers()) {
         const ports = { shell: KERNEL_PORTS.shell_port, stdin: KERNEL_PORTS.stdin_port };
         requests.connect({ ...link, dial: port => this.dial(link, port) }, ports);
       }
     }
     if (broadcast.isInPlace) {
+      for (const [socket, { port, received }] of this.held) {
+        const stream = link.dial(port);
+        received.forEach(chunk => stream.write(chunk));
+        pipeline(socket.removeAllListeners('data'), stream, socket, () => undefined);
+      }
+      this.held.clear();
       requests.flush();
     }
   }

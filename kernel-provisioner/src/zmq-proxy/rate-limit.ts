@@ -19,7 +19,7 @@ export class RateLimiter {
   private made = 0;
   private due = -Infinity;
 
-  next({ type, date, bytes, isIdle }: MessageInfo, now: number): number {
+  next({ type, date, bytes, isIdle, isReplay }: MessageInfo, now: number): number {
     if (isIdle) {
       // The server starts counting anew.
       [this.window, this.spent] = [[], 0];
@@ -27,8 +27,8 @@ export class RateLimiter {
     if (UNCOUNTED.includes(type)) {
       return now;
     }
-    const gap = Math.max(0, date - this.lastDate) || 0;
     const cost = Math.max(1 / MESSAGES_PER_MS, type === 'stream' ? bytes / BYTES_PER_MS : 0);
+    const gap = isReplay ? cost : Math.max(0, date - this.lastDate) || 0;
     this.lastDate = date;
     this.made += gap;
     this.spent += cost;

@@ -21,8 +21,6 @@ export interface KernelLink {
 /** What the requests need of their kernel, linked or not. */
 export interface RequestsOwner {
   readonly queue: CellQueue;
-  /** An agent with no journal cannot tell a cell that it has had, so each is sent at most once. */
-  readonly isJournaled: boolean;
   tell(message: ServiceMessage): void;
 }
 
@@ -114,7 +112,7 @@ export class Requests {
 
   /** Sends what waits, as far as the link has room. */
   flush(): void {
-    const { dealers, owner } = this;
+    const { dealers } = this;
     let count = 0;
     for (
       ;
@@ -124,14 +122,9 @@ export class Requests {
       const { frames, cell } = this.unsent[count];
       if (!cell) {
         dealers.shell.send(frames);
-      } else if (owner.isJournaled) {
+      } else {
         this.announceAbsence(frames);
         dealers.shell.send([Buffer.from(cell.behind ?? ''), ...frames]);
-      } else {
-        owner.queue.remove(cell.id);
-        if (!cell.isDropped) {
-          dealers.shell.send(frames);
-        }
       }
     }
     if (count) {
@@ -209,7 +202,7 @@ export class Requests {
   }
 
   private announce(session: string, isGreeting = false): void {
-    if (session && this.dealers && this.owner.isJournaled) {
+    if (session && this.dealers) {
       const isPresent = this.shell.find(session) !== undefined;
       const delay = isGreeting ? GREETING_SECONDS : 0;
       this.owner.tell({ type: 'client', session, isPresent, delay });
@@ -226,7 +219,7 @@ export class Requests {
 
   private tellDropped(cells: WaitingCell[]): void {
     const requests = cells.filter(({ isDropped }) => isDropped).map(({ id }) => id);
-    if (requests.length && this.dealers && this.owner.isJournaled) {
+    if (requests.length && this.dealers) {
       this.owner.tell({ type: 'drop', requests });
     }
   }

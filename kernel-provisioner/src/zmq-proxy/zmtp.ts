@@ -103,6 +103,8 @@ export interface MessageInfo {
   date: number;
   bytes: number;
   isIdle: boolean;
+  /** The agent makes all of a replay at once, so its dates say nothing of the kernel's pace. */
+  isReplay?: boolean;
 }
 
 function describe(frames: Buffer[], bytes: number): MessageInfo | undefined {
@@ -113,8 +115,9 @@ function describe(frames: Buffer[], bytes: number): MessageInfo | undefined {
   const header = frames[at + 2]?.toString() ?? '';
   const type = /"msg_type": ?"([^"]*)"/.exec(header)?.[1] ?? '';
   const date = Date.parse(/"date": ?"([^"]*)"/.exec(header)?.[1] ?? '');
+  const isReplay = header.includes('"session": "tether"');
   const isIdle = type === 'status' && (frames[at + 5]?.includes('"idle"') ?? false);
-  return { type, date, bytes, isIdle };
+  return { type, date, bytes, isIdle, isReplay };
 }
 
 /** Finds where a publisher's messages end, and keeps no more of them than their small frames. */

@@ -103,6 +103,10 @@ class Client:
         )
         return timed(work)
 
+    def flood(self):
+        """Prints 1 GiB. The server drops most of it, by its own limit."""
+        self.run("for n in range(1024): print(('x' * 127 + '\\n') * 8192, end='', flush=True)")
+
     def restart(self):
         self.server.call("POST", f"/api/kernels/{self.id}/restart", {})
         self.websocket.shutdown()

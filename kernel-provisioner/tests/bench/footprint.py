@@ -27,5 +27,9 @@ def measure():
             client.displays()
         yield at_most("Service's peak in bulk", 200, megabytes(service, "VmHWM"), " MB")
         yield at_most("Agent's peak in bulk", 40, megabytes(agent, "VmHWM"), " MB")
+        client.flood()
+        yield at_most(
+            "Agent's peak after a cell has printed 1 GiB", 50, megabytes(agent, "VmHWM"), " MB"
+        )
         yield at_most("Service's share of a core at rest", 1, 100 * service_cores, "%", 2)
         yield at_most("Agent's share of a core at rest", 1, 100 * agent_cores, "%", 2)

@@ -1,4 +1,4 @@
-"""A kernel's messages through a server: Tether against a local kernel, ssh and two gateways."""
+"""Messages through a server: Tether against a local kernel, bare relays, ssh and gateways."""
 
 import functools
 
@@ -24,6 +24,7 @@ def failure_of(work, client):
 def measure():
     with Stage() as stage:
         own = {"local": stage.local(), "control": stage.local(), "Tether": stage.tether()}
+        own["the floor"] = stage.floor()
         rivals = {
             "`ssh -L`": stage.tunnel(),
             "Kernel Gateway": stage.gateway("kernel"),
@@ -38,6 +39,8 @@ def measure():
             )
             yield against(title, times, "Tether", "local", most)
             yield Row("… the control", "", str(Ratio(times["control"], times["local"])))
+            yield Row("… the floor", "", str(Ratio(times["the floor"], times["local"])))
+            yield against("… against the floor", times, "Tether", "the floor", 1.1)
             for name, failure in failures.items():
                 if failure:
                     yield Row(f"… against {name}", "", f"It failed: {failure}")

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import secrets
+import shutil
 import socket
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from .client import Client
 KERNEL = [site("bare/bin/python"), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
 PLAIN = {"scheduler": "slurm", "cores": 1, "environment": {"venv": site("bare")}}
 GATEWAY_PORTS = {"kernel": 8901, "enterprise": 8902}
+FLOOR_PORT = 8903
 # As people write it: one ssh that forwards the five ports, and runs the kernel.
 TUNNEL = """
 import json, os, shlex, sys
@@ -74,6 +76,19 @@ class Stage(contextlib.ExitStack):
         self._start_far(2222, sshd, "-D", "-e", "-f", home / "sshd-config")
         self._save_spec("ssh", [KERNEL[0], "-c", TUNNEL, address, *KERNEL])
         return self._keep(Client(self.server, "ssh"))
+
+    def floor(self):
+        """Two bare relays with TLS between them, in Tether's languages. They read nothing."""
+        folder, address = self.user.home / "floor", faults.address_of("login2")
+        folder.mkdir()
+        for name in ("relay.py", "relay.mjs"):
+            shutil.copy(Path(__file__).with_name(name), folder)
+        files = ["-keyout", "floor/key", "-out", "floor/certificate"]
+        self.user.run("openssl", "req", "-x509", "-nodes", "-subj", "/CN=floor", *files)
+        self._start_far(FLOOR_PORT, KERNEL[0], "floor/relay.py", address, str(FLOOR_PORT))
+        near = ["node", "floor/relay.mjs", address, str(FLOOR_PORT), KERNEL[-1]]
+        self._save_spec("floor", [*near, *KERNEL[:-1]])
+        return self._keep(Client(self.server, "floor"))
 
     def gateway(self, kind):
         """With no TLS, which is in its favour."""

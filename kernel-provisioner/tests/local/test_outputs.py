@@ -11,6 +11,7 @@ import pytest
 from support import work
 from support.faults import frozen
 from support.server import Server
+from support.survival import agent_of
 from support.user import is_alive, site, until
 
 VALIDATE = "import nbformat, sys; nbformat.validate(nbformat.read(sys.argv[1], 4))"
@@ -140,3 +141,29 @@ def test_a_restart_or_a_crash_ends_the_cells_that_wait_and_keeps_the_earlier_one
     ]
     assert [each["state"] for each in listed[1::2]] == ["aborted", "aborted"]
     assert {each["state"] for each in listed[0:4:2]} <= {"error", "aborted"}
+
+
+def test_no_cell_of_hundreds_runs_behind_one_that_fails_at_once(server):
+    kernel = server.start("tether-local")
+    kernel.run("import os; ran = 0")
+    with frozen(kernel.value("os.getpid()")):
+        requests = work.run_all(kernel, ["1 / 0", *["ran += 1"] * 400])
+        until(lambda: len(work.states_of(server.user, kernel.id)) == 402)
+    assert kernel.finish(requests[-1])[0]["status"] == "aborted"
+    assert kernel.value("ran") == 0
+
+
+def test_an_interrupt_drops_cells_that_are_on_their_way_over_a_stalled_link(server):
+    kernel = server.start("tether-local")
+    with frozen(agent_of(kernel)):
+        requests = work.run_all(kernel, ["x = 1", "y = 2"])
+        until(lambda: work.states_of(server.user, kernel.id) == ["queued"] * 2)
+        kernel.interrupt()
+    assert [kernel.finish(request)[0]["status"] for request in requests] == ["aborted"] * 2
+    assert kernel.value("{'x', 'y'} & set(dir())") == set()
+
+
+def test_a_cell_that_the_kernel_never_answers_holds_up_no_later_one(server):
+    kernel = server.start("tether-local")
+    assert kernel.finish(kernel.send("execute_request", {}))[0]["status"] == "aborted"
+    assert kernel.run("print(6 * 7)") == "42\n"

@@ -8,6 +8,7 @@ import pytest
 from jupyterlab_tether.agent.daemon.cell_order import CellOrder
 from jupyterlab_tether.agent.journal.copies import LinkCopy
 from jupyterlab_tether.agent.journal.execution import GAP_TEXT
+from jupyterlab_tether.agent.journal.file import MEMORY_BYTES
 from jupyterlab_tether.agent.journal.journal import LIMITS, Journal
 from jupyterlab_tether.agent.journal.large_content import LargeStream
 from jupyterlab_tether.agent.journal.recorder import Recorder
@@ -133,11 +134,42 @@ def test_a_large_stream_may_be_cut_anywhere(is_ascii):
         assert ({name for name, _ in got}, "".join(part for _, part in got)) == ({"stderr"}, text)
 
 
-def test_with_no_disk_it_goes_on_in_memory(tmp_path):
-    kernel = Kernel(tmp_path / "absent")
-    kernel.begin("code")
-    kernel.print("text")
-    assert kernel.read() == [("code", "text")]
+def test_a_disk_that_is_full_for_a_while_costs_nothing(tmp_path, monkeypatch):
+    kernel, image = Kernel(tmp_path), "x" * 2**20
+    for n in range(18):
+        with monkeypatch.context() as patch:
+            if 12 <= n < 16:
+                patch.setattr("os.pwrite", Mock(side_effect=OSError(28, "No space left")))
+            kernel.begin(f"code {n}")
+            kernel.say("display_data", data={"text/plain": image})
+            kernel.end()
+    assert kernel.read() == [(f"code {n}", image) for n in range(18)]
+
+
+def test_with_no_disk_at_all_the_latest_is_kept_in_memory(tmp_path):
+    kernel, image = Kernel(tmp_path / "absent"), "x" * 2**19
+    for n in range(40):
+        kernel.begin(f"code {n}")
+        kernel.say("display_data", data={"text/plain": image})
+        kernel.end()
+    first, *_, last = kernel.read()
+    assert (first, last) == (("code 0", GAP_TEXT), ("code 39", image))
+    assert kernel.journal.file.size <= MEMORY_BYTES
+
+
+@pytest.mark.parametrize("separators", [(", ", ": "), (",", ":")])
+def test_an_output_widgets_clearing_leaves_its_cell_alone(tmp_path, separators):
+    kernel = Kernel(tmp_path)
+    kernel.begin()
+    kernel.say("comm_open", comm_id="w", data={"state": {"_model_name": "OutputModel"}})
+    kernel.print("own ")
+    capture = {"comm_id": "w", "data": {"state": {"msg_id": kernel.cell.header["msg_id"]}}}
+    content = json.dumps(capture, separators=separators).encode()
+    kernel.reader.feed(compose("", "comm_msg", kernel.cell.header, content))
+    for text in ("old", "new"):
+        kernel.say("clear_output", wait=False)
+        kernel.print(text)
+    assert kernel.read()[0][1] == "own new"
 
 
 def test_a_copy_gets_only_what_it_lacks_and_all_of_a_new_generation(tmp_path):
@@ -154,17 +186,22 @@ def test_a_copy_gets_only_what_it_lacks_and_all_of_a_new_generation(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("status", "options", "verdict"),
+    ("status", "options", "is_aborted"),
     [
-        ("ok", {}, "run"),
-        ("error", {}, "abort"),
-        ("aborted", {}, "abort"),
-        ("error", {"stop_on_error": False}, "run"),
+        ("ok", {}, False),
+        ("error", {}, True),
+        ("aborted", {}, True),
+        ("error", {"stop_on_error": False}, False),
     ],
 )
-def test_a_cell_that_comes_late_shares_the_fate_that_it_would_have_had(status, options, verdict):
-    order, first, behind, later = CellOrder(), request(**options), request(), request()
-    assert order.admit(first, "") == "run"
+def test_an_error_aborts_the_cells_that_wait_and_those_that_come_late(status, options, is_aborted):
+    order, first = CellOrder(), request(**options)
+    held, late, later = request(), request(), request()
+    assert order.admit(first, "") and order.admit(held, first.header["msg_id"])
+    assert list(order.release()) == [(first, False)]
     order.answered(reply(first, status))
-    assert order.admit(behind, first.header["msg_id"]) == verdict
-    assert [order.admit(each, "") for each in (later, first, behind)] == ["run", "ignore", "ignore"]
+    assert list(order.release()) == [(held, is_aborted)]
+    order.answered(reply(held, "aborted" if is_aborted else "ok"))
+    assert order.admit(late, held.header["msg_id"]) and order.admit(later, "")
+    assert next(order.release()) == (late, is_aborted)
+    assert not any(order.admit(each, "") for each in (first, held, late, later))

@@ -61,6 +61,7 @@ export function addNotebookWidgets(options: BannerOptions, client: TetherClient)
       views.set(context, others);
       if (!others.length) {
         views.delete(context);
+        restorers.get(panel)?.marks.discard();
       } else if (restorers.has(panel)) {
         restore(others[0]);
       }

@@ -218,10 +218,12 @@ class Agent:
         elif message["type"] == "signal":
             if child := self._children.get(message["name"]):
                 child.send_signal(message["signal"])
+            if (message["name"], message["signal"]) == ("kernel", "SIGINT"):
+                self._relay.drop()
         elif message["type"] == "client":
             self._relay.take_client(message)
         elif message["type"] == "drop":
-            self._relay.order.drop(message["requests"])
+            self._relay.drop(message["requests"])
         elif message["type"] == "copied":
             self._relay.journaling.link_copy.confirmed = (message["generation"], message["size"])
         elif message["type"] == "prepare":

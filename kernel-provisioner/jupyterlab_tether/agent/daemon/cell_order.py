@@ -1,24 +1,33 @@
-"""Decides whether a cell that the service hands over is to run."""
+"""Decides which of the requests that the service hands over go to the kernel, and when."""
 
 from __future__ import annotations
 
-from typing import Literal
+from collections import deque
+from collections.abc import Iterator
 
 from ..transport.zmtp import Message
 
 REMEMBERED = 10_000
 
-Verdict = Literal["run", "abort", "ignore"]
+
+def _is_cell(request: Message) -> bool:
+    return request.type == "execute_request"
 
 
 class CellOrder:
-    """Lets each cell run once, and none that was waiting behind one that has failed."""
+    """Lets each cell run once, and none that was waiting behind one that has failed.
+
+    The kernel gets one cell at a time, since it aborts only those that it happens to have read.
+    """
 
     def __init__(self) -> None:
-        # For each request, whether its end has aborted those behind it.
+        # For each cell, whether its end has aborted those behind it.
         self._has_stopped: dict[str, bool] = {}
         self._unanswered: dict[str, Message] = {}
         self._dropped: set[str] = set()
+        self._held: deque[Message] = deque()
+        self._for_subshells: deque[Message] = deque()
+        self._current: str | None = None
 
     @property
     def last_unanswered(self) -> str | None:
@@ -26,33 +35,73 @@ class CellOrder:
         waiting = reversed(self._unanswered.items())
         return next((name for name, each in waiting if not each.header.get("subshell_id")), None)
 
-    def drop(self, requests: list[str]) -> None:
-        """Has those of these cells aborted that are still on their way."""
-        self._dropped.update(each for each in requests if each not in self._has_stopped)
+    def unanswered(self, name: str) -> Message | None:
+        """Returns the cell of this id, if it has had no reply."""
+        return self._unanswered.get(name)
 
-    def admit(self, request: Message, behind: str) -> Verdict:
-        """Takes a request. `behind` is the one that had no answer yet when the service took it."""
-        name = request.header["msg_id"]
-        if name in self._has_stopped:
-            return "ignore"
-        if len(self._has_stopped) >= REMEMBERED:
-            del self._has_stopped[next(iter(self._has_stopped))]
-        self._has_stopped[name] = False
-        self._unanswered[name] = request
-        is_aborted = name in self._dropped or self._has_stopped.get(behind)
-        self._dropped.discard(name)
-        return "abort" if is_aborted else "run"
+    def drop(self, names: list[str]) -> None:
+        """Has these cells aborted, unless the kernel has had them. They may be yet to come."""
+        held = {each.header["msg_id"] for each in self._held}
+        self._dropped.update(n for n in names if n in held or n not in self._has_stopped)
+
+    def drop_held(self) -> None:
+        """Has all cells aborted that wait here."""
+        self._dropped.update(each.header["msg_id"] for each in self._held if _is_cell(each))
+
+    def admit(self, request: Message, behind: str) -> bool:
+        """Takes a request, unless it is a repeat.
+
+        `behind` is the cell that had no answer yet when the service took it.
+        """
+        if _is_cell(request):
+            name = request.header["msg_id"]
+            if name in self._has_stopped:
+                return False
+            if len(self._has_stopped) >= REMEMBERED:
+                del self._has_stopped[next(iter(self._has_stopped))]
+            self._has_stopped[name] = False
+            self._unanswered[name] = request
+            if self._has_stopped.get(behind):
+                self._dropped.add(name)
+        (self._for_subshells if request.header.get("subshell_id") else self._held).append(request)
+        return True
+
+    def release(self) -> Iterator[tuple[Message, bool]]:
+        """Yields each request whose turn has come, and whether it is to be aborted instead."""
+        while self._for_subshells:
+            request = self._for_subshells.popleft()
+            yield request, self._take_drop(request)
+        while self._held and not (self._current and self._is_to_run(self._held[0])):
+            request = self._held.popleft()
+            if self._is_to_run(request):
+                self._current = request.header["msg_id"]
+            yield request, self._take_drop(request)
 
     def answered(self, reply: Message) -> None:
         """Notes how a cell has ended."""
-        request = self._unanswered.pop(reply.parent.get("msg_id", ""), None)
+        name = reply.parent.get("msg_id", "")
+        request, was_current = self._unanswered.pop(name, None), name == self._current
+        self._current = None if was_current else self._current
         status = request and reply.content.get("status")
         if request and status != "ok":
             asked = request.content
             stops = asked.get("stop_on_error", True) and not asked.get("silent")
-            self._has_stopped[request.header["msg_id"]] = status != "error" or bool(stops)
+            self._has_stopped[name] = status != "error" or bool(stops)
+            if self._has_stopped[name] and was_current:
+                self.drop_held()
 
     def kernel_ended(self) -> None:
         """Notes that no cell will be answered. Those on their way behind one are aborted."""
         self._has_stopped.update(dict.fromkeys(self._unanswered, True))
-        self._unanswered.clear()
+        self._dropped -= self._unanswered.keys()
+        self._unanswered, self._current = {}, None
+        self._held, self._for_subshells = deque(), deque()
+
+    def _is_to_run(self, request: Message) -> bool:
+        return _is_cell(request) and request.header["msg_id"] not in self._dropped
+
+    def _take_drop(self, request: Message) -> bool:
+        name = request.header.get("msg_id", "")
+        is_dropped = name in self._dropped
+        self._dropped.discard(name)
+        return is_dropped

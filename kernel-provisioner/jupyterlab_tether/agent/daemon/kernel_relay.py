@@ -51,6 +51,7 @@ class KernelRelay:
         self._feed: IopubFeed | None = None
         self._question: Message | None = None
         self._unreplayed: dict[str, tuple[int, int]] = {}
+        self._returning: dict[str, int] = {}
         self._taken: list[str] = []
         self._is_reported = True
 
@@ -98,9 +99,16 @@ class KernelRelay:
             return
         self._absences.arrive(session)
         if self._absences.is_away(session):
-            asyncio.get_running_loop().call_later(
-                message["delay"], self._welcome_back, session, now()
-            )
+            self._returning[session] = now()
+            asyncio.get_running_loop().call_later(message["delay"], self._welcome_back, session)
+
+    def drop(self, names: list[str] | None = None) -> None:
+        """Aborts these cells unless the kernel has had them, or else all that wait here."""
+        if names is None:
+            self.order.drop_held()
+        else:
+            self.order.drop(names)
+        self._release()
 
     def report(self) -> None:
         """Tells the service which cells it need keep no longer, and that the journal has grown."""
@@ -115,11 +123,16 @@ class KernelRelay:
     def tick(self) -> None:
         """Does what is due by time alone. Call it every second."""
         self.journaling.tick()
+        # An interrupt that misses the user's code leaves ipykernel idle with no reply.
+        for name in self._recorder.take_long_idle():
+            if request := self.order.unanswered(name):
+                self._abort(request)
+                self._release()
         if not self._is_reported:
             self.report()
 
     def published(self, piece: bytes, is_first: bool, is_last: bool) -> None:
-        if self._feed:
+        if self._feed and not (self._returning and is_first and self._is_replayed_soon(piece)):
             self._feed.take(piece, is_first, is_last)
         record = self._recorder.published if is_first else self._recorder.continued
         self.journaling.later(record, piece, len(piece))
@@ -130,7 +143,11 @@ class KernelRelay:
             self.journaling.later(self._recorder.input_request, message, 0)
             if not self._absences.is_away(message.parent.get("session")):
                 self._write(STDIN, message.raw)
-            return
+        else:
+            self._pass_reply(message)
+            self._release()
+
+    def _pass_reply(self, message: Message) -> None:
         if self._absences.is_away(message.parent.get("session")) or SHELL not in self._streams:
             self._absences.hold(message)
         else:
@@ -150,20 +167,28 @@ class KernelRelay:
         message = Message.parse(raw)
         if not message or not self._kernel:
             return
-        verdict = "run"
+        is_new = self.order.admit(message, message.prefix.decode())
         if message.type == "execute_request":
             self._taken.append(message.header["msg_id"])
-            verdict = self.order.admit(message, message.prefix.decode())
-            record = self._recorder.request if verdict != "ignore" else lambda *_: None
+            record = self._recorder.request if is_new else lambda *_: None
             self.journaling.later(record, message, len(raw))
         elif message.type == "comm_msg":
             self.journaling.later(self._recorder.comm_from_client, message, len(raw))
-        if verdict == "run":
-            self._kernel.send(message.raw)
-        elif verdict == "abort":
-            reply = compose(self.key, "execute_reply", message.header, {"status": "aborted"})
-            self.replied(Message(reply))
-            self._publish("status", message.header, {"execution_state": "idle"})
+        # After a stall of the link, an interrupt may have come along with the cells.
+        asyncio.get_running_loop().call_soon(self._release)
+
+    def _release(self) -> None:
+        for request, is_aborted in self.order.release():
+            # A kernel would give no sign of a cell with a wrong signature, and the rest would wait.
+            if is_aborted or request.type == "execute_request" and not request.is_signed(self.key):
+                self._abort(request)
+            elif self._kernel:
+                self._kernel.send(request.raw)
+
+    def _abort(self, request: Message) -> None:
+        reply = compose(self.key, "execute_reply", request.header, {"status": "aborted"})
+        self._pass_reply(Message(reply))
+        self._publish("status", request.header, {"execution_state": "idle"})
 
     def _take_answer(self, raw: bytes, *_: bool) -> None:
         # A second page's answer must not be left over for the next question.
@@ -190,7 +215,17 @@ class KernelRelay:
                 if reply := Message.parse(raw):
                     self._absences.hold(reply)
 
-    def _welcome_back(self, session: str, back_at: int) -> None:
+    def _is_replayed_soon(self, piece: bytes) -> bool:
+        """Whether this is an idle status that would make its client ignore the coming replay."""
+        message = piece.endswith(b'"idle"}') and Message.parse(piece)
+        if not message or message.type != "status":
+            return False
+        execution = self.journaling.journal.executions.get(message.parent.get("msg_id", ""))
+        back_at = self._returning.get(message.parent.get("session", ""), 0)
+        return bool(execution and execution.fields["requestedAt"] < back_at)
+
+    def _welcome_back(self, session: str) -> None:
+        back_at = self._returning.pop(session, now())
         since = self._absences.end_absence(session)
         if since is None:
             return
@@ -214,7 +249,9 @@ class KernelRelay:
             fields = execution.fields
             was_open = fields["requestedAt"] < back_at and (fields["finishedAt"] or since) >= since
             if was_open and fields["state"] != "queued":
-                self._feed.inject(replay(self.key, execution))
+                self._feed.inject(
+                    replay(self.key, execution, self._recorder.is_captured(execution))
+                )
 
     def _publish(self, kind: str, parent: dict[str, Any], content: dict[str, Any]) -> None:
         if self._feed:

@@ -5,40 +5,56 @@ from __future__ import annotations
 import json
 import os
 import tempfile
+import threading
 import weakref
 from collections.abc import Iterator
-from typing import NamedTuple, Union
+from typing import IO, NamedTuple, Union
 
 FORMAT_VERSION = 1
 CHUNK_BYTES = 256 * 1024
+MEMORY_BYTES = 8 * 2**20
 
 
 class Storage:
-    """Bytes that only grow, in a file in `folder` or else in memory. Any thread may read them."""
+    """Bytes that only grow, in a file in `folder`. Any thread may read them.
 
-    def __init__(self, folder: str | None) -> None:
+    What the disk refuses waits in memory, and is tried again with the next bytes.
+    """
+
+    def __init__(self, folder: str) -> None:
         self.size = 0
-        self._memory = bytearray()
-        self._file = tempfile.TemporaryFile(dir=folder, buffering=0) if folder else None  # noqa: SIM115
-        if self._file:
-            weakref.finalize(self, self._file.close)
+        self._folder = folder
+        self._file: IO[bytes] | None = None
+        self._unwritten = bytearray()
+        self._lock = threading.Lock()
 
     def append(self, data: bytes) -> None:
-        """Adds all of these bytes, or raises an `OSError` and adds none."""
-        if self._file:
-            written = 0
-            while written < len(data):
-                written += os.pwrite(self._file.fileno(), data[written:], self.size + written)
-        else:
-            self._memory += data
-        self.size += len(data)
+        """Adds these bytes, and raises an `OSError` if too many wait for the disk."""
+        with self._lock:
+            self._unwritten += data
+            self.size += len(data)
+            try:
+                self._flush()
+            except OSError:
+                if len(self._unwritten) > MEMORY_BYTES:
+                    raise
 
     def read(self, offset: int, most: int) -> bytes:
         """Returns up to `most` bytes from this offset."""
-        most = min(most, self.size - offset)
-        if self._file:
-            return os.pread(self._file.fileno(), most, offset)
-        return bytes(self._memory[offset : offset + most])
+        with self._lock:
+            on_disk, end = self.size - len(self._unwritten), offset + most
+            start = b""
+            if self._file and offset < on_disk:
+                start = os.pread(self._file.fileno(), min(end, on_disk) - offset, offset)
+            return start + self._unwritten[max(0, offset - on_disk) : max(0, end - on_disk)]
+
+    def _flush(self) -> None:
+        if not self._file:
+            self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+        while self._unwritten:
+            offset = self.size - len(self._unwritten)
+            del self._unwritten[: os.pwrite(self._file.fileno(), self._unwritten, offset)]
 
 
 class Extent(NamedTuple):
@@ -71,7 +87,7 @@ def chunks_of(payload: Payload) -> Iterator[bytes]:
 class JournalFile:
     """One generation of the journal. A compaction writes what still counts into the next."""
 
-    def __init__(self, folder: str | None, generation: int) -> None:
+    def __init__(self, folder: str, generation: int) -> None:
         self.generation = generation
         self.storage = Storage(folder)
         # A copy may replace that of an earlier generation once it has this many bytes.

@@ -23,7 +23,7 @@ class Limits(NamedTuple):
 
 
 LIMITS = Limits(16 * 2**20, 5000, 256 * 2**20, 30_000, 5000)
-# These apply once the disk has refused a write, and the journal is in memory.
+# The journal is cut to these when its disk is full, and too much waits in memory.
 DISKLESS_LIMITS = Limits(2**20, 500, 4 * 2**20, 5000, 1000)
 
 
@@ -36,13 +36,14 @@ class Journal:
     """All executions of one kernel, across its restarts."""
 
     def __init__(self, folder: str, limits: Limits = LIMITS) -> None:
-        self.folder: str | None = folder
+        self.folder = folder
         self.limits = limits
         self.executions: dict[str, Execution] = {}
         self.file: JournalFile | None = None
         self._displays: dict[str, list[tuple[Execution, Part]]] = {}
         # With each are the bytes and the parts that it had when it was last written.
         self._changed: dict[Execution, tuple[int, int]] = {}
+        self._slack = SLACK_BYTES
         self._revision = self._size = self._parts = 0
 
     def add(self, execution: Execution) -> None:
@@ -75,16 +76,16 @@ class Journal:
         changed = self._fit_limits()
         file, self._changed = self.file, {}
         try:
-            if file and file.size <= 2 * self._size + SLACK_BYTES and len(changed):
-                self._write(file, changed, is_whole=False)
-            else:
+            if not file or not changed:
                 self._compact()
+            elif file.size <= 2 * self._size + self._slack or not self._try_to_compact(file):
+                self._write(file, changed, is_whole=False)
         except OSError:
-            self.folder, self.limits = None, DISKLESS_LIMITS
+            limits, self.limits = self.limits, DISKLESS_LIMITS
             for execution in self.executions.values():
                 self.change(execution)
             self._fit_limits()
-            self._changed = {}
+            self._changed, self.limits = {}, limits
             self._compact()
         return True
 
@@ -139,10 +140,18 @@ class Journal:
         for part in execution.parts.values():
             part.display_id = None
 
+    def _try_to_compact(self, file: JournalFile) -> bool:
+        """A disk with no room for a second file may have room for the first to grow."""
+        try:
+            self._compact()
+        except OSError:
+            self._slack = file.size
+        return self.file is not file
+
     def _compact(self) -> None:
         file = JournalFile(self.folder, self.file.generation + 1 if self.file else 1)
         self._write(file, list(self.executions.values()), is_whole=True)
-        self.file = file
+        self.file, self._slack = file, SLACK_BYTES
         displays = ((name, self._parts_named(name)) for name in self._displays)
         self._displays = {name: parts for name, parts in displays if parts}
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import contextlib
 import json
 import re
 from typing import Callable
@@ -59,9 +58,7 @@ class LargeOutput:
     ) -> None:
         self._add = add
         self._start = self._end = b""
-        self._storage = None
-        with contextlib.suppress(OSError):
-            self._storage = Storage(folder) if folder else None
+        self._storage = Storage(folder) if folder else None
 
     def feed(self, data: bytes, is_last: bool) -> None:
         """Takes the next bytes, and after the last gives the output and its display id."""

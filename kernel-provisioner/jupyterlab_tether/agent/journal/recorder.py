@@ -27,6 +27,7 @@ class Recorder:
         self._set_busy = set_busy
         self._running: set[str] = set()
         self._replied_at: dict[Execution, int] = {}
+        self._idle_at: dict[str, int] = {}
         self._widgets = OutputWidgets()
         self._captured: dict[str, set[Execution]] = {}
         self._large: LargeStream | LargeOutput | None = None
@@ -34,11 +35,14 @@ class Recorder:
 
     def request(self, message: Message, at: int) -> None:
         """Records a client's `execute_request`, unless it is silent or has no code."""
-        content, cell_id = message.content, message.metadata.get("cellId")
+        content, metadata = message.content, message.metadata
+        cell_id = metadata.get("cellId")
         if content.get("silent") or not content["code"].strip():
             return
         fields = {
             "cellId": cell_id if isinstance(cell_id, str) else None,
+            # JupyterLab's console sends a cell's id too, but not this.
+            "hasNotebook": "deletedCells" in metadata,
             "state": "queued",
             "executionCount": None,
             "requestedAt": at,
@@ -118,6 +122,17 @@ class Recorder:
             if now() - at > IDLE_MILLISECONDS and not self._large:
                 self._finish(execution, at)
 
+    def take_long_idle(self) -> list[str]:
+        """Returns, each once, the cells whose reply should have come by now."""
+        due = [name for name, at in self._idle_at.items() if now() - at > IDLE_MILLISECONDS]
+        for name in due:
+            del self._idle_at[name]
+        return due
+
+    def is_captured(self, execution: Execution) -> bool:
+        """Returns whether an Output widget takes this cell's output now."""
+        return bool(self._widgets.capturing(execution.id))
+
     def kernel_ended(self) -> None:
         """Finishes all executions, since the kernel's process has gone."""
         self._running.clear()
@@ -139,6 +154,8 @@ class Recorder:
         is_busy = b'"busy"' in message.raw_content
         (self._running.add if is_busy else self._running.discard)(message.parent["msg_id"])
         self._set_busy(bool(self._running))
+        if not is_busy:
+            self._idle_at[message.parent["msg_id"]] = at
         execution = self._execution_of(message)
         if not execution or execution.is_finished:
             return

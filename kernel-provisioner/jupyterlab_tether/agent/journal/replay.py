@@ -10,11 +10,19 @@ from .execution import Execution
 from .file import chunks_of
 
 
-def replay(key: str, execution: Execution) -> Iterator[bytes]:
+def replay(key: str, execution: Execution, is_captured: bool) -> Iterator[bytes]:
     """Yields iopub messages that clear the cell, show its outputs again, and give its status.
 
-    So a client ends up with each output once, whichever it had had.
+    So a client ends up with each output once, whichever it had had. While an Output widget has
+    captured the cell, it would take those for its own, so only the status is given.
     """
+    if not is_captured:
+        yield from _outputs(key, execution)
+    state = "idle" if execution.is_finished or execution.is_idle else "busy"
+    yield compose(key, "status", execution.header, {"execution_state": state})
+
+
+def _outputs(key: str, execution: Execution) -> Iterator[bytes]:
     parent = execution.header
     if execution.fields["messages"]:
         yield compose(key, "clear_output", parent, {"wait": False})
@@ -27,5 +35,3 @@ def replay(key: str, execution: Execution) -> Iterator[bytes]:
         yield compose(key, "stream", parent, json.dumps({"name": area.name, "text": text}).encode())
     if area and area.clears_next:
         yield compose(key, "clear_output", parent, {"wait": True})
-    state = "idle" if execution.is_finished or execution.is_idle else "busy"
-    yield compose(key, "status", parent, {"execution_state": state})

@@ -18,7 +18,7 @@ class OutputWidgets:
         if message.type == "comm_open":
             if b'"OutputModel"' in message.raw:
                 self._known.add(message.content["comm_id"])
-        elif self._known and (message.type == "comm_close" or b'"msg_id": ' in message.raw_content):
+        elif self._known and (message.type == "comm_close" or b'"msg_id"' in message.raw_content):
             content = message.content
             widget, state = content["comm_id"], content.get("data", {}).get("state", {})
             if widget in self._known and (message.type == "comm_close" or "msg_id" in state):

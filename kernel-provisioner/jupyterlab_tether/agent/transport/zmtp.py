@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import hashlib
 import hmac
 import json
 import math
@@ -169,6 +168,11 @@ class Message:
     def raw_content(self) -> bytes:
         return self.raw[self._frames[4]]
 
+    def is_signed(self, key: str) -> bool:
+        """Returns whether a kernel with this key would accept it."""
+        signature, *parts = (self.raw[frame] for frame in self._frames)
+        return not key or signature == _signature(key, parts)
+
     def signed_anew(self, key: str) -> bytes:
         """Returns the message under another id, for a client that may have had it already."""
         return compose(key, self.type, self.parent, self.raw_content, self.raw[self._frames[3]])
@@ -186,6 +190,10 @@ class Message:
             return None
 
 
+def _signature(key: str, parts: list[bytes]) -> bytes:
+    return hmac.digest(key.encode(), b"".join(parts), "sha256").hex().encode() if key else b""
+
+
 def compose(
     key: str,
     kind: str,
@@ -201,8 +209,7 @@ def compose(
         part if isinstance(part, bytes) else json.dumps(part).encode()
         for part in (header, parent, metadata, content)
     ]
-    signature = hmac.new(key.encode(), b"".join(parts), hashlib.sha256).hexdigest() if key else ""
-    frames = [signature.encode(), *parts]
+    frames = [_signature(key, parts), *parts]
     return DELIMITER_FRAME + b"".join(
         bytes([LONG | (MORE if place < len(parts) else 0)]) + len(frame).to_bytes(8, "big") + frame
         for place, frame in enumerate(frames)

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Progress } from '../../../../protocol/views';
 import type { Limits } from '../../environments/scripts/node-script';
@@ -23,6 +24,9 @@ import { localJobDirectory, RemoteJobDirectory, type JobDirectory } from './job-
 import type { Polled } from './poller';
 import { ReverseDialer } from './reverse-dialer';
 import { submitJob } from './submit-job';
+
+/** A journal that cannot be fetched is tried again after each of these. */
+const FETCH_PAUSES_MS = [2000, 10_000, 30_000];
 
 /** A scheduler's answer waits no longer than this for the job's output from a slow home or login node. */
 const OUTPUT_MS = 15_000;
@@ -165,6 +169,17 @@ export class JobController implements Polled {
 
   /** An agent that ended with no service has stored its journal, which must not go with the rest. */
   private async cleanUp(last: AllocationRecord): Promise<void> {
+    for (const pause of FETCH_PAUSES_MS) {
+      try {
+        return await this.fetchAndRemove(last);
+      } catch {
+        await delay(pause);
+      }
+    }
+    await this.fetchAndRemove(last);
+  }
+
+  private async fetchAndRemove(last: AllocationRecord): Promise<void> {
     const { cluster, writer } = this.resources;
     if (last.firstAgentAt !== null) {
       const { fromNode } = journalFiles(writer.folder.location);

@@ -47,13 +47,14 @@ interface Reading {
 
 function itemOfWaiting({ id, frames, takenAt, isDropped }: WaitingCell, hasEnded: boolean): Item[] {
   const { code, silent } = partOf<{ code: unknown; silent: boolean }>(frames, PART.content);
-  const { cellId } = partOf<{ cellId: unknown }>(frames, PART.metadata);
+  const { cellId, deletedCells } = partOf<Record<string, unknown>>(frames, PART.metadata);
   if (silent || typeof code !== 'string' || !code.trim()) {
     return [];
   }
   const execution: Execution = {
     id,
     cellId: typeof cellId === 'string' ? cellId : null,
+    hasNotebook: deletedCells !== undefined,
     code,
     state: isDropped || hasEnded ? 'aborted' : 'queued',
     executionCount: null,
@@ -107,15 +108,18 @@ export class KernelExecutions {
     private readonly kernels: Kernels
   ) {}
 
-  /** With `since`, it leaves out those that finished by that revision, and the code of those that had begun. */
+  /**
+   * With `since`, it leaves out those that finished before that revision, and the code of those that
+   * had begun. The revision itself is given again, since the copy may have had only a part of it.
+   */
   list(id: string, since = -1): Promise<ExecutionList> {
     return this.read(id, async ({ records, snapshot, items }) => {
       const executions = [];
       for (const { execution, entry } of items) {
         const isOver = entry && isFinished(entry.fields) && !entry.fields.isCutShort;
-        if (entry && (entry.parts.get(0)?.revision ?? 0) > since) {
+        if (entry && (entry.parts.get(0)?.revision ?? 0) >= since) {
           executions.push({ ...execution, code: await snapshot.code(entry) });
-        } else if (!isOver || execution.revision > since) {
+        } else if (!isOver || execution.revision >= since) {
           executions.push(execution);
         }
       }

@@ -340,7 +340,7 @@ export class KernelManager implements AgentAcceptor {
     checkSocketPrefix(prefix);
     return {
       writer,
-      proxy: new ZmqProxy(prefix, cells !== undefined, { queue, isJournaled, tell })
+      proxy: new ZmqProxy(prefix, cells !== undefined, isJournaled, { queue, tell })
     };
   }
 
