@@ -9,7 +9,10 @@ from typing import Any, Callable
 from ..transport.session import Stream
 from ..transport.zmtp import Message
 
-PROMPT_OUTPUTS = 8
+# A cell begins with its busy status and its input, which nobody waits for.
+OPENING_MESSAGES = 2
+PROMPT_MESSAGES = 8
+MOMENT_SECONDS = 0.003
 COALESCE_SECONDS = 0.01
 COALESCE_BYTES = 32 * 1024
 
@@ -23,7 +26,8 @@ class IopubFeed:
         self._is_midway = False
         # A subscription that begins in the middle of a message skips the rest of it.
         self._is_dropped = True
-        self._outputs = 0
+        # This many messages have come since the last idle status.
+        self._count = 0
         self._flush_timer: asyncio.TimerHandle | None = None
         self._injected: list[bytes] = []
         self._dropping: set[object] | None = None
@@ -44,14 +48,29 @@ class IopubFeed:
         for message in messages:
             (self._injected.append if self._is_midway else self.stream.write)(message)
 
+    def send_with_idle(self, stream: Stream, reply: bytes) -> None:
+        """Sends a reply on its stream, along with the idle status if that is about to come."""
+        stream.write(reply, can_wait=self._count > 0)
+        if self._count:
+            self._send_within(MOMENT_SECONDS)
+
     def _pass(self, piece: bytes) -> None:
-        """Sends a piece on. Heavy output is coalesced, since each packet wakes the login node."""
-        self._outputs = 0 if piece.endswith(b'"idle"}') else self._outputs + 1
-        is_small = self.stream.spool.size + len(piece) < COALESCE_BYTES
-        can_wait = self._outputs > PROMPT_OUTPUTS and is_small
-        self.stream.write(piece, can_wait)
-        if can_wait and not self._flush_timer:
-            self._flush_timer = asyncio.get_running_loop().call_later(COALESCE_SECONDS, self._send)
+        """Sends a piece on. Some are coalesced, since each packet wakes the login node."""
+        self._count = 0 if piece.endswith(b'"idle"}') else self._count + 1
+        is_opening = 0 < self._count <= OPENING_MESSAGES
+        is_heavy = self._count > PROMPT_MESSAGES
+        if (is_opening or is_heavy) and self.stream.spool.size + len(piece) < COALESCE_BYTES:
+            self.stream.write(piece, can_wait=True)
+            self._send_within(COALESCE_SECONDS if is_heavy else MOMENT_SECONDS)
+        else:
+            self.stream.write(piece)
+            if self._flush_timer:
+                self._flush_timer.cancel()
+                self._flush_timer = None
+
+    def _send_within(self, seconds: float) -> None:
+        if not self._flush_timer:
+            self._flush_timer = asyncio.get_running_loop().call_later(seconds, self._send)
 
     def _send(self) -> None:
         self._flush_timer = None

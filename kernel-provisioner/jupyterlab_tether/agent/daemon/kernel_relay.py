@@ -150,6 +150,8 @@ class KernelRelay:
     def _pass_reply(self, message: Message) -> None:
         if self._absences.is_away(message.parent.get("session")) or SHELL not in self._streams:
             self._absences.hold(message)
+        elif self._feed:
+            self._feed.send_with_idle(self._streams[SHELL], message.raw)
         else:
             self._write(SHELL, message.raw)
         if message.type == "execute_reply":

@@ -50,9 +50,8 @@ class Stream:
             self._session.offer(self, can_wait)
 
     def flush(self) -> None:
-        """Sends the bytes that were written with `can_wait`."""
-        if self.spool.size:
-            self._session.offer(self)
+        """Sends the bytes that were written with `can_wait`, on any stream."""
+        self._session.on_output()
 
     async def read(self) -> bytes:
         """Returns the next bytes, or b"" once the peer has closed the stream."""
