@@ -1,6 +1,9 @@
 /** A kernel's executions, as its journal has them, and how they return to a notebook's cells. */
 
-/** How far an execution has come. One that never ran, or was stopped by a restart, is `aborted`. */
+/**
+ * How far an execution has come. One that never ran, or was stopped by a restart, is `aborted`,
+ * unless it carries the reason for the kernel's death as its `error`.
+ */
 export type ExecutionState = 'queued' | 'running' | 'ok' | 'error' | 'aborted';
 
 /** An output as nbformat defines it. */
@@ -23,7 +26,7 @@ export interface Execution {
   cellId: string | null;
   /** Whether a notebook in JupyterLab has sent it, and not a console or a script. */
   hasNotebook: boolean;
-  /** It is left out where the caller has had it. */
+  /** It is left out if it has not changed since the revision that the caller has named. */
   code?: string;
   state: ExecutionState;
   executionCount: number | null;
@@ -40,6 +43,8 @@ export interface Execution {
   isUpdatedLater: boolean;
   /** Whether its notebook has saved, cleared or replaced all of its output. */
   isSettled: boolean;
+  /** Whether that was by clearing or discarding it. */
+  isUnwanted: boolean;
 }
 
 /** A kernel's executions that may have changed since the revision that the caller has named. */
@@ -54,7 +59,7 @@ export interface ExecutionList {
 /** One output, or a stretch of a stream. */
 export interface OutputPart {
   key: number;
-  /** It is left out where the caller has had it. */
+  /** It is left out if it has not changed since the revision that the caller has named. */
   output?: Output;
 }
 

@@ -17,8 +17,15 @@ import { UserError } from '../util/errors';
 import { printJson } from './print';
 import { call, findKernel } from './service';
 
-async function resultOf(kernelId: string, { id, code = '' }: Execution): Promise<CellResult> {
-  const path = `/kernels/${kernelId}/executions/${encodeURIComponent(id)}`;
+/** The query that leaves out what the user has cleared. */
+const UNCLEARED = '?shown';
+
+async function resultOf(
+  kernelId: string,
+  { id, code = '' }: Execution,
+  query = ''
+): Promise<CellResult> {
+  const path = `/kernels/${kernelId}/executions/${encodeURIComponent(id)}${query}`;
   const { execution, parts } = await call<ExecutionOutputs>('GET', path);
   const { cellId, state, executionCount } = execution;
   const outputs = joinOutputs(parts.map(({ output }) => output!));
@@ -60,8 +67,8 @@ async function writeInto(
   const hasIds = cells.some(({ id }) => executions.some(({ cellId }) => cellId === id));
   const { matched, homeless } = matchCells(cells, executions, hasIds);
   let [filled, kept] = [0, 0];
-  for (const [execution, { cell, source }] of matched) {
-    const { code, executionCount, outputs } = await resultOf(kernelId, execution);
+  for (const [execution, { cell, source }] of [...matched].filter(([each]) => !each.isUnwanted)) {
+    const { code, executionCount, outputs } = await resultOf(kernelId, execution, UNCLEARED);
     const whole = [...editedNotes(code, source), ...outputs];
     if (!mayBeNewer(execution, typeof cell.execution_count === 'number', savedAt)) {
       Object.assign(cell, { outputs: whole, execution_count: executionCount });
@@ -71,8 +78,8 @@ async function writeInto(
     }
   }
   const added: Cell[] = [];
-  for (const execution of homeless) {
-    const { code, executionCount, outputs } = await resultOf(kernelId, execution);
+  for (const execution of homeless.filter(each => each.hasNotebook && !each.isUnwanted)) {
+    const { code, executionCount, outputs } = await resultOf(kernelId, execution, UNCLEARED);
     const id = (notebook.nbformat_minor ?? 0) >= 5 && { id: randomBytes(4).toString('hex') };
     added.push({
       cell_type: 'code',

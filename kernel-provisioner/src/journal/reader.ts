@@ -17,7 +17,7 @@ export interface Part {
 }
 
 /** What the agent records of an execution, besides its code and outputs. */
-export type Fields = Omit<Execution, 'id' | 'code' | 'revision' | 'isSettled'> & {
+export type Fields = Omit<Execution, 'id' | 'code' | 'revision' | 'isSettled' | 'isUnwanted'> & {
   /** Whether the kernel's process ended while it ran. */
   isCutShort: boolean;
 };

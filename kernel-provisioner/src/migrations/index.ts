@@ -1,4 +1,4 @@
-/** All that lets this release take over what an earlier one left: its records and its running jobs. */
+/** Translates what an earlier release left: its records, and the messages for its jobs' agents. */
 import { PROTOCOL_VERSION, type ServiceMessage } from '../../../protocol/link';
 import { messageForV1 } from './link-v1';
 

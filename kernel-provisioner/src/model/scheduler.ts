@@ -172,7 +172,8 @@ export interface Estimator {
  *
  *     export const toy: Scheduler = { ...BATCH_DEFAULTS, label: 'Toy', submit, query, cancel };
  *
- * Then write the output of `jupyter tether schema` to `docs/profile.schema.json`. `BATCH_DEFAULTS` and other
+ * Then run `npm run build:service`, and write the output of `jupyter tether schema` to `docs/profile.schema.json`.
+ * Test it with a subclass of `tests/support/contract.py`. `BATCH_DEFAULTS` and other
  * helpers are in `schedulers/common.ts`. `schedulers/local` is the shortest example, and `schedulers/lsf` the
  * shortest for a batch system. Files that a scheduler puts in the handle's `folder` go when the record is pruned.
  * Run every command through the `Host` that is passed in, which may be a login node behind

@@ -11,7 +11,8 @@ from ..transport.zmtp import Message
 
 # A cell begins with its busy status and its input, which nobody waits for.
 OPENING_MESSAGES = 2
-PROMPT_MESSAGES = 8
+# A cell's output counts as heavy after so many messages.
+LIGHT_MESSAGES = 8
 MOMENT_SECONDS = 0.003
 COALESCE_SECONDS = 0.01
 COALESCE_BYTES = 32 * 1024
@@ -35,7 +36,7 @@ class IopubFeed:
     def take(self, piece: bytes, is_first: bool, is_last: bool) -> None:
         """Sends a message of the kernel's, or a piece of one."""
         if is_first:
-            self._is_dropped = self._drops(piece)
+            self._is_dropped = self._drop_if_full(piece)
         if not self._is_dropped:
             self._is_midway = not is_last
             self._pass(piece)
@@ -48,8 +49,8 @@ class IopubFeed:
         for message in messages:
             (self._injected.append if self._is_midway else self.stream.write)(message)
 
-    def send_with_idle(self, stream: Stream, reply: bytes) -> None:
-        """Sends a reply on its stream, along with the idle status if that is about to come."""
+    def send_reply(self, stream: Stream, reply: bytes) -> None:
+        """Sends a shell reply, in one packet with the kernel's idle status if that comes soon."""
         stream.write(reply, can_wait=self._count > 0)
         if self._count:
             self._send_within(MOMENT_SECONDS)
@@ -58,7 +59,7 @@ class IopubFeed:
         """Sends a piece on. Some are coalesced, since each packet wakes the login node."""
         self._count = 0 if piece.endswith(b'"idle"}') else self._count + 1
         is_opening = 0 < self._count <= OPENING_MESSAGES
-        is_heavy = self._count > PROMPT_MESSAGES
+        is_heavy = self._count > LIGHT_MESSAGES
         if (is_opening or is_heavy) and self.stream.spool.size + len(piece) < COALESCE_BYTES:
             self.stream.write(piece, can_wait=True)
             self._send_within(COALESCE_SECONDS if is_heavy else MOMENT_SECONDS)
@@ -76,8 +77,8 @@ class IopubFeed:
         self._flush_timer = None
         self.stream.flush()
 
-    def _drops(self, raw: bytes) -> bool:
-        """Returns whether to drop a message because too much is waiting for the link.
+    def _drop_if_full(self, raw: bytes) -> bool:
+        """Returns whether to drop a message for lack of room, and warns once for each cell.
 
         From a full spool until it is half empty, only statuses and errors are sent.
         """

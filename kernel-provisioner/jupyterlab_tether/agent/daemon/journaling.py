@@ -25,7 +25,10 @@ MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 
 
 class Journaling:
-    """Owns the journal, its recorder and its copies. `on_written` is called after each batch."""
+    """Owns the journal, its recorder and its copies.
+
+    After each batch, `set_busy` is told whether a cell runs, and `on_written` is called.
+    """
 
     def __init__(
         self,
@@ -45,7 +48,8 @@ class Journaling:
         self._on_written = on_written
         self._backlog: list[tuple[Callable[[Any, int], None], Any, int]] = []
         self._backlog_bytes = 0
-        self._caught_up_at = 0.0
+        # Each write moves this on by one period, so it runs ahead of the clock during a burst.
+        self._budget_used_until = 0.0
         self._timer: asyncio.TimerHandle | None = None
 
     def later(self, record: Callable[[Any, int], None], message: object, size: int) -> None:
@@ -56,8 +60,8 @@ class Journaling:
             self._record()
         if not self._timer:
             moment = time.monotonic()
-            steady = self._caught_up_at - moment > BURST_WRITES * STEADY_SECONDS
-            self._caught_up_at = max(self._caught_up_at, moment) + STEADY_SECONDS
+            steady = self._budget_used_until - moment > BURST_WRITES * STEADY_SECONDS
+            self._budget_used_until = max(self._budget_used_until, moment) + STEADY_SECONDS
             delay = STEADY_SECONDS if steady else DELAY_SECONDS
             self._timer = asyncio.get_running_loop().call_later(delay, self.catch_up)
 
@@ -83,8 +87,8 @@ class Journaling:
 
     def serve(self, name: str, stream: Stream) -> None:
         """Answers the stream `journal:GENERATION:OFFSET`, or with `:now` after catching up."""
-        _, generation, offset, *now = name.split(":")
-        if now:
+        _, generation, offset, *wants_latest = name.split(":")
+        if wants_latest:
             self.catch_up()
         stream.is_background = True
         stream.write(self.link_copy.answer(int(generation), int(offset)))

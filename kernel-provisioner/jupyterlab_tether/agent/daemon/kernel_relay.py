@@ -151,7 +151,7 @@ class KernelRelay:
         if self._absences.is_away(message.parent.get("session")) or SHELL not in self._streams:
             self._absences.hold(message)
         elif self._feed:
-            self._feed.send_with_idle(self._streams[SHELL], message.raw)
+            self._feed.send_reply(self._streams[SHELL], message.raw)
         else:
             self._write(SHELL, message.raw)
         if message.type == "execute_reply":

@@ -123,7 +123,7 @@ class Recorder:
                 self._finish(execution, at)
 
     def take_long_idle(self) -> list[str]:
-        """Returns, each once, the cells whose reply should have come by now."""
+        """Returns, each once, the cells that went idle a while ago, answered or not."""
         due = [name for name, at in self._idle_at.items() if now() - at > IDLE_MILLISECONDS]
         for name in due:
             del self._idle_at[name]

@@ -33,6 +33,7 @@ class StreamText:
             elif part != "\b":
                 self._write(part)
             elif self.cursor:
+                # JupyterLab removes the character under the cursor too.
                 self.line = self.line[: self.cursor - 1] + self.line[self.cursor + 1 :]
                 self.cursor -= 1
         if len(self.line) > LONGEST_LINE:

@@ -22,6 +22,9 @@ import { troubleOf } from '../views/kernel';
 const INDEX_KEPT_MS = 5 * 60_000;
 /** The reason for a kernel's death comes after every part that the node has recorded. */
 const DEATH_KEY = Number.MAX_SAFE_INTEGER;
+/** As the revision up to which an execution is settled, this stands for all. */
+const FOR_GOOD = Number.MAX_SAFE_INTEGER;
+const UNMARKED = { isSettled: false, isUnwanted: false };
 
 interface Kernels {
   /** The records, once the kernel's files are as fresh as they can soon be. */
@@ -66,7 +69,7 @@ function itemOfWaiting({ id, frames, takenAt, isDropped }: WaitingCell, hasEnded
     messages: 0,
     input: null,
     isUpdatedLater: false,
-    isSettled: false
+    ...UNMARKED
   };
   return [{ execution }];
 }
@@ -74,7 +77,7 @@ function itemOfWaiting({ id, frames, takenAt, isDropped }: WaitingCell, hasEnded
 /** A journal that its job's end has cut off still has cells that run or wait. */
 function itemOfEntry(entry: Entry, { allocation: { endedAt } }: Records): Item {
   const { isCutShort: _, ...fields } = entry.fields;
-  const execution = { id: entry.id, revision: entry.revision, isSettled: false, ...fields };
+  const execution = { id: entry.id, revision: entry.revision, ...UNMARKED, ...fields };
   return endedAt === null || isFinished(execution)
     ? { execution, entry }
     : { execution: { ...execution, state: 'aborted', input: null }, entry };
@@ -171,7 +174,7 @@ export class KernelExecutions {
           const key = text === false || !text ? last.key + 1 : last.key;
           more[execution.id] = { cleared: { key, characters: text ? text.length : 0 } };
         } else if (revision === null || (cleared.includes(execution.id) && isFinished(execution))) {
-          more[execution.id] = { settled: Number.MAX_SAFE_INTEGER };
+          more[execution.id] = { settled: FOR_GOOD };
         } else if (revision !== undefined) {
           more[execution.id] = { settled: revision };
         }
@@ -200,6 +203,7 @@ export class KernelExecutions {
       explainDeath(items, records);
       for (const { execution } of items) {
         execution.isSettled = (marks[execution.id]?.settled ?? -1) >= execution.revision;
+        execution.isUnwanted = marks[execution.id]?.settled === FOR_GOOD;
       }
       return work({ records, snapshot, marks, items });
     });

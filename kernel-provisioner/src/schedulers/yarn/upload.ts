@@ -49,7 +49,7 @@ async function prune(host: Host): Promise<void> {
   }
 }
 
-/** Uploads a file unless the cluster's cache has it, and returns its path there. */
+/** Uploads a file unless the cluster's cache has it, and returns its path there. It also removes long unused ones. */
 export async function uploadOnce(
   host: Host,
   upload: Upload,

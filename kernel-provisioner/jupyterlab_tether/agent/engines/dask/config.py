@@ -34,7 +34,7 @@ def _tolerant(arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 def configure(settings: Settings) -> Security:
-    """Applies the profile's Dask settings to this process, and returns the TLS settings."""
+    """Applies the profile's Dask settings, writes the TLS files, and returns their settings."""
     defaults = {**NO_WEB_PAGES, "temporary-directory": settings["scratch"]}
     for key, value in [*defaults.items(), *settings["config"].items()]:
         # A nested map is merged. Setting it would drop the defaults beside it.
@@ -53,7 +53,7 @@ def configure(settings: Settings) -> Security:
 
 
 def server_options(settings: Settings) -> Settings:
-    """Configures this process, and returns the arguments that a scheduler and a worker share."""
+    """Sets this process's settings and `sys.path`, and returns a Dask server's arguments."""
     # Tasks may use modules that lie beside the notebook.
     sys.path.append(os.getcwd())
     place = {"host": settings["address"], "protocol": "tls", "port": 0}

@@ -1,4 +1,4 @@
-"""Holds the SparkContext inside YARN's ApplicationMaster, and reports Spark's own executors."""
+"""Spark's driver in YARN's ApplicationMaster. It scales and reports executors, and has the UI."""
 
 from __future__ import annotations
 
