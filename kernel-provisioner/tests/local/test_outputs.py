@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import time
 from pathlib import Path
@@ -11,8 +10,8 @@ import pytest
 from support import work
 from support.faults import frozen
 from support.server import Server
-from support.survival import agent_of
-from support.user import is_alive, site, until
+from support.survival import agent_of, own_copy_of_the_service
+from support.user import is_alive, until
 
 VALIDATE = "import nbformat, sys; nbformat.validate(nbformat.read(sys.argv[1], 4))"
 
@@ -39,9 +38,7 @@ def test_a_kill_in_the_middle_of_a_cell_changes_no_output(own_server, victim):
 
 
 def test_cells_that_are_run_through_handovers_to_upgrades_all_run_once(newcomer):
-    [package] = Path(site("jupyter")).glob("lib/python*/site-packages/jupyterlab_tether")
-    installed = shutil.copytree(package, newcomer.home / "packages" / package.name)
-    newcomer.variables["PYTHONPATH"] = installed.parent
+    bundle = own_copy_of_the_service(newcomer)
     server = Server(newcomer)
     try:
         kernel = server.start("tether-local")
@@ -49,8 +46,8 @@ def test_cells_that_are_run_through_handovers_to_upgrades_all_run_once(newcomer)
         for turn in range(6):
             old, shell = newcomer.service_pid(), Path(f"{newcomer.socket_folder()}")
             [socket] = shell.glob("*-1")
-            with (installed / "service/tether.cjs").open("a") as bundle:
-                bundle.write("\n")
+            with bundle.open("a") as file:
+                file.write("\n")
             # The old service lets go of this socket as its handover begins.
             deadline = time.monotonic() + 120
             while socket.exists() and is_alive(old):
@@ -68,7 +65,7 @@ def test_cells_that_are_run_through_handovers_to_upgrades_all_run_once(newcomer)
 def test_the_terminal_gives_states_and_fills_a_notebook(server, user):
     user.write_notebook("filled.ipynb", "tether-local", *work.CELLS)
     kernel = server.start("tether-local", "filled.ipynb")
-    work.run_all(kernel)
+    requests = work.run_all(kernel)
     work.await_midway(user)
     until(lambda: work.states_of(user, kernel.id) == ["ok", "running", *["queued"] * 3])
     work.go_on(user)
@@ -102,6 +99,12 @@ def test_the_terminal_gives_states_and_fills_a_notebook(server, user):
     assert first[1][0]["text"] == "newer\n"
     assert "has been edited" in note["data"]["text/plain"] and second == work.undisturbed()[1][1]
     assert last == work.undisturbed()[2]
+
+    marks = {"cleared": [requests[0]]}
+    server.call("POST", f"/tether/api/kernels/{kernel.id}/marks", marks)
+    user.write_notebook("filled.ipynb", "tether-local", *work.CELLS)
+    user.run("jupyter-tether", "outputs", kernel.id, "--into", "filled.ipynb")
+    assert work.saved_in(user, "filled.ipynb") == [(None, []), *work.undisturbed()[1:]]
 
 
 def test_a_question_is_asked_again_and_its_answer_is_in_no_file(own_server):

@@ -2,16 +2,21 @@
 
 import json
 import os
-import shutil
 import signal
-from pathlib import Path
 
 import pytest
 from support.faults import frozen
 from support.kernel import Kernel
 from support.server import Server
-from support.survival import BLOWS, CELL, agent_of, let_the_cell_end, survives
-from support.user import is_alive, site, until
+from support.survival import (
+    BLOWS,
+    CELL,
+    agent_of,
+    let_the_cell_end,
+    own_copy_of_the_service,
+    survives,
+)
+from support.user import is_alive, until
 
 
 def test_variables_survive_each_blow_and_a_restart_still_works(own_server):
@@ -66,17 +71,15 @@ def test_a_detached_kernel_is_released_once_it_is_idle(own_server):
 
 
 def test_an_upgrade_replaces_the_service_once_no_cell_runs(newcomer):
-    [package] = Path(site("jupyter")).glob("lib/python*/site-packages/jupyterlab_tether")
-    installed = shutil.copytree(package, newcomer.home / "packages" / package.name)
-    newcomer.variables["PYTHONPATH"] = installed.parent
+    bundle = own_copy_of_the_service(newcomer)
     server = Server(newcomer)
     try:
         kernel = server.start("tether-local")
         request = kernel.begin("x = 42" + CELL)
         kernel.when(lambda view: view["busy"])
         old = newcomer.service_pid()
-        with (installed / "service/tether.cjs").open("a") as bundle:
-            bundle.write("\nif (process.argv.includes('run')) console.error('The new one runs.');")
+        with bundle.open("a") as file:
+            file.write("\nif (process.argv.includes('run')) console.error('The new one runs.');")
         let_the_cell_end(newcomer)
         assert kernel.finish(request)[1] == "before\nmeanwhile\n"
         until(lambda: "The new one runs." in newcomer.service_log())

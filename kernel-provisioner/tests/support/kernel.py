@@ -88,7 +88,8 @@ class Kernel:
 
     def begin(self, code, cell=None, **options):
         request = {"code": code, "silent": False, "allow_stdin": True, "stop_on_error": False}
-        return self.send("execute_request", {**request, **options}, cellId=cell)
+        metadata = {"cellId": cell, "deletedCells": []} if cell else {}
+        return self.send("execute_request", {**request, **options}, **metadata)
 
     def finish(self, request):
         """Gives the reply's content, and what the cell printed since it was last cleared."""

@@ -1,9 +1,11 @@
 """What a kernel must outlive, on any scheduler."""
 
 import os
+import shutil
 import signal
+from pathlib import Path
 
-from .user import until
+from .user import site, until
 
 # It goes on when the test makes the file "go", and makes the file "done".
 CELL = """
@@ -24,6 +26,14 @@ def let_the_cell_end(user):
 
 def agent_of(kernel):
     return kernel.value("__import__('os').getppid()")
+
+
+def own_copy_of_the_service(user):
+    """Gives the bundle that the user now runs. To change it is to upgrade."""
+    [package] = Path(site("jupyter")).glob("lib/python*/site-packages/jupyterlab_tether")
+    installed = shutil.copytree(package, user.home / "packages" / package.name)
+    user.variables["PYTHONPATH"] = installed.parent
+    return installed / "service/tether.cjs"
 
 
 def kill_service(kernel):
