@@ -124,6 +124,23 @@ test('cells that are run while the job is queued outlast a reload', async ({ lau
   await expect.poll(() => notebook.cells()).toEqual(undisturbed);
 });
 
+test('a page that closes just as its job is submitted finds that job again', async ({
+  context
+}) => {
+  const notebook = new NotebookPage(context, writeNotebook('tether-kept', ['print(6 * 7)']));
+  // JupyterLab gives a new session its notebook's path only in a second request.
+  await context.route('**/api/sessions/*', route =>
+    route.request().method() === 'PATCH' ? notebook.page.close() : route.continue()
+  );
+  await notebook.launch().catch(() => undefined);
+  await expect.poll(() => notebook.page.isClosed()).toBe(true);
+  await context.unrouteAll();
+  await notebook.open();
+  await notebook.runAll();
+  await expect.poll(() => notebook.texts()).toEqual(['42\n']);
+  expect(tether('ls')).toHaveLength(1);
+});
+
 test('a question is asked again, and widgets work', async ({ launch }) => {
   const widgets = `import ipywidgets as w
 button, out = w.Button(description="Press"), w.Output()

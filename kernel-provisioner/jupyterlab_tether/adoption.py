@@ -6,6 +6,8 @@ import asyncio
 import contextlib
 import json
 import os
+import posixpath
+import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,6 +21,7 @@ from .node import TetherError
 from .provisioner import ADOPT, TetherProvisioner
 
 Adoptable = dict[str, Any]
+RANDOM_NAME = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def may_be_kernels() -> bool:
@@ -27,6 +30,16 @@ def may_be_kernels() -> bool:
     Only a live kernel has a secrets file.
     """
     return any(Path(jupyter_data_dir(), "tether", "kernels").glob("*/secrets.json"))
+
+
+def _path_of(session: dict[str, Any]) -> str:
+    """Returns the path of a session's notebook.
+
+    JupyterLab starts a session under a random name and then renames it, unless the page has gone.
+    """
+    folder, name = posixpath.split(session["path"])
+    is_unnamed = session["type"] == "notebook" and RANDOM_NAME.fullmatch(name)
+    return str(posixpath.join(folder, session["name"]) if is_unnamed else session["path"])
 
 
 class Adoption:
@@ -65,7 +78,8 @@ class Adoption:
         """Adopts a notebook's kernel, for a page that makes the session itself."""
         async with self._lock:
             for session in await self._sessions.list_sessions():
-                if session["path"] == notebook and session["kernel"]["id"] in self._own():
+                if _path_of(session) == notebook and session["kernel"]["id"] in self._own():
+                    await self._sessions.update_session(session["id"], path=notebook)
                     return {"kernelId": session["kernel"]["id"], "isHeldElsewhere": False}
             found = [k for k, path in await self._candidates() if k["session"] and path == notebook]
             for kernel in found:
@@ -92,7 +106,7 @@ class Adoption:
             # A console may share a notebook's kernel. The first session is the one that is kept.
             if own.pop(kernel_id, None):
                 facts = {key: session[key] for key in ("id", "name", "type")}
-                facts["file"] = os.path.join(self._root, session["path"].lstrip("/"))
+                facts["file"] = os.path.join(self._root, _path_of(session).lstrip("/"))
                 if facts != self._recorded.get(kernel_id):
                     await self._service.call("PUT", kernel_path(kernel_id, "/session"), facts)
                     self._recorded[kernel_id] = facts
