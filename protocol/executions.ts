@@ -1,5 +1,8 @@
 /** A kernel's executions, as its journal has them, and how they return to a notebook's cells. */
 
+/** The `username` in the Jupyter messages that Tether makes itself. No login has such a name. */
+export const OWN_USERNAME = 'by tether';
+
 /**
  * How far an execution has come. One that never ran, or was stopped by a restart, is `aborted`,
  * unless it carries the reason for the kernel's death as its `error`.

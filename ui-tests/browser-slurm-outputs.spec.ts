@@ -90,6 +90,7 @@ test('a reload and a killed Jupyter in the middle of a cell', async ({ launch })
   await midway(notebook);
   await notebook.reload();
   await expect.poll(() => notebook.prompts()).toEqual([1, '*', '*', '*', '*']);
+  await expect(notebook.page.getByText('kept | Busy')).toBeVisible();
   await expect.poll(async () => (await notebook.texts())[1]).toMatch(/line 60\n$/);
   await notebook.command('notebook:delete-cell', 2);
   await expect(notebook.offer).toContainText('print("next"');
@@ -141,22 +142,49 @@ test('a page that closes just as its job is submitted finds that job again', asy
   expect(tether('ls')).toHaveLength(1);
 });
 
-test('a question is asked again, and widgets work', async ({ launch }) => {
-  const widgets = `import ipywidgets as w
-button, out = w.Button(description="Press"), w.Output()
-button.on_click(lambda _: out.append_stdout("pressed"))
-display(button, out)`;
-  const notebook = await launch([widgets, 'print("Hello,", input("Name? "))'], 'tether-widgets');
+test('widgets go on in a cell that still runs, and a question is asked again', async ({
+  launch
+}) => {
+  const threaded = `import threading
+def work():
+    while not os.path.exists("more"): time.sleep(0.05)
+    label.value = "second"
+    print("from a thread")
+display(label := w.Label("first"))
+(thread := threading.Thread(target=work)).start(); thread.join()
+print("Hello,", input("Name? "))`;
+  const cells = [
+    `import ipywidgets as w\n${WAIT}`,
+    'w.interact(lambda n=3: print("square", n * n));',
+    threaded
+  ];
+  const notebook = await launch(cells, 'tether-widgets');
   await notebook.runAll();
-  await expect(notebook.cell(1).locator('.jp-Stdin')).toContainText('Name?');
+  await expect.poll(states).toHaveLength(3);
+  await notebook.page.close();
+  goOn(notebook);
+  await expect.poll(states).toEqual(['ok', 'ok', 'running']);
+  const { page } = await notebook.open();
+  const running = notebook.cell(2).locator('.jp-OutputArea');
+  await expect(running).toHaveText('first');
+  await expect(page.getByText('widgets | Busy')).toBeVisible();
+  fs.writeFileSync(beside(notebook.file, 'more'), '');
+  await expect(running).toContainText(/second\s*from a thread\s*Name\?/);
+
   await notebook.reload();
-  await notebook.cell(1).locator('.jp-Stdin-input').fill('Ada');
-  await notebook.page.keyboard.press('Enter');
-  await expect(notebook.cell(1)).toContainText('Hello, Ada');
-  await expect.poll(() => notebook.prompts()).toEqual([1, 2]);
-  await expect(notebook.page.locator('.jp-Stdin')).toHaveCount(0);
-  await notebook.page.getByRole('button', { name: 'Press' }).click();
-  await expect(notebook.cell(0).locator('.jp-OutputArea').first()).toContainText('pressed');
+  await running.locator('.jp-Stdin-input').fill('Ada');
+  await page.keyboard.press('Enter');
+  await expect(running).toContainText('Hello, Ada');
+  await expect.poll(() => notebook.prompts()).toEqual([1, 2, 3]);
+  await expect(page.locator('.jp-Stdin')).toHaveCount(0);
+
+  const squares = notebook
+    .cell(1)
+    .locator('.jp-OutputArea')
+    .getByText(/square \d/);
+  await expect(squares).toHaveText(['square 9']);
+  await notebook.cell(1).getByRole('slider').press('ArrowRight');
+  await expect(squares).toHaveText(['square 16']);
 });
 
 test('cleared output stays away, an edited cell is marked, and a deleted one is offered', async ({

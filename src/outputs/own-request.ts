@@ -1,5 +1,5 @@
 import { KernelMessage, type Kernel } from '@jupyterlab/services';
-import { isFinished, type Execution } from '../../protocol/executions';
+import { isFinished, OWN_USERNAME, type Execution } from '../../protocol/executions';
 
 const OUTPUTS = [
   'stream',
@@ -9,8 +9,6 @@ const OUTPUTS = [
   'update_display_data',
   'clear_output'
 ];
-/** The session of the messages that Tether makes itself. */
-const TETHER = 'tether';
 /** What the journal had this long ago has reached the page by now, or is lost. */
 const LATE_MS = 1500;
 
@@ -62,17 +60,17 @@ export class OwnRequest {
   }
 
   /** Takes a message whose parent this request is, before JupyterLab does. */
-  hear({ header: { msg_type: type, session }, content }: KernelMessage.IMessage): void {
+  hear({ header: { msg_type: type, session, username }, content }: KernelMessage.IMessage): void {
     this.isTaken = true;
     this.hasReply ||= type === 'execute_reply';
     this.isIdle ||= 'execution_state' in content && content.execution_state === 'idle';
     this.isAsking ||= type === 'input_request';
-    if (session === TETHER && (type === 'clear_output' || type === 'input_request')) {
+    if (username === OWN_USERNAME && (type === 'clear_output' || type === 'input_request')) {
       // Tether is repeating the cell's output for clients that cannot read the journal.
       this.takeOver();
     } else if (session === this.kernel.clientId) {
       this.isRateLimited = true;
-    } else if (session !== TETHER && !this.isTakenOver && OUTPUTS.includes(type)) {
+    } else if (username !== OWN_USERNAME && !this.isTakenOver && OUTPUTS.includes(type)) {
       this.heard++;
     }
   }
@@ -139,7 +137,7 @@ export class OwnRequest {
     if (!future || isOver) {
       return;
     }
-    const common = { session: TETHER, parentHeader: this.message.header };
+    const common = { session: 'tether', parentHeader: this.message.header };
     const content = { status: state, execution_count: executionCount };
     await future.handleMsg(
       KernelMessage.createMessage<KernelMessage.IExecuteReplyMsg>({

@@ -9,10 +9,13 @@ import { OwnRequest } from './own-request';
 const LOST_MS = 10_000;
 const LOST = 'Tether: this cell did not reach the kernel. Run it again.\n';
 
+const storesOutputs = ({ content: { data } }: KernelMessage.ICommMsgMsg) =>
+  (data.state as { outputs?: unknown } | undefined)?.outputs !== undefined;
+
 /** The cells that one notebook has sent to Tether's kernels, by their requests' ids. */
 export class OwnRequests {
-  /** The journal may have news: a cell was sent or has ended, another client is at work, or the page is back. */
-  readonly stirred = new Signal<this, 'sent' | 'heard' | 'reconnected'>(this);
+  /** The journal may have news: a cell was sent or has ended, another client is at work, an Output widget has stored its outputs, or the page is back. */
+  readonly stirred = new Signal<this, 'sent' | 'heard' | 'stored' | 'reconnected'>(this);
   readonly byId = new Map<string, OwnRequest>();
   /** The kernels that are known to run a request only once, however often it is sent. */
   readonly journaled = new Set<string>();
@@ -93,6 +96,8 @@ export class OwnRequests {
     const { header, metadata } = message;
     if (KernelMessage.isInputReplyMsg(message)) {
       this.byId.forEach(request => request.answered());
+    } else if (KernelMessage.isCommMsgMsg(message) && storesOutputs(message)) {
+      this.stirred.emit('stored');
     } else if (header.msg_type === 'execute_request' && typeof metadata.cellId === 'string') {
       const replaced = this.latest.get(metadata.cellId) ?? '';
       this.latest.set(metadata.cellId, header.msg_id);

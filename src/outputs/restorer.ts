@@ -43,7 +43,9 @@ export class OutputRestorer {
     this.marks = new Marks(this.journals, this.own, this.placement);
     this.own.stirred.connect((_, what) => {
       this.isCatchingUp ||= what === 'reconnected';
-      this.lookWithin(what === 'sent' ? WAITING_MS : SOON_MS);
+      if (what !== 'stored' || this.placement.followed.size) {
+        this.lookWithin(what === 'sent' ? WAITING_MS : SOON_MS);
+      }
     });
     let states = '';
     model.changed.connect(() => {

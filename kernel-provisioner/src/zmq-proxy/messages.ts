@@ -1,5 +1,6 @@
 /** Jupyter's messages, as the ZMQ frames from the delimiter on. */
 import { createHmac, randomUUID } from 'node:crypto';
+import { OWN_USERNAME } from '../../../protocol/executions';
 import { parseJson } from '../util/files';
 import { DELIMITER } from './zmtp';
 
@@ -33,7 +34,7 @@ export function compose(
   content: object,
   metadata = {}
 ): Buffer[] {
-  const own = { session: 'tether', username: 'tether', version: '5.3' };
+  const own = { session: 'tether', username: OWN_USERNAME, version: '5.3' };
   const whole = { msg_id: randomUUID(), date: new Date().toISOString(), ...own, ...header };
   const parts = [whole, parent, metadata, content].map(part => Buffer.from(JSON.stringify(part)));
   const signature = key && createHmac('sha256', key).update(Buffer.concat(parts)).digest('hex');

@@ -1,4 +1,5 @@
 /** As much of ZMQ's wire protocol as it takes to greet a peer, and to find where messages end. */
+import { OWN_USERNAME } from '../../../protocol/executions';
 
 const GREETING_BYTES = 64;
 const MORE = 0x01;
@@ -115,7 +116,7 @@ function describe(frames: Buffer[], bytes: number): MessageInfo | undefined {
   const header = frames[at + 2]?.toString() ?? '';
   const type = /"msg_type": ?"([^"]*)"/.exec(header)?.[1] ?? '';
   const date = Date.parse(/"date": ?"([^"]*)"/.exec(header)?.[1] ?? '');
-  const isReplay = header.includes('"session": "tether"');
+  const isReplay = header.includes(`"${OWN_USERNAME}"`);
   const isIdle = type === 'status' && (frames[at + 5]?.includes('"idle"') ?? false);
   return { type, date, bytes, isIdle, isReplay };
 }

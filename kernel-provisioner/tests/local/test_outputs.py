@@ -170,3 +170,15 @@ def test_a_cell_that_the_kernel_never_answers_holds_up_no_later_one(server):
     kernel = server.start("tether-local")
     assert kernel.finish(kernel.send("execute_request", {}))[0]["status"] == "aborted"
     assert kernel.run("print(6 * 7)") == "42\n"
+
+
+def test_a_cell_that_awaits_a_widget_gets_its_message_though_cells_wait_behind_it(server):
+    kernel = server.start("tether-local")
+    awaiting = """import asyncio, comm
+clicked = asyncio.Event()
+comm.create_comm(target_name="button").on_msg(lambda _: clicked.set())
+await clicked.wait()"""
+    first, second = work.run_all(kernel, [awaiting, "print('next')"])
+    button = kernel.expect("comm_open", first)["content"]["comm_id"]
+    kernel.send("comm_msg", {"comm_id": button, "data": {}})
+    assert kernel.finish(second)[1] == "next\n"

@@ -107,8 +107,8 @@ export class FinishedNotifications {
         state === 'ok'
           ? trans.__('%1 has run.', PathExt.basename(notebook))
           : trans.__('%1 has failed.', PathExt.basename(notebook)),
-        message,
-        isWritten && trans.__('The result is in %1.', PathExt.basename(output))
+        isWritten && trans.__('The result is in %1.', PathExt.basename(output)),
+        message
       ];
       const path = isWritten ? this.model.pathOf({ notebook: output }) : undefined;
       this.tell(id, lines.filter(Boolean).join(' '), state === 'ok', path, {

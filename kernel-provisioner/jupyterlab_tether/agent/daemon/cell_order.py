@@ -26,8 +26,9 @@ class CellOrder:
         self._unanswered: dict[str, Message] = {}
         self._dropped: set[str] = set()
         self._held: deque[Message] = deque()
-        self._for_subshells: deque[Message] = deque()
-        self._current: str | None = None
+        self._unheld: deque[Message] = deque()
+        # This is the cell that the kernel has, and has not answered.
+        self.current: str | None = None
 
     @property
     def last_unanswered(self) -> str | None:
@@ -63,25 +64,28 @@ class CellOrder:
             self._unanswered[name] = request
             if self._has_stopped.get(behind):
                 self._dropped.add(name)
-        (self._for_subshells if request.header.get("subshell_id") else self._held).append(request)
+        # A cell that uses `await` may be waiting for a widget's message.
+        is_comm = request.type in ("comm_open", "comm_msg", "comm_close")
+        overtakes = is_comm and self.current or request.header.get("subshell_id")
+        (self._unheld if overtakes else self._held).append(request)
         return True
 
     def release(self) -> Iterator[tuple[Message, bool]]:
         """Yields each request whose turn has come, and whether it is to be aborted instead."""
-        while self._for_subshells:
-            request = self._for_subshells.popleft()
+        while self._unheld:
+            request = self._unheld.popleft()
             yield request, self._take_drop(request)
-        while self._held and not (self._current and self._is_to_run(self._held[0])):
+        while self._held and not (self.current and self._is_to_run(self._held[0])):
             request = self._held.popleft()
             if self._is_to_run(request):
-                self._current = request.header["msg_id"]
+                self.current = request.header["msg_id"]
             yield request, self._take_drop(request)
 
     def answered(self, reply: Message) -> None:
         """Notes how a cell has ended."""
         name = reply.parent.get("msg_id", "")
-        request, was_current = self._unanswered.pop(name, None), name == self._current
-        self._current = None if was_current else self._current
+        request, was_current = self._unanswered.pop(name, None), name == self.current
+        self.current = None if was_current else self.current
         status = request and reply.content.get("status")
         if request and status != "ok":
             asked = request.content
@@ -94,8 +98,8 @@ class CellOrder:
         """Notes that no cell will be answered. Those on their way behind one are aborted."""
         self._has_stopped.update(dict.fromkeys(self._unanswered, True))
         self._dropped -= self._unanswered.keys()
-        self._unanswered, self._current = {}, None
-        self._held, self._for_subshells = deque(), deque()
+        self._unanswered, self.current = {}, None
+        self._held, self._unheld = deque(), deque()
 
     def _is_to_run(self, request: Message) -> bool:
         return _is_cell(request) and request.header["msg_id"] not in self._dropped

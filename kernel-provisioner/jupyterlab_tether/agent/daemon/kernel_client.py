@@ -25,7 +25,7 @@ class KernelListener(Protocol):
         """Takes a message from the shell or the stdin socket."""
 
 
-class _Socket(asyncio.Protocol):
+class Socket(asyncio.Protocol):
     """One ZMQ connection. It reads at once, since ZMQ drops output for a slow reader."""
 
     def __init__(self, kind: str, take: Callable[[bytes, bool, bool], None]) -> None:
@@ -45,6 +45,10 @@ class _Socket(asyncio.Protocol):
         if self.transport and not self.transport.is_closing():
             self.transport.write(data)
 
+    def close(self) -> None:
+        if self.transport:
+            self.transport.abort()
+
     def _greeted(self) -> None:
         if self._kind == "SUB":
             self.write(SUBSCRIPTION)
@@ -55,11 +59,13 @@ class KernelClient:
     """Sends requests to a kernel, once it is certain that none of their output can be missed."""
 
     def __init__(self, home: str, key: str, listener: KernelListener) -> None:
+        # This is the kernel's `kernel_info_reply`.
+        self.info: Message | None = None
         self._key = key
         self._listener = listener
-        self._shell = _Socket("DEALER", self._take_reply)
-        self._stdin = _Socket("DEALER", self._take_reply)
-        self._iopub = _Socket("SUB", self._take_published)
+        self._shell = Socket("DEALER", self._take_reply)
+        self._stdin = Socket("DEALER", self._take_reply)
+        self._iopub = Socket("SUB", self._take_published)
         self._waiting: list[bytes] | None = []
         self._is_subscribed = asyncio.Event()
         self._has_answered = asyncio.Event()
@@ -79,14 +85,13 @@ class KernelClient:
     def close(self) -> None:
         self._connecting.cancel()
         for socket in (self._shell, self._stdin, self._iopub):
-            if socket.transport:
-                socket.transport.abort()
+            socket.close()
 
     async def _connect(self, home: str) -> None:
         sockets = {"iopub_port": self._iopub, "stdin_port": self._stdin, "shell_port": self._shell}
-        await asyncio.gather(*(_dial(f"{home}/k-{PORTS[port]}", s) for port, s in sockets.items()))
+        await asyncio.gather(*(dial(f"{home}/k-{PORTS[port]}", s) for port, s in sockets.items()))
         # Only a message on iopub proves the subscription, and any request brings one.
-        while not self._is_subscribed.is_set():
+        while not (self.info and self._is_subscribed.is_set()):
             self._has_answered.clear()
             self._shell.write(compose(self._key, "kernel_info_request", {}, {}))
             await self._has_answered.wait()
@@ -100,13 +105,16 @@ class KernelClient:
         self._listener.published(piece, is_first, is_last)
 
     def _take_reply(self, raw: bytes, *_: bool) -> None:
+        message = Message.parse(raw)
         if self._waiting is not None:
+            self.info = message
             self._has_answered.set()
-        elif message := Message.parse(raw):
+        elif message:
             self._listener.replied(message)
 
 
-async def _dial(path: str, socket: _Socket) -> None:
+async def dial(path: str, socket: Socket) -> None:
+    """Connects a socket, as soon as the kernel listens at this path."""
     while not socket.transport:
         try:
             await asyncio.get_running_loop().create_unix_connection(lambda: socket, path)

@@ -21,6 +21,7 @@ from .cell_order import CellOrder
 from .iopub_feed import IopubFeed
 from .journaling import MALFORMED, Journaling
 from .kernel_client import KernelClient
+from .widget_subshell import WidgetSubshell
 
 SHELL, STDIN, IOPUB = (f"k-{PORTS[name]}" for name in ("shell_port", "stdin_port", "iopub_port"))
 
@@ -47,6 +48,7 @@ class KernelRelay:
         self._send = send
         self._absences = Absences()
         self._kernel: KernelClient | None = None
+        self._subshell: WidgetSubshell | None = None
         self._streams: dict[str, Stream] = {}
         self._feed: IopubFeed | None = None
         self._question: Message | None = None
@@ -62,13 +64,16 @@ class KernelRelay:
 
     def attach(self) -> None:
         """Connects to a kernel process that has become ready."""
-        self._kernel = self._kernel or KernelClient(self._home, self.key, self)
+        if not self._kernel:
+            self._kernel = KernelClient(self._home, self.key, self)
+            self._subshell = WidgetSubshell(self._home, self.key, self._kernel, self.order)
 
     def detach(self) -> None:
         """Ends all that belonged to the last kernel process."""
-        if self._kernel:
+        if self._kernel and self._subshell:
             self._kernel.close()
-            self._kernel = self._feed = self._question = None
+            self._subshell.close()
+            self._kernel = self._subshell = self._feed = self._question = None
             self._absences, self._unreplayed = Absences(), {}
             for stream in self._streams.values():
                 stream.on_cut = None
@@ -132,10 +137,14 @@ class KernelRelay:
             self.report()
 
     def published(self, piece: bytes, is_first: bool, is_last: bool) -> None:
+        if is_first and is_last and self._subshell and self._subshell.is_own_status(piece):
+            return
         if self._feed and not (self._returning and is_first and self._is_replayed_soon(piece)):
             self._feed.take(piece, is_first, is_last)
         record = self._recorder.published if is_first else self._recorder.continued
         self.journaling.later(record, piece, len(piece))
+        if self.order.current and piece.endswith(b'"idle"}') and b'"execute_request"' not in piece:
+            self._repeat_busy()
 
     def replied(self, message: Message) -> None:
         if message.type == "input_request":
@@ -169,6 +178,8 @@ class KernelRelay:
         message = Message.parse(raw)
         if not message or not self._kernel:
             return
+        if message.type != "execute_request" and self._serve_new_page(message):
+            return
         is_new = self.order.admit(message, message.prefix.decode())
         if message.type == "execute_request":
             self._taken.append(message.header["msg_id"])
@@ -179,6 +190,29 @@ class KernelRelay:
         # After a stall of the link, an interrupt may have come along with the cells.
         asyncio.get_running_loop().call_soon(self._release)
 
+    def _serve_new_page(self, request: Message) -> bool:
+        """Returns whether it has seen to a request that a new page would wait on for a whole cell.
+
+        That page shows no status and no widget until it has the kernel's info and their state.
+        """
+        cell = self.order.unanswered(self.order.current or "")
+        if request.type.startswith("comm_"):
+            return bool(self._subshell and self._subshell.take(request))
+        info = self._kernel and self._kernel.info
+        if request.type != "kernel_info_request" or not cell or not info:
+            return False
+        self._pass_reply(Message(self._compose(info.type, request.header, info.raw_content)))
+        self._publish("status", request.header, {"execution_state": "idle"})
+        self._repeat_busy()
+        return True
+
+    def _repeat_busy(self) -> None:
+        """A page shows the latest status, also if that is of a request beside the running cell."""
+        self.journaling.catch_up()
+        cell = self.order.unanswered(self.order.current or "")
+        if cell and self._recorder.is_running(cell.header["msg_id"]):
+            self._publish("status", cell.header, {"execution_state": "busy"})
+
     def _release(self) -> None:
         for request, is_aborted in self.order.release():
             # A kernel would give no sign of a cell with a wrong signature, and the rest would wait.
@@ -188,7 +222,7 @@ class KernelRelay:
                 self._kernel.send(request.raw)
 
     def _abort(self, request: Message) -> None:
-        reply = compose(self.key, "execute_reply", request.header, {"status": "aborted"})
+        reply = self._compose("execute_reply", request.header, {"status": "aborted"})
         self._pass_reply(Message(reply))
         self._publish("status", request.header, {"execution_state": "idle"})
 
@@ -252,12 +286,18 @@ class KernelRelay:
             was_open = fields["requestedAt"] < back_at and (fields["finishedAt"] or since) >= since
             if was_open and fields["state"] != "queued":
                 self._feed.inject(
-                    replay(self.key, execution, self._recorder.is_captured(execution))
+                    replay(self._compose, execution, self._recorder.is_captured(execution))
                 )
+
+    def _compose(self, kind: str, parent: dict[str, Any], content: dict[str, Any] | bytes) -> bytes:
+        """JupyterLab takes a message of another session for a restart, and drops earlier ones."""
+        info = self._kernel and self._kernel.info
+        session = info.header.get("session", "") if info else ""
+        return compose(self.key, kind, parent, content, session=session)
 
     def _publish(self, kind: str, parent: dict[str, Any], content: dict[str, Any]) -> None:
         if self._feed:
-            self._feed.inject([compose(self.key, kind, parent, content)])
+            self._feed.inject([self._compose(kind, parent, content)])
 
     def _warn_of_overflow(self, parent: dict[str, Any]) -> None:
         assert self._feed

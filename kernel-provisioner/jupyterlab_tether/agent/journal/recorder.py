@@ -129,6 +129,10 @@ class Recorder:
             del self._idle_at[name]
         return due
 
+    def is_running(self, name: str) -> bool:
+        """Returns whether this cell's last status was busy."""
+        return name in self._running
+
     def is_captured(self, execution: Execution) -> bool:
         """Returns whether an Output widget takes this cell's output now."""
         return bool(self._widgets.capturing(execution.id))

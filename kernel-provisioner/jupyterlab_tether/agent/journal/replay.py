@@ -4,34 +4,37 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from typing import Any, Callable, Union
 
-from ..transport.zmtp import compose
 from .execution import Execution
 from .file import chunks_of
 
+# This makes a message of a type, a parent and a content.
+Compose = Callable[[str, dict[str, Any], Union[dict[str, Any], bytes]], bytes]
 
-def replay(key: str, execution: Execution, is_captured: bool) -> Iterator[bytes]:
+
+def replay(compose: Compose, execution: Execution, is_captured: bool) -> Iterator[bytes]:
     """Yields iopub messages that clear the cell, show its outputs again, and give its status.
 
     So a client ends up with each output once, whichever it had had. While an Output widget has
     captured the cell, it would take those for its own, so only the status is given.
     """
     if not is_captured:
-        yield from _outputs(key, execution)
+        yield from _outputs(compose, execution)
     state = "idle" if execution.is_finished or execution.is_idle else "busy"
-    yield compose(key, "status", execution.header, {"execution_state": state})
+    yield compose("status", execution.header, {"execution_state": state})
 
 
-def _outputs(key: str, execution: Execution) -> Iterator[bytes]:
+def _outputs(compose: Compose, execution: Execution) -> Iterator[bytes]:
     parent = execution.header
     if execution.fields["messages"]:
-        yield compose(key, "clear_output", parent, {"wait": False})
+        yield compose("clear_output", parent, {"wait": False})
     for part in execution.parts.values():
         if not part.widget:
-            yield compose(key, part.type, parent, b"".join(chunks_of(part.payload)))
+            yield compose(part.type, parent, b"".join(chunks_of(part.payload)))
     area = execution.areas.get("")
     if area and area.name and area.text.cursor < len(area.text.line):
         text = "\r" + area.text.line[: area.text.cursor]
-        yield compose(key, "stream", parent, json.dumps({"name": area.name, "text": text}).encode())
+        yield compose("stream", parent, json.dumps({"name": area.name, "text": text}).encode())
     if area and area.clears_next:
-        yield compose(key, "clear_output", parent, {"wait": True})
+        yield compose("clear_output", parent, {"wait": True})

@@ -18,6 +18,8 @@ MORE, LONG, COMMAND = 1, 2, 4
 HELD_BYTES = 256 * 1024
 DELIMITER = b"<IDS|MSG>"
 DELIMITER_FRAME = bytes([MORE, len(DELIMITER)]) + DELIMITER
+# This marks Tether's own messages. No login has such a name.
+USERNAME = "by tether"
 # This subscribes to every topic.
 SUBSCRIPTION = bytes([0, 1, 1])
 
@@ -175,7 +177,13 @@ class Message:
 
     def signed_anew(self, key: str) -> bytes:
         """Returns the message under another id, for a client that may have had it already."""
-        return compose(key, self.type, self.parent, self.raw_content, self.raw[self._frames[3]])
+        metadata, session = self.raw[self._frames[3]], self.header.get("session", "")
+        return compose(key, self.type, self.parent, self.raw_content, metadata, session)
+
+    def with_header(self, key: str, header: dict[str, Any]) -> bytes:
+        """Returns the message under this header, without any buffers."""
+        rest = (self.raw[frame] for frame in self._frames[2:])
+        return _encode(key, [json.dumps(header).encode(), *rest])
 
     def _object(self, place: int) -> dict[str, Any]:
         value = json.loads(self.raw[self._frames[place]].decode(errors="replace"))
@@ -200,15 +208,20 @@ def compose(
     parent: dict[str, Any],
     content: dict[str, Any] | bytes,
     metadata: bytes = b"{}",
+    session: str = "tether",
 ) -> bytes:
     """Returns a message signed like the kernel's. Its id is new, since Jupyter refuses repeats."""
     date = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
     header = {"msg_id": uuid.uuid4().hex, "msg_type": kind, "date": date, "version": "5.3"}
-    header.update(session="tether", username="tether")
+    header.update(session=session, username=USERNAME)
     parts = [
         part if isinstance(part, bytes) else json.dumps(part).encode()
         for part in (header, parent, metadata, content)
     ]
+    return _encode(key, parts)
+
+
+def _encode(key: str, parts: list[bytes]) -> bytes:
     frames = [_signature(key, parts), *parts]
     return DELIMITER_FRAME + b"".join(
         bytes([LONG | (MORE if place < len(parts) else 0)]) + len(frame).to_bytes(8, "big") + frame
