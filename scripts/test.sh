@@ -15,8 +15,8 @@ extra=("${@:2}")
 
 cluster_of() {
     case $1 in
-        slurm | notebooks | healthy | sites | slow | chaos | current-slurm) echo slurm ;;
-        long-sleep) echo second-slurm ;;
+        slurm | healthy | sites | slow | chaos | current-slurm) echo slurm ;;
+        long-sleep | notebooks) echo second-slurm ;;
         smoke | upgrade | old-spark) echo slurm ;;
         browser-slurm | browser-laptop | browser-chaos | browser-collaboration | screenshots | bench) echo slurm ;;
         yarn | browser-yarn | yarn-slow | chaos-yarn | screenshots-yarn) echo yarn ;;

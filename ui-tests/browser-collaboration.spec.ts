@@ -14,22 +14,27 @@ const lines = (count: number) => Array.from({ length: count }, (_, n) => `${n}\n
 
 test.afterEach(shutDownKernels);
 
-test('two pages show each line once, after the one that ran the cell has closed', async ({
-  context
-}) => {
-  saveProfile('shared', `scheduler: slurm\nenvironment: {venv: ${bare}}\n`);
-  const file = writeNotebook('tether-shared', [COUNT, 'print("next")']);
-  const first = await new NotebookPage(context, file).launch();
-  const second = await new NotebookPage(context, file).open();
-  await second.cell(1).getByRole('textbox').fill('print("shared")');
-  await expect(first.cell(1)).toContainText('shared');
-  await first.runAll();
-  await expect.poll(() => second.texts()).toEqual([lines(51), '']);
-  await first.page.close();
-  const third = await new NotebookPage(context, file).open();
-  fs.writeFileSync(beside(file, 'go'), '');
-  for (const each of [second, third]) {
-    await expect.poll(() => each.prompts()).toEqual([1, 2]);
-    await expect.poll(() => each.texts()).toEqual([lines(200), 'shared\n']);
-  }
-});
+for (const late of [true, false]) {
+  const others = late ? 'one is opened after' : 'both were open before';
+  test(`two pages show each line once, if ${others} the one that ran the cell closes`, async ({
+    context
+  }) => {
+    saveProfile('shared', `scheduler: slurm\nenvironment: {venv: ${bare}}\n`);
+    const file = writeNotebook('tether-shared', [COUNT, 'print("next")']);
+    const first = await new NotebookPage(context, file).launch();
+    const second = await new NotebookPage(context, file).open();
+    const third = new NotebookPage(context, file);
+    await (late || third.open());
+    await second.cell(1).getByRole('textbox').fill('print("shared")');
+    await expect(first.cell(1)).toContainText('shared');
+    await first.runAll();
+    await expect.poll(() => second.texts()).toEqual([lines(51), '']);
+    await first.page.close();
+    await (late && third.open());
+    fs.writeFileSync(beside(file, 'go'), '');
+    for (const each of [second, third]) {
+      await expect.poll(() => each.prompts()).toEqual([1, 2]);
+      await expect.poll(() => each.texts()).toEqual([lines(200), 'shared\n']);
+    }
+  });
+}

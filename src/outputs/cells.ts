@@ -33,13 +33,34 @@ export function outputsOf({ model }: CodeCell): Output[] {
   return joinOutputs(model.outputs.toJSON().filter(({ name }) => name !== 'stdin'));
 }
 
-/** Changes only the outputs that differ, so that a widget or a plot is not drawn anew. */
-export function showOutputs({ model }: CodeCell, outputs: Output[]): void {
-  let shown = model.outputs.toJSON().map(output => joinOutputs([output])[0]);
-  const isOtherKind = (output: Output, index: number) =>
-    output.output_type !== outputs[index]?.output_type || output.name !== outputs[index].name;
+const listOf = ({ model }: CodeCell) => model.outputs.toJSON().map(each => joinOutputs([each])[0]);
+
+/** Adds the text that a stream at the cell's end lacks. */
+function extendStream(cell: CodeCell, outputs: Output[]): void {
+  const shown = listOf(cell);
+  const [last, whole] = [shown[shown.length - 1], outputs[shown.length - 1]];
+  if (last?.output_type === 'stream' && last.name === whole?.name && last.text !== whole.text) {
+    const text = (whole.text as string).slice((last.text as string).length);
+    cell.model.outputs.add({ ...whole, text } as IOutput);
+  }
+}
+
+/**
+ * Changes only the outputs that differ, so that a widget or a plot is not drawn anew. A document that
+ * `isShared` is only added to or cleared, since other pages garble an output that is replaced.
+ */
+export function showOutputs(cell: CodeCell, outputs: Output[], isShared = false): void {
+  const { model } = cell;
+  if (isShared) {
+    extendStream(cell, outputs);
+  }
+  let shown = listOf(cell);
+  const isInTheWay = (output: Output, index: number) =>
+    output.output_type !== outputs[index]?.output_type ||
+    output.name !== outputs[index].name ||
+    (isShared && !isSame(output, outputs[index]));
   // These come from the user's own kernel, so they are trusted as live ones are. What was there is not.
-  if (!model.trusted || shown.some(isOtherKind)) {
+  if (!model.trusted || shown.some(isInTheWay)) {
     model.outputs.clear();
     model.trusted = true;
     shown = [];

@@ -7,6 +7,8 @@ import type { KnownExecution } from './journals';
 
 /** An answer that the kernel has not had after so long was lost, and the question is asked again. */
 const ANSWER_MS = 10_000;
+const CHECK_MS = 1000;
+const CHECKS = 4;
 
 const versionOf = ({ revision, state }: Execution) => `${revision} ${state}`;
 
@@ -64,9 +66,12 @@ export class FollowedCell {
       this.hasOtherWriter ||=
         isShared && written !== undefined && !isSame(outputsOf(cell), written.outputs);
       if (execution.messages >= this.messages && (!this.hasOtherWriter || isFinished(execution))) {
-        showOutputs(cell, this.outputs);
+        showOutputs(cell, this.outputs, isShared);
       }
       showState(cell, execution);
+      if (isShared && isFinished(execution)) {
+        this.checkSoon(cell, execution, CHECKS);
+      }
       this.written = { cell, outputs: isShared ? outputsOf(cell) : [] };
     }
     const { input } = execution;
@@ -81,5 +86,19 @@ export class FollowedCell {
       showQuestion(cell, input, kernel, () => (this.answered = { id: input.id, at: Date.now() }));
     }
     this.shown = execution;
+  }
+
+  /** Pages that fill a shared cell at once double its outputs. Each waits a random time, so one mends that alone. */
+  private checkSoon(cell: CodeCell, execution: Execution, checks: number): void {
+    const check = () => {
+      const isSameRun = !cell.isDisposed && cell.model.executionCount === execution.executionCount;
+      if (isSameRun && this.fetched === execution && !isSame(outputsOf(cell), this.outputs)) {
+        showOutputs(cell, this.outputs, true);
+        this.checkSoon(cell, execution, checks - 1);
+      }
+    };
+    if (checks && execution.executionCount !== null) {
+      window.setTimeout(check, CHECK_MS * (1 + 2 * Math.random()));
+    }
   }
 }

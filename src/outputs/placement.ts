@@ -1,12 +1,15 @@
 import type { CodeCell } from '@jupyterlab/cells';
 import type { NotebookPanel } from '@jupyterlab/notebook';
-import { editedNotes, matchCells, mayBeNewer } from '../../protocol/executions';
+import { editedNotes, isFinished, matchCells, mayBeNewer } from '../../protocol/executions';
 import type { TetherModel } from '../models/tether-model';
 import type { TetherClient } from '../rest/client';
 import { codeCellsOf, isSame, outputsOf } from './cells';
 import { FollowedCell } from './followed-cell';
 import type { Journals, KnownExecution } from './journals';
 import type { OwnRequests } from './own-requests';
+
+/** A page that is still open has shown a cell's end within this time. */
+const ABANDONED_MS = 3000;
 
 /** Decides for each execution whether it fills a cell, is offered to the user, or is left alone. */
 export class Placement {
@@ -22,6 +25,8 @@ export class Placement {
   readonly considered = new Set<string>();
   /** Those that the journal has shown as finished. */
   readonly ended = new Set<string>();
+  /** The executions that another page of a shared document has run, and when each was seen to end. */
+  readonly leftToOthers = new Map<string, number>();
   private hasMissedOutput = false;
 
   constructor(
@@ -98,6 +103,24 @@ export class Placement {
     this.deletedIds.add(id);
   }
 
+  /** Follows a shared cell that still shows as running after its end, since its page has gone. */
+  followAbandoned(executions: KnownExecution[]): void {
+    const latest = new Map(executions.map(execution => [execution.cellId, execution]));
+    for (const execution of executions.filter(isFinished)) {
+      const { id, cellId } = execution;
+      const endedAt = this.leftToOthers.get(id);
+      if (endedAt === Infinity) {
+        this.leftToOthers.set(id, Date.now());
+      } else if (endedAt && Date.now() - endedAt > ABANDONED_MS) {
+        this.leftToOthers.delete(id);
+        const isRunning = this.cellOf(cellId)?.model.executionState === 'running';
+        if (cellId && isRunning && latest.get(cellId) === execution) {
+          this.followed.set(id, new FollowedCell(cellId));
+        }
+      }
+    }
+  }
+
   followUndeleted(): void {
     for (const { id, cellId } of this.offered) {
       if (cellId && this.deletedIds.has(id) && this.cellOf(cellId)) {
@@ -128,6 +151,9 @@ export class Placement {
       // Another page that shares the document fills the cells that it runs.
       const isElsewhere =
         !isCatchingUp && (Boolean(model?.collaborative) || id !== execution.cellId);
+      if (isElsewhere && model?.collaborative && fresh.has(execution)) {
+        this.leftToOthers.set(execution.id, Infinity);
+      }
       if (!fresh.has(execution) || isElsewhere || this.own.latestFor(id)) {
         continue;
       }
@@ -144,7 +170,9 @@ export class Placement {
         await followed.fetch(this.client, execution);
         const outputs = followed.outputs.slice(editedNotes(execution.code, source).length);
         const isShown = [outputs, followed.outputs].some(each => isSame(outputsOf(cell), each));
-        if (outputs.length && !isShown) {
+        if (isShown && model?.collaborative) {
+          this.followed.set(execution.id, followed);
+        } else if (outputs.length && !isShown) {
           this.offeredIds.add(execution.id);
         }
       }

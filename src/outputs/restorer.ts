@@ -133,6 +133,7 @@ export class OutputRestorer {
     executions.forEach(execution => this.placement.compareOwn(execution));
     this.own.recoverLost();
     this.placement.followUndeleted();
+    this.placement.followAbandoned(executions);
     await this.placement.place(executions, isCatchingUp);
     const begun = Date.now();
     for (const execution of executions) {
@@ -160,7 +161,7 @@ export class OutputRestorer {
         : request.isOver || endedAt !== null;
       return isJournaled && !isChecked;
     });
-    if (isRunning || isWaiting || isUnchecked) {
+    if (isRunning || isWaiting || isUnchecked || this.placement.leftToOthers.size) {
       this.lookWithin(isRunning && !document.hidden ? 2 * SOON_MS : WAITING_MS);
     }
   }

@@ -197,7 +197,11 @@ class KernelRelay:
         """
         cell = self.order.unanswered(self.order.current or "")
         if request.type.startswith("comm_"):
-            return bool(self._subshell and self._subshell.take(request))
+            if request.type == "comm_open":
+                self.journaling.catch_up()
+            # A kernel with no ipywidgets would complain, in the running cell's output.
+            subshell = self._subshell if self._recorder.has_widgets else None
+            return bool(subshell and subshell.take(request))
         info = self._kernel and self._kernel.info
         if request.type != "kernel_info_request" or not cell or not info:
             return False

@@ -129,6 +129,10 @@ class Recorder:
             del self._idle_at[name]
         return due
 
+    @property
+    def has_widgets(self) -> bool:
+        return self._widgets.are_in_use
+
     def is_running(self, name: str) -> bool:
         """Returns whether this cell's last status was busy."""
         return name in self._running

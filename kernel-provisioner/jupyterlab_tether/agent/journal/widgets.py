@@ -9,6 +9,8 @@ class OutputWidgets:
     """Knows which widget captures each request's output, as a page's widget manager would."""
 
     def __init__(self) -> None:
+        # This is whether the kernel has made any widget.
+        self.are_in_use = False
         self._known: set[str] = set()
         # The request of each widget that is capturing. The one that began last wins.
         self._capturing: dict[str, str] = {}
@@ -16,6 +18,7 @@ class OutputWidgets:
     def take(self, message: Message) -> None:
         """Reads one of the kernel's comm messages."""
         if message.type == "comm_open":
+            self.are_in_use |= b'"jupyter.widget"' in message.raw_content
             if b'"OutputModel"' in message.raw:
                 self._known.add(message.content["comm_id"])
         elif self._known and (message.type == "comm_close" or b'"msg_id"' in message.raw_content):
