@@ -41,7 +41,7 @@ function extendStream(cell: CodeCell, outputs: Output[]): void {
   const [last, whole] = [shown[shown.length - 1], outputs[shown.length - 1]];
   if (last?.output_type === 'stream' && last.name === whole?.name && last.text !== whole.text) {
     const text = (whole.text as string).slice((last.text as string).length);
-    cell.model.outputs.add({ ...whole, text } as IOutput);
+    cell.model.outputs.add({ ...whole, text });
   }
 }
 
