@@ -84,6 +84,30 @@ test('Run All, close the page, and come back when it is done and when the job ha
   await expect.poll(() => notebook.cells()).toEqual(undisturbed);
 });
 
+test('a save just after opening does not make old outputs pass for newer ones', async ({
+  launch,
+  context
+}) => {
+  const notebook = await launch(['runs = globals().get("runs", 0) + 1; print(runs)']);
+  await notebook.runAll();
+  await expect.poll(() => notebook.prompts()).toEqual([1]);
+  await notebook.save();
+  await notebook.runAll();
+  await expect.poll(states).toEqual(['ok', 'ok']);
+  await notebook.page.close();
+
+  let release = (): void => undefined;
+  const released = new Promise<void>(resolve => (release = resolve));
+  await context.route(/tether\/api\/notebook/, route => released.then(() => route.continue()));
+  await notebook.open();
+  const saved = notebook.save();
+  await notebook.cells();
+  release();
+  await saved;
+  expect(await notebook.texts()).toEqual(['2\n']);
+  expect(fs.readFileSync(path.join(home, notebook.file), 'utf8')).toContain('"2\\n"');
+});
+
 test('a reload and a killed Jupyter in the middle of a cell', async ({ launch }) => {
   const notebook = await launch(WORK);
   await notebook.runAll();

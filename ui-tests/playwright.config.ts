@@ -43,7 +43,7 @@ export default defineConfig({
     ...(isShared ? ['browser-slurm-outputs.spec.ts'] : [])
   ],
   // A shared document is saved whenever it changes.
-  grepInvert: isShared ? /writes no file/ : undefined,
+  grepInvert: isShared ? /writes no file|a save just after/ : undefined,
   outputDir: path.join(root, 'test-results', suite),
   reporter: 'list',
   workers: 1,

@@ -27,6 +27,8 @@ export class Placement {
   readonly ended = new Set<string>();
   /** The executions that another page of a shared document has run, and when each was seen to end. */
   readonly leftToOthers = new Map<string, number>();
+  /** When the file had last been saved as the document was read from it. */
+  loadedVersionAt = NaN;
   private hasMissedOutput = false;
 
   constructor(
@@ -140,7 +142,7 @@ export class Placement {
       return;
     }
     const { context, model } = this.panel;
-    const savedAt = Date.parse(context.contentsModel?.last_modified ?? '');
+    const savedAt = this.loadedVersionAt;
     const cells = codeCellsOf(this.panel).map(cell => {
       const { id, sharedModel } = cell.model;
       return { id, source: sharedModel.getSource(), cell };

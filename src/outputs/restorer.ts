@@ -1,5 +1,6 @@
 import type { CodeCell } from '@jupyterlab/cells';
 import { NotebookActions, type NotebookPanel } from '@jupyterlab/notebook';
+import { PromiseDelegate } from '@lumino/coreutils';
 import { Signal } from '@lumino/signaling';
 import { isFinished } from '../../protocol/executions';
 import { troubleKey, type TetherModel } from '../models/tether-model';
@@ -11,6 +12,8 @@ import { Placement } from './placement';
 
 const SOON_MS = 250;
 const WAITING_MS = 2000;
+/** A save waits this long for the outputs that are on their way back. */
+const LONGEST_HOLD_MS = 10_000;
 /** After a look that took long, the page gets this many times as long for itself. */
 const REST_FACTOR = 2;
 
@@ -31,6 +34,7 @@ export class OutputRestorer {
   private timer: { id: number; at: number } | undefined;
   private looking: Promise<void> = Promise.resolve();
   private restsUntil = 0;
+  private readonly firstLook = new PromiseDelegate<void>();
 
   constructor(
     private readonly panel: NotebookPanel,
@@ -71,20 +75,7 @@ export class OutputRestorer {
         this.lookWithin(SOON_MS);
       }
     }, panel);
-    const { context } = panel;
-    const revert = context.revert.bind(context);
-    context.revert = () => {
-      this.marks.discard();
-      return revert();
-    };
-    let settle = () => Promise.resolve();
-    panel.context.saveState.connect((_, state) => {
-      if (state === 'started') {
-        settle = this.marks.settleShown();
-      } else if (state === 'completed' && this.journals.byKernel.size) {
-        this.looking = this.looking.then(settle).catch(() => this.lookWithin(WAITING_MS));
-      }
-    }, panel);
+    this.followFile(panel.context);
     this.lookWithin(0);
   }
 
@@ -106,6 +97,33 @@ export class OutputRestorer {
     return first && this.placement.cellOf(first.cellId);
   }
 
+  /** JupyterLab has no signal for a revert, nor one that can hold a save up, so both are wrapped. */
+  private followFile(context: NotebookPanel['context']): void {
+    const [revert, save] = [context.revert.bind(context), context.save.bind(context)];
+    const noteLoad = () => {
+      this.placement.loadedVersionAt = Date.parse(context.contentsModel?.last_modified ?? '');
+    };
+    void context.ready.then(noteLoad);
+    context.revert = () => {
+      this.marks.discard();
+      return revert().then(noteLoad);
+    };
+    // Old outputs would otherwise be saved under a new date, and pass for newer than the journal's.
+    context.save = async () => {
+      const limit = new Promise(resolve => window.setTimeout(resolve, LONGEST_HOLD_MS));
+      await Promise.race([this.firstLook.promise, limit]);
+      return save();
+    };
+    let settle = () => Promise.resolve();
+    context.saveState.connect((_, state) => {
+      if (state === 'started') {
+        settle = this.marks.settleShown();
+      } else if (state === 'completed' && this.journals.byKernel.size) {
+        this.looking = this.looking.then(settle).catch(() => this.lookWithin(WAITING_MS));
+      }
+    }, this.panel);
+  }
+
   private lookWithin(milliseconds: number): void {
     const at = Math.max(Date.now() + milliseconds, milliseconds ? this.restsUntil : 0);
     if (!this.timer || at < this.timer.at) {
@@ -123,7 +141,7 @@ export class OutputRestorer {
   private async look(): Promise<void> {
     await this.panel.context?.ready;
     if (this.panel.isDisposed) {
-      return;
+      return this.firstLook.resolve();
     }
     const { isCatchingUp } = this;
     await this.journals.refresh();
@@ -141,6 +159,7 @@ export class OutputRestorer {
       this.announce(execution, isCatchingUp);
     }
     this.restsUntil = Date.now() + Math.min(REST_FACTOR * (Date.now() - begun), 5 * WAITING_MS);
+    this.firstLook.resolve();
     this.changed.emit();
     this.planNextLook(executions);
   }

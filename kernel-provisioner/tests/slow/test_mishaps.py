@@ -8,7 +8,7 @@ import subprocess
 
 from support.faults import frozen
 from support.kernel import Kernel
-from support.survival import CELL, TOLD, agent_of, let_the_cell_end, survives
+from support.survival import CELL, agent_of, let_the_cell_end, survives
 from support.user import is_alive, until
 
 
@@ -20,7 +20,7 @@ def test_a_running_cell_goes_on_printing_under_the_next_server(own_server):
     kernel.resume()
     assert kernel.ask("kernel_info", {}, "control")["status"] == "ok"
     let_the_cell_end(own_server.user)
-    assert kernel.finish(request)[1] == "meanwhile\n"
+    assert kernel.finish(request)[1] == "before\nmeanwhile\n"
 
 
 def test_a_script_finishes_though_the_service_is_killed(newcomer):
@@ -32,7 +32,7 @@ def test_a_script_finishes_though_the_service_is_killed(newcomer):
         newcomer.kill_service()
         let_the_cell_end(newcomer)
     assert script.wait(120) == 0
-    assert newcomer.printed_in("out.ipynb").endswith(f"{TOLD}42\n")
+    assert newcomer.printed_in("out.ipynb") == "before\nmeanwhile\n42\n"
 
 
 def test_a_renamed_notebook_a_kernel_with_none_and_a_removed_profile(own_server):
@@ -72,7 +72,7 @@ def test_with_no_service_an_agent_goes_by_the_same_rule(own_server):
     let_the_cell_end(user)
     until(lambda: not is_alive(busy_agent))
     assert "could not reach Tether for 3 s" in user.ended(busy.id)["message"]
-    assert "meanwhile\n" in user.log_of(busy.id, "job")
+    assert user.tether("outputs", busy.id)[-1]["outputs"][0]["text"] == "before\nmeanwhile\n"
 
 
 def test_the_kernel_of_a_killed_script_has_a_minute(newcomer):
