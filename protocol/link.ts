@@ -169,6 +169,8 @@ export const serviceMessage = z
       /** The session of one of Jupyter's clients, which is its ZMQ identity. */
       session: z.string(),
       isPresent: z.boolean(),
+      /** Whether it is behind a Jupyter server, and not a script's own. */
+      isServer: z.boolean(),
       /** How many seconds to wait before it is sent what it has missed. */
       delay: z.number()
     }),

@@ -205,7 +205,8 @@ export class Requests {
     if (session && this.dealers) {
       const isPresent = this.shell.find(session) !== undefined;
       const delay = isGreeting ? GREETING_SECONDS : 0;
-      this.owner.tell({ type: 'client', session, isPresent, delay });
+      const isServer = this.link?.isForServer ?? true;
+      this.owner.tell({ type: 'client', session, isPresent, isServer, delay });
     }
   }
 

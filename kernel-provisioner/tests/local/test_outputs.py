@@ -182,3 +182,22 @@ await clicked.wait()"""
     button = kernel.expect("comm_open", first)["content"]["comm_id"]
     kernel.send("comm_msg", {"comm_id": button, "data": {}})
     assert kernel.finish(second)[1] == "next\n"
+
+
+def test_clients_that_use_the_same_ids_in_turn_each_get_their_own_cell_and_output(newcomer):
+    newcomer.tether("sync")
+    script = """
+import jupyter_client
+manager, _ = jupyter_client.manager.start_new_kernel(kernel_name="tether-local")
+_.stop_channels()
+for turn in range(3):
+    client = manager.client()
+    client.start_channels()
+    client.wait_for_ready()
+    client.execute_interactive(f"import time; time.sleep({turn}); print({turn})", timeout=120)
+    client.stop_channels()
+manager.shutdown_kernel()
+"""
+    assert newcomer.run("python", "-c", script).stdout == "0\n1\n2\n"
+    listed = newcomer.tether("outputs", newcomer.kernels()[0]["id"])
+    assert [each["outputs"][0]["text"] for each in listed] == ["0\n", "1\n", "2\n"]

@@ -64,6 +64,7 @@ def test_with_no_service_an_agent_goes_by_the_same_rule(own_server):
     )
     idle_agent, busy_agent = agent_of(idle), agent_of(busy)
     busy.expect("stream", busy.begin(CELL))
+    user.await_no_watchdog()
     with frozen(user.service_pid()):
         own_server.end(signal.SIGKILL)
         os.kill(user.service_pid(), signal.SIGKILL)
@@ -107,6 +108,7 @@ def test_a_kernel_of_a_host_that_is_gone_can_be_written_off(own_server):
     kernel = own_server.start("tether-local")
     agent = agent_of(kernel)
     own_server.end(signal.SIGKILL)
+    user.await_no_watchdog()
     user.kill_service()
     record, lease = (user.folder_of(kernel.id) / name for name in ("allocation.json", "lease-1"))
     record.write_text(record.read_text().replace(f'"{socket.gethostname()}"', '"elsewhere"'))
@@ -118,20 +120,3 @@ def test_a_kernel_of_a_host_that_is_gone_can_be_written_off(own_server):
     own_server.begin()
     own_server.start("tether-local").run("pass")
     until(lambda: not is_alive(agent))
-
-
-def test_a_client_that_comes_back_gets_nothing_twice(newcomer):
-    newcomer.tether("sync")
-    script = """
-import jupyter_client
-manager, _ = jupyter_client.manager.start_new_kernel(kernel_name="tether-local")
-_.stop_channels()
-for turn in range(2):
-    client = manager.client()
-    client.start_channels()
-    client.wait_for_ready()
-    client.execute_interactive(f"import time; time.sleep({3 * turn}); print({turn})")
-    client.stop_channels()
-manager.shutdown_kernel()
-"""
-    assert newcomer.run("python", "-c", script).stdout == "0\n1\n"

@@ -55,6 +55,7 @@ def test_two_minutes_without_the_controller_a_dead_login_host_and_a_full_spool(o
 
     def lose_the_login_host(kernel):
         # Both die at once, so the record still names a holder, and the lease must run out.
+        user.await_no_watchdog()
         with faults.frozen(user.service_pid()):
             own_server.end(signal.SIGKILL)
             user.kill_service()

@@ -33,7 +33,8 @@ def test_with_jupyter_and_the_service_killed_running_and_queued_jobs_end(own_ser
     queued.when(lambda view: view["wait"])
     assert sorted(state for _, state in jobs()) == ["PENDING", "RUNNING", "RUNNING"]
     own_server.end(signal.SIGKILL)
-    user.kill_service(for_good=True)
+    user.await_no_watchdog()
+    user.kill_service()
     until(lambda: leftovers() == "")
     assert user.service_pid() == 0
     assert [user.ended(kernel.id)["cause"] for kernel in (running, queued)] == [

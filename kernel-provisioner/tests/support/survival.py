@@ -95,7 +95,8 @@ def end_with_no_service(kernel, stored_journal, end_job):
     until(lambda: len(user.tether("outputs", kernel.id)) == 3)
     server.end(signal.SIGKILL)
     try:
-        user.kill_service(for_good=True)
+        user.await_no_watchdog()
+        user.kill_service()
         os.kill(pid, signal.SIGUSR1)
         until(lambda: '"text": "last' in stored_journal())
         end_job(job["id"])

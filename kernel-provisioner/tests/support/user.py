@@ -123,11 +123,13 @@ class User:
         command = ["pgrep", "-of", f"service run {self.socket_folder()}$"]
         return int(subprocess.run(command, capture_output=True).stdout or 0)
 
-    def kill_service(self, for_good=False):
-        """Its watchdog would start another, and stays for a moment after cells have waited."""
+    def await_no_watchdog(self):
+        """That would replace a killed service, and stays for a moment after cells have waited."""
+        search = ["pgrep", "-P", str(until(self.service_pid)), "-f", "tether-watchdog"]
+        until(lambda: subprocess.run(search, capture_output=True).returncode)
+
+    def kill_service(self):
         pid = until(self.service_pid)
-        watchdog = ["pgrep", "-P", str(pid), "-f", "tether-watchdog"]
-        until(lambda: not for_good or subprocess.run(watchdog, capture_output=True).returncode)
         os.kill(pid, signal.SIGKILL)
         until(lambda: not is_alive(pid))
 

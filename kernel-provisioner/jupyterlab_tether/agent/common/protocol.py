@@ -102,6 +102,7 @@ class ClientMessage(TypedDict):
     type: Literal["client"]
     session: str
     isPresent: bool
+    isServer: bool
     delay: float
 
 

@@ -6,7 +6,7 @@ from collections import deque
 
 from ..transport.zmtp import Message
 
-# What was sent this long before a client went may not have reached it.
+# What was sent this long before a server or the service died may not have got past it.
 MARGIN_SECONDS = 5
 KEPT_SESSIONS = 200
 KEPT_REPLIES = 1000
@@ -24,10 +24,14 @@ class Absences:
     def is_away(self, session: object) -> bool:
         return session in self._away_since
 
-    def leave(self, session: str, at: float) -> None:
-        """Notes that a client went at this time, in seconds since the epoch."""
+    def leave(self, session: str, at: float, is_relayed: bool = True) -> None:
+        """Notes that a client went at this time, in seconds since the epoch.
+
+        Unless it `is_relayed` by what has died, it has had all that was sent before.
+        """
+        at -= MARGIN_SECONDS if is_relayed else 0
         self._present.discard(session)
-        self._away_since.setdefault(session, round(1000 * (at - MARGIN_SECONDS)))
+        self._away_since.setdefault(session, round(1000 * at))
         if len(self._away_since) > KEPT_SESSIONS:
             del self._away_since[next(iter(self._away_since))]
 

@@ -23,6 +23,7 @@ class CellOrder:
     def __init__(self) -> None:
         # For each cell, whether its end has aborted those behind it.
         self._has_stopped: dict[str, bool] = {}
+        self._dates: dict[str, object] = {}
         self._unanswered: dict[str, Message] = {}
         self._dropped: set[str] = set()
         self._held: deque[Message] = deque()
@@ -56,10 +57,14 @@ class CellOrder:
         """
         if _is_cell(request):
             name = request.header["msg_id"]
-            if name in self._has_stopped:
+            # Each client of one KernelManager counts its ids from the same start.
+            if name in self._dates and self._dates[name] == request.header.get("date"):
                 return False
-            if len(self._has_stopped) >= REMEMBERED:
-                del self._has_stopped[next(iter(self._has_stopped))]
+            if len(self._dates) >= REMEMBERED:
+                oldest = next(iter(self._dates))
+                del self._dates[oldest]
+                self._has_stopped.pop(oldest, None)
+            self._dates[name] = request.header.get("date")
             self._has_stopped[name] = False
             self._unanswered[name] = request
             if self._has_stopped.get(behind):

@@ -100,7 +100,7 @@ class KernelRelay:
         """Notes that a client has come or gone. One that is back gets what it has missed."""
         session = message["session"]
         if not message["isPresent"]:
-            self._absences.leave(session, time.time())
+            self._absences.leave(session, time.time(), message["isServer"])
             return
         self._absences.arrive(session)
         if self._absences.is_away(session):

@@ -54,8 +54,11 @@ class OutputArea:
 class Execution:
     """One `execute_request`. It remembers what has changed since the journal was last written."""
 
-    def __init__(self, header: dict[str, Any], fields: dict[str, Any], code: str) -> None:
-        self.id: str = header["msg_id"]
+    def __init__(
+        self, name: str, header: dict[str, Any], fields: dict[str, Any], code: str
+    ) -> None:
+        # This is its request's id, made unique if a client has used that before.
+        self.id = name
         self.header = header
         self.fields = fields
         self.revision = 0

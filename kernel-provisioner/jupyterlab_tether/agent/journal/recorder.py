@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+import uuid
 from typing import Any, Callable
 
 from ..transport.zmtp import Message
@@ -25,6 +26,8 @@ class Recorder:
     def __init__(self, journal: Journal, set_busy: Callable[[bool], None]) -> None:
         self.journal = journal
         self._set_busy = set_busy
+        # For each request id that was used again, this has the id of its latest execution.
+        self._renamed: dict[str, str] = {}
         self._running: set[str] = set()
         self._replied_at: dict[Execution, int] = {}
         self._idle_at: dict[str, int] = {}
@@ -37,6 +40,10 @@ class Recorder:
         """Records a client's `execute_request`, unless it is silent or has no code."""
         content, metadata = message.content, message.metadata
         cell_id = metadata.get("cellId")
+        name = message.header["msg_id"]
+        if name in self.journal.executions or name in self._renamed:
+            self._renamed[name] = f"{name}-{uuid.uuid4().hex[:8]}"
+            name = self._renamed[name]
         if content.get("silent") or not content["code"].strip():
             return
         fields = {
@@ -53,7 +60,7 @@ class Recorder:
             "isUpdatedLater": False,
             "isCutShort": False,
         }
-        self.journal.add(Execution(message.header, fields, content["code"]))
+        self.journal.add(Execution(name, message.header, fields, content["code"]))
 
     def comm_from_client(self, message: Message, at: int) -> None:
         """Forgets captured output once a page has stored it in its widget."""
@@ -139,7 +146,7 @@ class Recorder:
 
     def is_captured(self, execution: Execution) -> bool:
         """Returns whether an Output widget takes this cell's output now."""
-        return bool(self._widgets.capturing(execution.id))
+        return bool(self._widgets.capturing(execution.header["msg_id"]))
 
     def kernel_ended(self) -> None:
         """Finishes all executions, since the kernel's process has gone."""
@@ -153,7 +160,8 @@ class Recorder:
                 self._finish(execution, now())
 
     def _execution_of(self, message: Message) -> Execution | None:
-        execution = self.journal.executions.get(message.parent.get("msg_id", ""))
+        name = message.parent.get("msg_id", "")
+        execution = self.journal.executions.get(self._renamed.get(name, name))
         return execution and self.journal.change(execution)
 
     def _take_status(self, message: Message, at: int) -> None:
@@ -182,7 +190,7 @@ class Recorder:
 
     def _take_output(self, message: Message) -> None:
         execution = self._execution_of(message)
-        widget = self._widgets.capturing(execution.id) if execution else ""
+        widget = self._widgets.capturing(execution.header["msg_id"]) if execution else ""
         if execution:
             execution.fields["messages"] += 1
         if execution and widget:
