@@ -111,7 +111,7 @@ test('no output is lost or doubled, and no cell is skipped or run twice', async 
     const kinds = VICTIMS.map(victims => ({ victims, order: roll(9999) }));
     kinds.sort((a, b) => a.order - b.order);
     const runAll = () => notebook.command('notebook:run-all-cells');
-    await expect(notebook.page.getByText('chaos | Idle')).toBeVisible();
+    await notebook.connected();
     if (turn % 2) {
       await runAll();
       // These cells may be anywhere between the page and the node, so only the page has them for certain.

@@ -75,6 +75,13 @@ export class NotebookPage {
     return this;
   }
 
+  async connected(): Promise<void> {
+    await this.page.waitForFunction(() => {
+      const { session } = (window.jupyterapp.shell.currentWidget as NotebookPanel).sessionContext;
+      return session?.kernel?.connectionStatus === 'connected';
+    });
+  }
+
   async reload(): Promise<void> {
     await this.page.reload();
     await this.loaded();

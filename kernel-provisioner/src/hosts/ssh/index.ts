@@ -34,9 +34,11 @@ export class Gateways {
   }
 
   of(destination: string, environment: Environment): Gateway {
+    // A service that takes a kernel over is newer than its record, and may be of another login.
+    const variables = { ...environment, ...sshEnvironment(process.env) };
     const gateway =
       this.known.get(destination) ??
-      new Gateway(destination, environment, () => this.askpass(destination));
+      new Gateway(destination, variables, () => this.askpass(destination));
     this.known.set(destination, gateway);
     return gateway;
   }
