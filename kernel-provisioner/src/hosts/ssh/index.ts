@@ -35,7 +35,7 @@ export class Gateways {
 
   of(destination: string, environment: Environment): Gateway {
     // A service that takes a kernel over is newer than its record, and may be of another login.
-    const variables = { ...environment, ...sshEnvironment(process.env) };
+    const variables = { ...environment, ...sshEnvironment(process.env as Environment) };
     const gateway =
       this.known.get(destination) ??
       new Gateway(destination, variables, () => this.askpass(destination));
