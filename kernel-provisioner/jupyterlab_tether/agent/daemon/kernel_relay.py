@@ -56,6 +56,7 @@ class KernelRelay:
         self._returning: dict[str, int] = {}
         self._taken: list[str] = []
         self._is_reported = True
+        self._unsent_remark = ""
 
     def expect_kernel(self, key: str) -> None:
         """Lets go of the last kernel process, since one with this key is about to start."""
@@ -135,6 +136,8 @@ class KernelRelay:
                 self._release()
         if not self._is_reported:
             self.report()
+        if self._unsent_remark and self._send({"type": "remark", "text": self._unsent_remark}):
+            self._unsent_remark = ""
 
     def published(self, piece: bytes, is_first: bool, is_last: bool) -> None:
         if is_first and is_last and self._subshell and self._subshell.is_own_status(piece):
@@ -310,4 +313,4 @@ class KernelRelay:
             "link, so further output was dropped until it caught up."
         )
         self._publish("stream", parent, {"name": "stderr", "text": f"Tether: {text}\n"})
-        self._send({"type": "remark", "text": text})
+        self._unsent_remark = text

@@ -29,6 +29,7 @@ const UNMARKED = { isSettled: false, isUnwanted: false };
 interface Kernels {
   /** The records, once the kernel's files are as fresh as they can soon be. */
   freshen(id: string): Promise<Records>;
+  records(id: string): Promise<Records>;
   /** The cells that wait in this service, if it looks after the kernel. */
   waitingCells(id: string): WaitingCell[] | undefined;
 }
@@ -116,7 +117,7 @@ export class KernelExecutions {
    * had begun. The revision itself is given again, since the copy may have had only a part of it.
    */
   list(id: string, since = -1): Promise<ExecutionList> {
-    return this.read(id, async ({ records, snapshot, items }) => {
+    return this.read(id, 'freshen', async ({ records, snapshot, items }) => {
       const executions = [];
       for (const { execution, entry } of items) {
         const isOver = entry && isFinished(entry.fields) && !entry.fields.isCutShort;
@@ -138,7 +139,8 @@ export class KernelExecutions {
     request: string,
     { since = 0, omitsCleared = false } = {}
   ): Promise<ExecutionOutputs> {
-    return this.read(id, async ({ snapshot, marks, items }) => {
+    // A caller has just listed them, and a stalled link would cost it a wait for each.
+    return this.read(id, 'records', async ({ snapshot, marks, items }) => {
       const { execution, entry, death } = items.find(each => each.execution.id === request) ?? {};
       if (!execution) {
         throw new NotFoundError('The journal no longer has this execution.');
@@ -164,7 +166,7 @@ export class KernelExecutions {
 
   /** Notes what a notebook has saved or no longer wants, and what its user has cleared. */
   mark(id: string, { settled, cleared }: MarkRequest): Promise<void> {
-    return this.read(id, async ({ snapshot, items }) => {
+    return this.read(id, 'freshen', async ({ snapshot, items }) => {
       const more: Marks = {};
       for (const { execution, entry } of items) {
         const revision = settled[execution.id];
@@ -184,10 +186,14 @@ export class KernelExecutions {
     });
   }
 
-  private async read<T>(id: string, work: (reading: Reading) => Promise<T>): Promise<T> {
+  private async read<T>(
+    id: string,
+    source: 'freshen' | 'records',
+    work: (reading: Reading) => Promise<T>
+  ): Promise<T> {
     // A cell leaves the queue before the journal's copy has it, so the queue is looked at first.
     const early = this.kernels.waitingCells(id) ?? [];
-    const records = await this.kernels.freshen(id);
+    const records = await this.kernels[source](id);
     const { location } = this.folders.folder(id);
     const files = journalFiles(location);
     const late = this.kernels.waitingCells(id) ?? (await readCells(files.queue));

@@ -78,6 +78,7 @@ export class KernelManager implements AgentAcceptor {
         await waitAtMost(FINISH_MS, this.finished(id));
         return this.repository.get(id);
       },
+      records: id => this.repository.get(id),
       waitingCells: id => this.live.get(id)?.resources.proxy.queue.cells
     });
     this.ownership = new Ownership(folders, clusters, place.lessee);
