@@ -39,7 +39,9 @@ function labOptions(prefix: string): string {
 export default defineConfig({
   testMatch: [
     `${suite}.spec.ts`,
-    `${suite}-{survival,causes,workbench,starts,outputs,folding}.spec.ts`,
+    `${suite}-{survival,causes,workbench,starts,outputs}.spec.ts`,
+    // Its name puts it last, since the others begin with an empty panel.
+    ...(suite === 'browser-local' ? ['folding.spec.ts'] : []),
     ...(isShared ? ['browser-slurm-outputs.spec.ts'] : [])
   ],
   // A shared document is saved whenever it changes.
