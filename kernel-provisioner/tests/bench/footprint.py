@@ -14,7 +14,8 @@ def at_most(measure, limit, value, unit, digits=0):
 
 def measure():
     with Stage() as stage:
-        client = stage.tether()
+        # The kernel itself outgrows the default while it prints 1 GiB.
+        client = stage.tether(memory="5GiB")
         said = b"".join(client.run("import os; print(f'agent={os.getppid()}')"))
         agent, service = int(re.search(rb"agent=(\d+)", said)[1]), stage.user.service_pid()
         # By then the scheduler is asked as seldom as it ever is.
