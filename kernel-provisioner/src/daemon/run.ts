@@ -44,10 +44,12 @@ export async function runService(jupyter: Jupyter, socketFolder: string): Promis
   const place = { socketFolder, lessee: `${os.hostname()} ${jupyter.runtimeDir}` };
   const clusters = new Clusters(new Gateways(state, apiSocket(socketFolder)), log);
   const folders = new KernelFolders(state);
-  const manager = new KernelManager(folders, new Listeners(state), clusters, place, log);
+  const watchdog = new Watchdog();
+  const keepWatchdog = (): void => watchdog.keep(manager.isNeeded || !runs.isIdle);
+  const listeners = new Listeners(state);
+  const manager = new KernelManager(folders, listeners, clusters, place, log, keepWatchdog);
   const runs = new Runs(manager, folders, log);
   const handover = new Handover();
-  const watchdog = new Watchdog();
   const takeover = new CoalescedTask(() => manager.takeOverAbandoned());
   await takeover.run();
   void runs.resume();
@@ -86,7 +88,7 @@ export async function runService(jupyter: Jupyter, socketFolder: string): Promis
     process.exit(0);
   };
   const timer = setInterval(() => {
-    watchdog.keep(manager.isNeeded || !runs.isIdle);
+    keepWatchdog();
     const keepsLogin = clusters.gateways.all.some(gateway => gateway.isWorthKeeping);
     idleSeconds =
       requests.size || keepsLogin || !manager.isIdle || !runs.isIdle ? 0 : idleSeconds + 1;

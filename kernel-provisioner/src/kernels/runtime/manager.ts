@@ -69,7 +69,9 @@ export class KernelManager implements AgentAcceptor {
     private readonly listeners: Listeners,
     readonly clusters: Clusters,
     private readonly place: { socketFolder: string; lessee: string },
-    private readonly log: Logger
+    private readonly log: Logger,
+    /** Called when `isNeeded` may have turned true, before the work that made it so is on disk. */
+    private readonly onNewWork: () => void
   ) {
     this.repository = new KernelRepository(folders, clusters, this.live);
     this.executions = new KernelExecutions(folders, {
@@ -333,9 +335,10 @@ export class KernelManager implements AgentAcceptor {
   ): Pick<OwnResources, 'writer' | 'proxy'> {
     const folder = this.folders.folder(allocation.id);
     const writer = new FolderWriter(folder, sources, this.log);
-    const queue = new CellQueue(journalFiles(folder.location).queue, cells ?? [], write =>
-      writer.attempt(write)
-    );
+    const queue = new CellQueue(journalFiles(folder.location).queue, cells ?? [], write => {
+      this.onNewWork();
+      return writer.attempt(write);
+    });
     const tell = (message: ServiceMessage) => this.live.get(id)?.tell(message);
     const prefix = this.socketPrefix(allocation);
     checkSocketPrefix(prefix);
@@ -372,6 +375,7 @@ export class KernelManager implements AgentAcceptor {
       }
     });
     this.live.set(id, kernel);
+    this.onNewWork();
     return kernel;
   }
 
