@@ -18,6 +18,8 @@ const nodeFacts = z
     cores: z.int().positive(),
     /** In MiB. */
     memory: z.int().positive(),
+    /** How many GPUs the job has on this node. */
+    gpus: z.int().nonnegative().optional(),
     /** Whether the service dialled the agent, because the agent could not dial out. */
     wasCalled: z.boolean().optional()
   })
@@ -49,6 +51,19 @@ const processExit = z
   .meta({ id: 'ProcessExit' });
 
 const processUsage = z.object({ cpu: z.number(), memory: z.number() }).meta({ id: 'ProcessUsage' });
+
+const gpuReading = z
+  .object({
+    /** Its place among those that the job has on this node. */
+    index: z.int(),
+    name: z.string(),
+    /** From 0 to 1. Some GPUs do not tell their use or their memory. */
+    use: z.number().nullable(),
+    /** In MiB. */
+    memory: z.number().nullable(),
+    totalMemory: z.number().nullable()
+  })
+  .meta({ id: 'GpuReading' });
 
 const load = z
   .object({
@@ -87,6 +102,7 @@ export const agentMessage = z
       /** Whether the engine, or a thread or child process of the kernel's, is at work. */
       working: z.boolean().optional()
     }),
+    message('GpusMessage', 'gpus', { readings: z.array(gpuReading) }),
     message('LoadMessage', 'load', { load }),
     message('BusyMessage', 'busy', { busy: z.boolean() }),
     message('RemarkMessage', 'remark', { text: z.string() }),
@@ -185,6 +201,8 @@ export const serviceMessage = z
 
 /** What an agent knows of its node and its job. */
 export type NodeFacts = z.infer<typeof nodeFacts>;
+/** What `nvidia-smi` says of one GPU. */
+export type GpuReading = z.infer<typeof gpuReading>;
 /** The engine's task counts. */
 export type Load = z.infer<typeof load>;
 /** An agent's first frame. */

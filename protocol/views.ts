@@ -12,6 +12,8 @@ export type Cause =
   | 'bad-account'
   | 'bad-partition'
   | 'request-too-large'
+  | 'bad-request'
+  | 'submit-limit'
   | 'scheduler-unreachable'
   | 'auth'
   | 'module-not-found'
@@ -20,6 +22,8 @@ export type Cause =
   | 'version-mismatch'
   | 'java'
   | 'bad-archive'
+  | 'container'
+  | 'gpu'
   | 'out-of-memory'
   | 'thread-limit'
   | 'disk-full'
@@ -65,6 +69,20 @@ export interface Usage {
   memory: number;
 }
 
+/** One GPU of a job. What `nvidia-smi` has not told is null. */
+export interface GpuView {
+  /** Its place among those that the job has on its node, from 0. */
+  index: number;
+  name: string | null;
+  /** The share of the time in which it computes, from 0 to 1. */
+  use: number | null;
+  /** In MiB. */
+  memory: number | null;
+  totalMemory: number | null;
+  /** It has not computed for some minutes. */
+  isIdle: boolean;
+}
+
 /** One worker, as the panel and the CLI show it. */
 export interface WorkerView {
   id: string;
@@ -87,6 +105,8 @@ export interface WorkerView {
   /** MiB that the worker may use, overhead included. */
   memory: number;
   usage: Usage | null;
+  /** Only a running worker that has GPUs has it. */
+  gpus?: GpuView[];
 }
 
 /** Why a job waits. */
@@ -133,6 +153,9 @@ export interface Bill {
   /** The most at any one time. */
   heldMemory: number;
   usedMemory: number;
+  /** Only a kernel that held GPUs has the first, and only one whose GPUs were measured has the second. */
+  heldGpuSeconds?: number;
+  usedGpuSeconds?: number;
   /** A better size for next time. */
   advice: string[];
 }
@@ -177,7 +200,7 @@ export interface KernelView {
   trouble: Trouble | null;
   /** `doctor` has launched it. */
   isCheckup: boolean;
-  /** Recent news of output that did not reach the notebook. */
+  /** Recent news of output that did not reach the notebook, or of GPUs that are idle. */
   remark: string | null;
   /** Whether it ended because the user or their script shut it down. */
   stoppedByUser: boolean;
@@ -192,6 +215,8 @@ export interface KernelView {
   host: string | null;
   busy: boolean;
   usage: Usage | null;
+  /** The GPUs of the kernel's node that no worker has, if there are any. */
+  gpus?: GpuView[];
   createdAt: number;
   /** When its time runs out. */
   endsAt: number | null;
@@ -414,6 +439,10 @@ export interface Queue {
   /** Of its largest node or container. */
   cores?: number;
   memory?: number;
+  /** The most GPUs that one node has, of each type. One with no type is under the empty name. */
+  gpus?: Record<string, number>;
+  /** Those of the user's QOS that it takes, where the site has any. */
+  qos?: string[];
   /** How busy it is, in words. */
   load: string;
 }

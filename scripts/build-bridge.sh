@@ -10,13 +10,8 @@ if [ -n "${TETHER_WITHOUT_YARN:-}" ]; then
     exit
 fi
 if ! command -v mvn > /dev/null || ! "${JAVA_HOME:+$JAVA_HOME/bin/}javac" -version &> /dev/null; then
-    cat >&2 <<'MESSAGE'
-Building Tether from source needs a JDK (8 or later) and Maven, for its YARN bridge. Do one of these:
-  - Install both: `apt install default-jdk-headless maven`, or `conda install -c conda-forge maven`.
-  - Install a built wheel, which needs neither.
-  - Set TETHER_WITHOUT_YARN=1, to build a Tether that cannot run kernels on YARN.
-MESSAGE
-    exit 1
+    echo "There is no JDK or no Maven, so this build cannot run kernels on YARN. All else works." >&2
+    exit
 fi
 mvn --batch-mode --quiet --file yarn-bridge -Dmaven.test.skip package
 mkdir -p "${jar%/*}"

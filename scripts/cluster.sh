@@ -3,8 +3,8 @@
 # To inject a fault: cluster.sh start-node|stop-node|start-rm|stop-rm KIND N, or start-ctld|stop-ctld slurm
 source "$(dirname "$0")/common.sh"
 
-[[ ${1:-} =~ ^(up|down|status|(start|stop)-(node|ctld|rm))$ && ${2:-} =~ ^(slurm|second-slurm|yarn|yarn-secure|drmaa)$ ]] ||
-    fail "Usage: npm run cluster -- up|down|status slurm|second-slurm|yarn|yarn-secure|drmaa"
+[[ ${1:-} =~ ^(up|down|status|(start|stop)-(node|ctld|rm))$ && ${2:-} =~ ^(slurm|second-slurm|old-slurm|yarn|yarn-secure|drmaa)$ ]] ||
+    fail "Usage: npm run cluster -- up|down|status slurm|second-slurm|old-slurm|yarn|yarn-secure|drmaa"
 is_root || fail "The test cluster needs root, to give each node a network namespace."
 
 kind=$2
@@ -12,10 +12,15 @@ site=kernel-provisioner/tests/site
 
 slurm() {
     export NAME=tether NET=10.79.0 PORT=7817 DIR=/var/tmp/tether-$kind
-    [ "$kind" = slurm ] || NAME=second NET=10.78.0
+    case $kind in
+        second-slurm) NAME=second NET=10.78.0 ;;
+        old-slurm) export NAME=old NET=10.77.0 OLD=1 ;;
+        # Version 2 would need a systemd to give the nodes their cgroups.
+        *) [ ! -d /sys/fs/cgroup/freezer ] || [ ! -d /sys/fs/cgroup/memory ] || export CGROUP=1 ;;
+    esac
     case $1 in
         status) { [ "$(cat "/proc/$(cat "$DIR/ctld/pid")/comm")" = slurmctld ]; } 2>/dev/null ;;
-        exports) printf 'export %s\n' "SLURM_CONF=$DIR/slurm.conf" "TETHER_NAMESPACES=slurm-$NAME" ;;
+        exports) printf 'export %s\n' "SLURM_CONF=$DIR/slurm.conf" "TETHER_NAMESPACES=slurm-$NAME" "PATH=$DIR/bin:\$PATH" ;;
         *) bash $site/slurm-cluster.sh "$@" ;;
     esac
 }
@@ -31,7 +36,9 @@ control() {
 install_programs() {
     need_packages iproute2 nftables procps curl lmod || return 1
     case $kind in
-        *slurm) need_packages slurmctld slurmd slurm-client munge openssh-client openssl libwrap0 ;;
+        old-slurm) need_packages slurmctld slurmd slurm-client munge openssh-client openssl libwrap0 ;;
+        *slurm) need_packages munge openssh-client openssl libwrap0 patchelf debian-archive-keyring \
+            mariadb-{server,client}-core libmariadb3 ;;
         drmaa) need_packages libjemalloc2 libmunge2 libhwloc15 libdb5.3 libtirpc3 gcc libc6-dev ;;
         yarn) need_jdk && { [ -x /usr/bin/java ] || need_packages default-jre-headless; } ;;
         yarn-secure)

@@ -5,6 +5,7 @@
 source "$(dirname "$0")/common.sh"
 source kernel-provisioner/tests/site/build.sh
 
+shopt -s extglob
 TESTS=kernel-provisioner/tests
 suites=() lanes=('')
 while [[ $# -gt 0 && $1 != -- ]]; do
@@ -15,10 +16,10 @@ extra=("${@:2}")
 
 cluster_of() {
     case $1 in
-        slurm | healthy | sites | slow | chaos | current-slurm) echo slurm ;;
+        slurm | accounting | containers | healthy | sites | slow | smoke | oldest) echo slurm ;;
         long-sleep | notebooks) echo second-slurm ;;
-        smoke | upgrade | old-spark) echo slurm ;;
-        browser-slurm | browser-laptop | browser-chaos | browser-collaboration | screenshots | bench) echo slurm ;;
+        upgrade | old-spark | old-slurm | chaos) echo old-slurm ;;
+        browser-@(slurm|laptop|chaos|collaboration|hub|oldest|firefox) | screenshots | bench) echo slurm ;;
         yarn | browser-yarn | yarn-slow | chaos-yarn | screenshots-yarn) echo yarn ;;
         yarn-secure | drmaa) echo "$1" ;;
     esac
@@ -53,7 +54,9 @@ use_chromium() {
 obstacle() {
     if [ -n "$(cluster_of "$1")" ] && ! is_root; then echo "a real cluster needs root"
     elif [[ $1 =~ ^(lint|notebooks|old-spark)$ ]] && ! need_jdk; then echo "it needs a JDK and Maven"
-    elif [ "$1" = current-slurm ] && ! need_packages debootstrap; then echo "it needs debootstrap"
+    elif [ "$1" = browser-firefox ] && ! need_packages firefox-esr; then echo "it needs Debian's firefox-esr"
+    elif [ "$1" = browser-hub ] && [ ! -d /sys/fs/cgroup/pids ] && [ ! -f /sys/fs/cgroup/cgroup.procs ]; then
+        echo "it needs cgroups"
     elif [[ $1 =~ browser|screenshots|bench|upgrade ]] && ! use_chromium; then echo "there is no Chromium; install it, or set CHROMIUM"
     elif [[ $1 =~ ^(unit|local|lsf)$ ]] && ! { command -v pgrep >/dev/null || need_packages procps; }; then
         echo "there is no ps or pgrep; install procps"
@@ -95,10 +98,11 @@ run_suite() {
             ;;
         types) npx tsc --noEmit; npx tsc -p kernel-provisioner; mypy ;;
         unit) npx jest; pytest -q $TESTS/unit ;;
-        smoke | local | healthy | sites | slow | lsf | drmaa | yarn | yarn-* | current-slurm | long-sleep)
+        smoke | local | accounting | containers | healthy | sites | slow | oldest | lsf | drmaa | yarn | yarn-* | long-sleep)
             run_pytest "$TESTS/$1" ;;
         # Each test of Spark runs once for each version, which is in the test's name.
         slurm | notebooks) run_pytest "$TESTS/$1" -k 'not 3.5' ;;
+        old-slurm) run_pytest $TESTS/{smoke,slurm/test_{dask,queue,init,scaling}.py} ;;
         old-spark) run_pytest $TESTS/{slurm,notebooks} -k 3.5 ;;
         upgrade) use_chromium; run_pytest "$TESTS/$1" ;;
         chaos | chaos-yarn) pytest -q -s $TESTS/chaos ${extra[@]+"${extra[@]}"} ;;

@@ -1,7 +1,7 @@
 /** What a user does in JupyterLab, so that each test reads as their steps. */
 import { expect, test as galata, type IJupyterLabPageFixture } from '@jupyterlab/galata';
 import type { NotebookPanel } from '@jupyterlab/notebook';
-import type { Locator } from '@playwright/test';
+import type { Locator, Page } from '@playwright/test';
 import { createRequire } from 'node:module';
 
 // Galata gives its own waits 15 s, and has no setting for that. A busy machine needs longer.
@@ -97,6 +97,9 @@ export class Lab {
     await this.dialog.getByRole('button', { name: label }).click();
   }
 }
+
+/** For a JupyterLab or a browser that galata cannot drive. Menus and the side bar's helper are missing. */
+export const plainLab = (page: Page) => new Lab(page as IJupyterLabPageFixture);
 
 export const test = galata.extend<{ lab: Lab }>({
   // Galata's stand-in for the kernels route answers a restart with the wrong status.

@@ -18,7 +18,13 @@ const address = isLaptop ? '10.79.0.6' : '127.0.0.1';
 env.TEST_HOST = isLaptop ? 'laptop' : '';
 
 const isShared = suite === 'browser-collaboration';
-const jupyter = `${env.TETHER_SITE}/${isShared ? 'collaboration' : 'jupyter'}`;
+const [, installation = 'jupyter'] = /^browser-(collaboration|hub|oldest)$/.exec(suite) ?? [];
+const jupyter = `${env.TETHER_SITE}/${installation}`;
+const isHub = installation === 'hub';
+if (isHub) {
+  const hierarchy = fs.existsSync('/sys/fs/cgroup/pids') ? '/sys/fs/cgroup/pids' : '/sys/fs/cgroup';
+  env.TETHER_CGROUPS = `${hierarchy}/tether-hub`;
+}
 
 // Each worker reads this file again, and must get the same values.
 const home = (env.TETHER_HOME ??= fs.mkdtempSync(`${homes}/tether-browser-`));
@@ -36,13 +42,30 @@ function labOptions(prefix: string): string {
   return `--no-browser --ip=${address} --port=${port} --ServerApp.base_url=${base}/ --expose-app-in-browser '--LabApp.extra_labextensions_path=${galata}'`;
 }
 
+function serverCommand(): string {
+  const site = path.join(root, 'kernel-provisioner/tests/site');
+  if (suite === 'browser-local') {
+    return `npm start -- ${labOptions(path.join(root, '.venv'))}`;
+  }
+  if (isHub) {
+    return `cd ${home} && exec ${jupyter}/bin/jupyterhub --config ${site}/jupyterhub_config.py`;
+  }
+  // A test may kill the server, which then comes back as it would under a hub.
+  return (
+    `trap exit TERM; while :; do bash ${site}/as-user.sh ${home} ` +
+    `JUPYTER_TOKEN=$JUPYTER_TOKEN ${jupyter}/bin/jupyter-lab ${labOptions(jupyter)}; ` +
+    `[ $? = 137 ] || exit; done`
+  );
+}
+
 export default defineConfig({
   testMatch: [
     `${suite}.spec.ts`,
-    `${suite}-{survival,causes,workbench,starts,outputs}.spec.ts`,
+    `${suite}-{survival,causes,workbench,starts,outputs,gpus}.spec.ts`,
     // Its name puts it last, since the others begin with an empty panel.
     ...(suite === 'browser-local' ? ['folding.spec.ts'] : []),
-    ...(isShared ? ['browser-slurm-outputs.spec.ts'] : [])
+    ...(isShared ? ['browser-slurm-outputs.spec.ts'] : []),
+    ...(/oldest|firefox/.test(suite) ? ['compatibility.spec.ts'] : [])
   ],
   // A shared document is saved whenever it changes.
   grepInvert: isShared ? /writes no file|a save just after/ : undefined,
@@ -55,23 +78,23 @@ export default defineConfig({
   globalTeardown: './teardown.ts',
   use: {
     baseURL: url,
-    extraHTTPHeaders: { Authorization: `token ${token}` },
+    extraHTTPHeaders: /hub|oldest|firefox/.test(suite) ? {} : { Authorization: `token ${token}` },
     viewport: { width: 1280, height: 860 },
     actionTimeout: 60_000,
     screenshot: 'only-on-failure',
-    launchOptions: { executablePath: env.CHROMIUM }
+    ...(suite === 'browser-firefox'
+      ? {
+          browserName: 'firefox',
+          channel: 'moz-firefox',
+          launchOptions: { executablePath: '/usr/bin/firefox-esr' }
+        }
+      : { launchOptions: { executablePath: env.CHROMIUM } })
   },
   webServer: {
-    command:
-      suite === 'browser-local'
-        ? `npm start -- ${labOptions(path.join(root, '.venv'))}`
-        : // A test may kill the server, which then comes back as it would under a hub.
-          `trap exit TERM; while :; do bash kernel-provisioner/tests/site/as-user.sh ${home} ` +
-          `JUPYTER_TOKEN=$JUPYTER_TOKEN ${jupyter}/bin/jupyter-lab ${labOptions(jupyter)}; ` +
-          `[ $? = 137 ] || exit; done`,
+    command: serverCommand(),
     cwd: root,
     env: { TETHER_DEMO: home },
-    url: `${url}/api`,
+    url: `${url}${isHub ? '/hub' : ''}/api`,
     timeout: 300_000,
     stderr: env.TETHER_SERVER_LOG ? 'pipe' : 'ignore',
     gracefulShutdown: { signal: 'SIGTERM', timeout: 30_000 }

@@ -11,5 +11,8 @@ export async function shutDownKernels(): Promise<void> {
 /** The server is stopped after this runs, and uses the home until then. */
 export default async function teardown(): Promise<void> {
   process.on('exit', () => fs.rmSync(process.env.TETHER_HOME!, { recursive: true, force: true }));
-  await shutDownKernels();
+  // A hub's users have servers of their own, which its tests end.
+  if (!process.env.TETHER_CGROUPS) {
+    await shutDownKernels();
+  }
 }

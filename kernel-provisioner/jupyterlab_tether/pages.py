@@ -77,11 +77,21 @@ class PagesHandler(JupyterHandler):
                 return
             for name, value in httputil.HTTPHeaders.parse(rest).get_all():
                 self.set_header(name, value)
+            self._allow_own_frames()
             while chunk := await reader.read(CHUNK_BYTES):
                 self.write(chunk)
                 await self.flush()
 
     post = get
+
+    def _allow_own_frames(self) -> None:
+        """Lets JupyterLab show the page in a tab, which JupyterHub's default policy forbids.
+
+        Only an engine's answers get this, so a page that frames one must know the kernel's id.
+        """
+        policy = self.content_security_policy
+        own = re.sub(r"frame-ancestors\s+'none'", "frame-ancestors 'self'", policy)
+        self.set_header("Content-Security-Policy", own)
 
     def _request_for(self, kernel_id: str) -> bytes:
         request = self.request

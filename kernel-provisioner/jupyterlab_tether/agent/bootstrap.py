@@ -17,6 +17,12 @@ import zlib
 with os.fdopen(3, "rb") as source:
     payload = json.loads(zlib.decompress(base64.b64decode(source.read())).decode("utf-8"))
 
+if payload["settings"]["isInContainer"]:
+    # These win over the image's own, and outlast an option that clears the environment.
+    with os.fdopen(4, "rb") as source:
+        for pair in filter(None, source.read().split(b"\0")):
+            os.putenv(*pair.split(b"=", 1))
+
 
 def fail(cause, message):
     # type: (str, str) -> None
@@ -31,13 +37,15 @@ if sys.version_info[:2] < (3, 9):
 
 import importlib.util
 
+if not importlib.util.find_spec("ipykernel") and payload["settings"]["isInContainer"]:
+    fail("missing-package", "in the image has no ipykernel. Add it to the image.")
 if not importlib.util.find_spec("ipykernel"):
     fail("missing-package", "has no ipykernel. Run: %s -m pip install ipykernel" % sys.executable)
 
 # Sockets need a short path, which $TMPDIR may not give.
 home = tempfile.mkdtemp(prefix="tether-", dir="/tmp" if os.access("/tmp", os.W_OK) else None)
 settings = dict(payload["settings"], home=home)
-settings.update(zip(["job", "index", "peers", "cores", "memory", "scratch"], sys.argv[2:]))
+settings.update(zip(["job", "index", "peers", "cores", "memory", "gpus", "scratch"], sys.argv[2:]))
 files = {"tether_agent/" + name: text for name, text in payload["files"].items()}
 files["__main__.py"] = "from tether_agent.main import main\nmain()\n"
 files["agent.json"] = json.dumps(settings)

@@ -20,7 +20,8 @@ export const EXIT_STATUSES: Partial<Record<Cause, number>> = {
   'disk-full': 88,
   'time-limit': 89,
   released: 90,
-  cancelled: 91
+  cancelled: 91,
+  container: 92
 };
 
 const STATED_CAUSES = Object.keys(EXIT_STATUSES) as Cause[];

@@ -40,7 +40,10 @@ function memoryHint({ evidence = '', profile, subject, memory }: HintContext): s
 }
 
 function environmentName({ profile }: HintContext): string {
-  const { conda, venv, python } = profile?.environment ?? {};
+  const { conda, venv, python, container } = profile?.environment ?? {};
+  if (container) {
+    return `the image ${container.image}`;
+  }
   const named = conda ?? venv ?? python;
   return named
     ? `the environment ${named}`
@@ -74,6 +77,8 @@ const HINTS: Record<Cause, (context: HintContext) => string> = {
     }).flatMap(([key, value]) => (value ? quoted(key, value) : []));
     return `Lower ${asked.join(' or ') || 'the nodes, cores, memory or time'} in the profile, or choose another queue.`;
   },
+  'bad-request': () => 'Change the profile, or its "options", as those words say.',
+  'submit-limit': () => 'End one of your jobs, or wait for one to end, and launch again.',
   'scheduler-unreachable': ({ profile }) => {
     const command = profile && schedulerOf(profile).statusCommand;
     const host = profile?.ssh ?? "Jupyter's host";
@@ -92,6 +97,10 @@ const HINTS: Record<Cause, (context: HintContext) => string> = {
   java: () =>
     'Load Java 17 with "environment.modules", or set JAVA_HOME in "environment.variables" to a path that the nodes have.',
   'bad-archive': () => 'Pack the environment again as a .tar.gz, and check it with `tar -tf`.',
+  container: ({ profile }) =>
+    `On a compute node, try: apptainer exec ${profile?.environment?.container?.image ?? 'IMAGE'} python3 -c "import ipykernel"`,
+  gpu: ({ profile }) =>
+    `Set ${quoted('queue', profile?.queue)} in the profile to one that has such GPUs, or change "gpus".`,
   'out-of-memory': memoryHint,
   'thread-limit': () =>
     'Set OMP_NUM_THREADS and OPENBLAS_NUM_THREADS to 1 in "environment.variables", or run fewer workers on a node. `ulimit -u` shows the limit.',

@@ -1,5 +1,5 @@
 /** Helpers for running commands on any `Host`. */
-import type { CommandResult, Host } from '../model/host';
+import type { CommandResult, Environment, Host } from '../model/host';
 import { UserError } from '../util/errors';
 import { quoteFile } from '../util/shell';
 
@@ -14,6 +14,17 @@ export function errorTextOf(program: string, { code, stderr }: CommandResult): s
     stderr.trim() ||
     (code === null ? `${program} gave no answer.` : `${program} exited with ${code}.`)
   );
+}
+
+/** The same host, where each command gets these variables too. */
+export function withVariables(host: Host, variables: Environment): Host {
+  return Object.keys(variables).length
+    ? {
+        run: (command, options) =>
+          host.run(command, { ...options, env: { ...variables, ...options?.env } }),
+        dial: (address, port) => host.dial(address, port)
+      }
+    : host;
 }
 
 /** Replaces a file that only the user can read, in a folder that only the user can enter. */

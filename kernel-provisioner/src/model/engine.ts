@@ -7,6 +7,14 @@ import type { Profile } from './profile';
 export interface WorkerSize {
   cores: number;
   memory: number;
+  /** It is left out where neither the profile nor the job has GPUs. */
+  gpus?: number;
+}
+
+/** A worker that is about to start. Its GPUs are those from `firstGpu` on, of the job's on its node. */
+export interface PlacedWorker extends WorkerSize {
+  id: string;
+  firstGpu?: number;
 }
 
 /** The limits within which `sizing/` may choose the size of an engine's workers. */
@@ -90,7 +98,7 @@ export interface EngineCluster {
   /** The programs that run beside the kernel. Each starts when the one before is ready. Workers wait for the first, and the kernel for all. */
   services: Record<string, (context: EngineContext) => Program>;
   /** Called when a worker is about to start. Returns the program that its agent runs. */
-  worker(context: EngineContext, worker: WorkerSize & { id: string }, slot: Slot): Program;
+  worker(context: EngineContext, worker: PlacedWorker, slot: Slot): Program;
   /** Where Python's imports are most of a start: the roles of a worker and of the kernel's attachment, whose imports begin early. */
   headStart?: { worker: string; attachment: string };
   /** Whether its processes keep the modules that tasks have imported, so that a restart must replace them. */

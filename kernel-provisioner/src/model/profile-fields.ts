@@ -109,6 +109,20 @@ export function count(least: number) {
   });
 }
 
+/** A key that takes a number of GPUs, or a type and a number. It gives a number, or text such as `a100:2`. */
+export const gpus = parsed('a number of GPUs, or a type and a number such as a100:2', written => {
+  const [, type, amount] =
+    /^(?:gpu *: *)?(?:([A-Za-z0-9][\w.+-]*) *: *)?\+?(\d{1,5})(?:\.0)?$/i.exec(
+      String(written).trim()
+    ) ?? [];
+  if (!amount) {
+    throw new Error(
+      `"${written}" will not do. Write a whole number, or a type and a number such as a100:2.`
+    );
+  }
+  return type && Number(amount) ? `${type}:${Number(amount)}` : Number(amount);
+});
+
 /** Makes a key that takes one of `choices`, in any letter case. */
 export function choice<T extends string>(what: string, choices: readonly T[]) {
   return z.preprocess(

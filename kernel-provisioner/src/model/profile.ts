@@ -3,6 +3,13 @@
 /** The first and the last of the ports that Tether may listen on. */
 export type PortRange = readonly [number, number];
 
+/** An Apptainer or Singularity image in which the kernel and the workers run. */
+export interface ContainerSettings {
+  image: string;
+  mounts?: string[];
+  options?: string[];
+}
+
 /** How a job gets its Python. */
 export interface EnvironmentSettings {
   modules?: string[];
@@ -13,6 +20,7 @@ export interface EnvironmentSettings {
   setup?: string;
   variables?: Record<string, string>;
   ship?: boolean | string;
+  container?: ContainerSettings;
 }
 
 /** How many workers there are, and how large. */
@@ -21,9 +29,12 @@ export interface WorkerSettings {
   min?: number;
   max?: number;
   queue?: string;
+  qos?: string;
   walltime?: number;
   cores?: number;
   memory?: number;
+  gpus?: number;
+  gpu_type?: string;
 }
 
 /**
@@ -39,6 +50,8 @@ export interface Profile {
   ssh?: string;
   queue?: string;
   account?: string;
+  qos?: string;
+  reservation?: string;
   walltime?: number;
   detached_timeout?: number;
   idle_timeout?: number;
@@ -47,6 +60,8 @@ export interface Profile {
   memory?: number | 'all';
   memory_per_core?: number;
   gpus?: number;
+  /** It is written as a part of `gpus`, as in `a100:2`. */
+  gpu_type?: string;
   workers?: WorkerSettings;
   interface?: string;
   network?: { address?: string; ports?: PortRange; dial?: 'auto' | 'nodes' | 'service' };

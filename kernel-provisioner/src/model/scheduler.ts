@@ -14,6 +14,8 @@ export interface JobSize {
   nodes: number;
   cores?: number;
   memory?: number | 'all';
+  /** Their type is the profile's `gpu_type`. */
+  gpus?: number;
   /** Asked for where `memory` is left out and the scheduler's default is smaller. */
   leastMemory: number;
   /** How many such jobs to make. They are numbered from 0. */
@@ -55,7 +57,7 @@ export interface JobRequest extends JobHandle, LaunchOrigin {
    * with these shell variables set: `tether_job` (the job's id, as `query` gives it), `tether_index`
    * (from 0: the copy's number, or the node's in a job of several), `tether_peers` (how many nodes of
    * this job run an agent), and the node's `tether_cores` and `tether_memory` (MiB, or 0 for all that
-   * the node has).
+   * the node has). It may also set `tether_gpus`, where a node can get another number than was asked for.
    */
   nodeScript: string;
   /** The whole environment of the Jupyter that asked. It must not leave this machine. */
@@ -67,6 +69,7 @@ export interface JobRequest extends JobHandle, LaunchOrigin {
 /** What came of a submission: the scheduler took it, refused it, or gave no clear answer. */
 export type SubmitOutcome =
   | { type: 'submitted'; jobIds: string[]; warning: string }
+  /** Copies that are refused with the cause `submit-limit` are submitted again, fewer at a time. */
   | ({ type: 'refused' } & Failure)
   /** A job may exist all the same, so `query` is asked for it by name. */
   | { type: 'unsure'; message: string };
@@ -154,12 +157,12 @@ export interface QueueList {
 export interface Estimator {
   /** When such a job would start, if it were submitted now. */
   estimate(host: Host, profile: Profile, size: JobSize): Promise<number | null>;
-  /** How many jobs wait ahead of this one, or of a new one, and when this one is planned to start. */
+  /** How many jobs wait ahead of this one or of a new one, unless the site hides that, and when this one is planned to start. */
   queuePosition(
     host: Host,
     queue: string,
     jobId?: string
-  ): Promise<{ ahead: number; startsAt: number | null; isShortOfNodes: boolean }>;
+  ): Promise<{ ahead: number | null; startsAt: number | null; isShortOfNodes: boolean }>;
   /** Makes a queued job smaller, and keeps its place. */
   shrink(host: Host, jobId: string, size: JobSize): Promise<void>;
 }
@@ -233,6 +236,10 @@ export interface Scheduler {
   sharesFiles: boolean;
   /** Matches the variables of Jupyter's environment that its commands get. They are stored on disk. */
   variables: RegExp;
+  /** The variables by which its commands reach the cluster that a profile chooses, where there are several. */
+  clusterVariables?(profile: Pick<Profile, 'options'>): Environment;
+  /** Those of the keys for a QOS, a reservation and a type of GPU that it has a word for. A profile with another is refused. */
+  optionalKeys?: ('qos' | 'reservation' | 'gpu_type')[];
   /** The variable in which it tells a job the folder that it was submitted from. */
   submitFolderVariable?: string;
   /** The number by which it shows the first job of an array, where that is not 0. */
@@ -287,8 +294,9 @@ export interface Scheduler {
   hasNoMemoryLimit?: boolean;
 }
 
-/** The cores and MiB of one node. */
+/** The cores, MiB and GPUs of one node. */
 export interface NodeSize {
   cores: number;
   memory: number;
+  gpus?: number;
 }

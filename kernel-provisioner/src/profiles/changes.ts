@@ -4,27 +4,40 @@ import type { KeyProblem, Profile } from '../model/profile';
 import { engineOf, schedulerOf } from '../plugins';
 import { UserError } from '../util/errors';
 import { formatDuration, formatMemory } from '../util/units';
+import { splitGpus, writtenGpus } from './gpus';
 import { problemOf, withMemory } from './resolve';
 import { profileFile } from './schema';
 import { withFirstCount } from './workers';
 
 const PYTHONS = ['environment.conda', 'environment.venv', 'environment.python'];
-const JOB = ['queue', 'account', 'walltime', 'nodes', 'cores', 'memory', 'gpus'];
-const WORKERS = ['workers.count', 'workers.cores', 'workers.memory', 'workers.queue'];
+const JOB = ['queue', 'account', 'qos', 'walltime', 'nodes', 'cores', 'memory', 'gpus'];
+const WORKERS = [
+  'workers.count',
+  'workers.cores',
+  'workers.memory',
+  'workers.gpus',
+  'workers.queue'
+];
 const KEYS = [...JOB, ...WORKERS, ...PYTHONS, 'environment.modules'];
 
 type Tree = Record<string, unknown>;
 
 function isUsed(profile: Profile, key: string): boolean {
-  const unused = schedulerOf(profile).unusedKeys ?? [];
+  const { unusedKeys = [], optionalKeys = [] } = schedulerOf(profile);
+  if (key === 'qos') {
+    return optionalKeys.includes(key);
+  }
   return (
-    !unused.includes(key) && (!WORKERS.includes(key) || engineOf(profile).cluster !== undefined)
+    !unusedKeys.includes(key) && (!WORKERS.includes(key) || Boolean(engineOf(profile).cluster))
   );
 }
 
 /** The values of the keys that a launch may change, as text that a profile's file could hold. */
 export function valuesOf(profile: Profile): Changes {
   const written = (key: string) => {
+    if (key.endsWith('gpus')) {
+      return String(writtenGpus(key === 'gpus' ? profile : profile.workers) ?? '');
+    }
     const value = key
       .split('.')
       .reduce<unknown>((tree, part) => (tree as Tree | undefined)?.[part], profile) as
@@ -79,10 +92,15 @@ export function applyChanges(
     );
     if (error) {
       problems.push({ key: inner ? `${key}.${inner}` : key, message: error.issues[0].message });
-    } else if (value === undefined) {
+      continue;
+    }
+    if ((inner ?? key) === 'gpus') {
+      delete to.gpu_type;
+    }
+    if (value === undefined) {
       delete to[inner ?? key];
     } else {
-      to[inner ?? key] = from[inner ?? key];
+      Object.assign(to, splitGpus({ [inner ?? key]: from[inner ?? key] }));
     }
   }
   if (base.memory_per_core && changed.cores !== base.cores && changed.memory === base.memory) {

@@ -3,6 +3,51 @@ import { DEFAULT_ENGINE } from '../../../protocol/names';
 import type { KeyProblem, Profile } from '../model/profile';
 import { schedulerOf } from '../plugins';
 
+/** A request that the scheduler has no word for must not be dropped in silence. */
+function checkOptionalKeys(profile: Profile): KeyProblem | undefined {
+  const { label, optionalKeys = [], unusedKeys = [] } = schedulerOf(profile);
+  const { qos, reservation, gpu_type, workers = {} } = profile;
+  const given = [
+    ['qos', 'qos', qos],
+    ['workers.qos', 'qos', workers.qos],
+    ['reservation', 'reservation', reservation],
+    ['gpus', 'gpu_type', gpu_type],
+    ['workers.gpus', 'gpu_type', workers.gpu_type]
+  ] as const;
+  const [key, kind] = given.find(([, each, value]) => value && !optionalKeys.includes(each)) ?? [];
+  if (workers.gpus && unusedKeys.includes('workers.gpus')) {
+    return { key: 'workers.gpus', message: `${label} hands out no GPUs. Remove this line.` };
+  }
+  // Like the queue and the account, they are ignored where there is no queue at all.
+  if (!key || unusedKeys.includes('queue')) {
+    return undefined;
+  }
+  const what = kind === 'gpu_type' ? 'a type of GPU' : `"${kind}"`;
+  const remedy = kind === 'gpu_type' ? 'Write the number alone' : 'Remove this line';
+  return {
+    key,
+    message: `Tether has no word for ${what} on ${label}. ${remedy}, and say it in "options" as your site takes it.`
+  };
+}
+
+function checkContainer(profile: Profile): KeyProblem | undefined {
+  const { container, ship, conda } = profile.environment ?? {};
+  const { label, sharesFiles } = schedulerOf(profile);
+  if (!container) {
+    return undefined;
+  }
+  if (!sharesFiles) {
+    const message = `Tether starts no image on ${label}. Remove this, and name an environment to ship.`;
+    return { key: 'environment.container', message };
+  }
+  if (ship) {
+    const message = 'The image is the environment, so nothing is shipped. Remove one of the two.';
+    return { key: 'environment.ship', message };
+  }
+  const message = `With a container, give the path that this environment has in the image, such as /opt/conda/envs/${conda}.`;
+  return conda && !/^[/~$.]/.test(conda) ? { key: 'environment.conda', message } : undefined;
+}
+
 /** Finds two keys of a profile that cannot go together. */
 export function checkCombinations(profile: Profile): KeyProblem | undefined {
   const { ssh, kernel, engine, environment, network } = profile;
@@ -22,5 +67,5 @@ export function checkCombinations(profile: Profile): KeyProblem | undefined {
   const message = `On ${label} only the nodes can dial. Remove this line, and set "network.ports".`;
   return nodesMustDial && network?.dial === 'service'
     ? { key: 'network.dial', message }
-    : undefined;
+    : (checkOptionalKeys(profile) ?? checkContainer(profile));
 }

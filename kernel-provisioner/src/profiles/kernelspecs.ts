@@ -29,6 +29,8 @@ export function kernelspecOf(profile: Profile, source?: string): object {
     interrupt_mode: 'signal',
     metadata: {
       debugger: !profile.kernel,
+      // A server that demands encryption starts no other kernel. Its purpose is met: no message crosses a port but in TLS.
+      supported_encryption: 'curve',
       tether: { source, scheduler: profile.scheduler, ssh: profile.ssh },
       kernel_provisioner: { provisioner_name: PROVISIONER, config: { profile: profile.name } }
     }

@@ -22,7 +22,8 @@ const OTHER_NAMES = new Map(
     project: 'account',
     name: 'display_name',
     env: 'environment',
-    qos: 'options',
+    gres: 'gpus',
+    image: 'environment.container',
     constraint: 'options',
     n_workers: 'workers.count'
   })

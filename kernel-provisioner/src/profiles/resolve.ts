@@ -7,6 +7,7 @@ import { checkFit } from '../sizing/request';
 import { suggest } from '../util/suggest';
 import { checkCombinations } from './combinations';
 import { profileName, type ProfileDefinition } from './find';
+import { splitGpus } from './gpus';
 import { lineOf } from './read';
 import type { ProfileFile } from './schema';
 import { checkWorkers, withFirstCount } from './workers';
@@ -39,6 +40,12 @@ function extend(base: ProfileFile, over: ProfileFile): ProfileFile {
   // Two tiles must not carry one title, and these three keys each choose the Python.
   delete inherited.display_name;
   if (over.environment?.conda ?? over.environment?.venv ?? over.environment?.python) {
+    delete inherited.environment?.conda;
+    delete inherited.environment?.venv;
+    delete inherited.environment?.python;
+  }
+  // A Python of the host's is not in the image.
+  if (over.environment?.container && !base.environment?.container) {
     delete inherited.environment?.conda;
     delete inherited.environment?.venv;
     delete inherited.environment?.python;
@@ -136,8 +143,10 @@ function resolve(source: ProfileDefinition, sources: ProfileDefinition[]): Resol
     const missing = isBase ? [] : [locate(chain, { key: 'scheduler', message })];
     return { name, file, profile: null, problems: missing };
   }
+  const { workers, ...rest } = splitGpus(settings);
+  const sections = { ...rest, ...(workers && { workers: splitGpus(workers) }) };
   const profile = withMemory(
-    withFirstCount({ name, display_name, scheduler, engine, ...settings })
+    withFirstCount({ name, display_name, scheduler, engine, ...sections })
   );
   const problem = problemOf(profile);
   return problem

@@ -2,6 +2,18 @@ import * as z from 'zod';
 import { engineNames, engines, schedulerNames } from '../plugins';
 import * as field from '../model/profile-fields';
 
+const container = z.preprocess(
+  written => (typeof written === 'object' ? written : { image: written }),
+  z.strictObject(
+    {
+      image: field.name.describe('The path of an image, or an address such as docker://NAME.'),
+      mounts: field.names.optional().describe('Further folders, as SOURCE or SOURCE:TARGET[:ro].'),
+      options: field.names.optional().describe('Passed to `apptainer exec` as they are.')
+    },
+    'Expected the path of an image, or "image", "mounts" and "options" indented below this key.'
+  )
+);
+
 const environment = field.section({
   modules: field.names.describe('Modules to load, with Lmod or Environment Modules.'),
   module_paths: field.names.describe('Folders of further modules, as for `module use`.'),
@@ -19,7 +31,8 @@ const environment = field.section({
     .describe('Environment variables. Values are not expanded.'),
   ship: field.flagOrPath.describe(
     'true: pack this environment and send it to the nodes. Or the path of an archive to send. On YARN, true where it can be packed.'
-  )
+  ),
+  container: container.describe('An Apptainer or Singularity image for the kernel and the workers.')
 });
 
 /** Each engine's own settings, under its name. Messages list the keys in this order. */
@@ -43,6 +56,8 @@ export const profileFile = field.section({
   queue: field.name.describe('The queue, or partition.'),
   partition: field.name.describe('Another name for queue.'),
   account: field.name.describe('The account to charge.'),
+  qos: field.name.describe("Slurm's quality of service."),
+  reservation: field.name.describe('The reservation to run in.'),
   walltime: field.duration.describe('The time limit: 2h, 90 (minutes), 2:30:00 or 1-12.'),
   detached_timeout: field.duration.describe(
     'How long a kernel may be idle with no Jupyter before it is released. Default: 1h, or 1 minute for local kernels and scripts. If set, it also holds for a lost link.'
@@ -58,7 +73,7 @@ export const profileFile = field.section({
   memory_per_core: field.memory.describe(
     'Memory for each core, in place of memory. Slurm is then asked with --mem-per-cpu.'
   ),
-  gpus: field.count(0).describe('GPUs per node.'),
+  gpus: field.gpus.describe('GPUs per node: a number, or a type and a number such as a100:2.'),
   workers: field
     .section({
       count: field.count(0).describe('Workers in all. Those that do not fit get one-node jobs.'),
@@ -67,11 +82,15 @@ export const profileFile = field.section({
       queue: field.name.describe(
         'Gives every worker a job of its own in this queue, and leaves the kernel in its own.'
       ),
+      qos: field.name.describe("The QOS of a worker's own job. Default: the kernel's."),
       walltime: field.duration.describe(
         "The time limit of a worker's own job. Default: what the kernel has left."
       ),
       cores: field.count(1).describe('Cores per worker.'),
-      memory: field.memory.describe('Memory per worker. For Spark, the heap.')
+      memory: field.memory.describe('Memory per worker. For Spark, the heap.'),
+      gpus: field.gpus.describe(
+        'GPUs per worker, written as gpus is. Default: 1, if the job has any.'
+      )
     })
     .describe('By default, workers fill the nodes, less what the kernel needs.'),
   interface: field.name.describe("The network interface for the engine's own traffic."),
@@ -111,6 +130,8 @@ export function keysAt(path: readonly string[]): string[] | undefined {
   for (const key of path) {
     const child: unknown = schema instanceof z.ZodObject ? schema.shape[key] : undefined;
     schema = child instanceof z.ZodOptional ? child.unwrap() : undefined;
+    // A section may have a short form, which is turned into its keys first.
+    schema = schema instanceof z.ZodPipe ? schema.out : schema;
   }
   return schema instanceof z.ZodObject ? Object.keys(schema.shape) : undefined;
 }

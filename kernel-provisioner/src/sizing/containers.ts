@@ -16,18 +16,16 @@ function leastForKernel(profile: Profile): number {
   );
 }
 
-function containers(cores: number, memory: number, copies: number): JobSize {
-  return { nodes: 1, cores, memory, leastMemory: memory, copies, spread: false };
+function containers({ cores, memory, gpus }: WorkerSize, copies: number): JobSize {
+  return { nodes: 1, cores, memory, gpus, leastMemory: memory, copies, spread: false };
 }
 
 /** The size of the kernel's container. */
 export function kernelContainer(profile: Profile): JobSize {
-  const { cores = 1, memory } = profile;
-  return containers(
-    cores,
-    typeof memory === 'number' ? memory : Math.max(DEFAULT_CONTAINER, leastForKernel(profile)),
-    1
-  );
+  const { cores = 1, memory: given, gpus } = profile;
+  const memory =
+    typeof given === 'number' ? given : Math.max(DEFAULT_CONTAINER, leastForKernel(profile));
+  return containers({ cores, memory, gpus }, 1);
 }
 
 /** The size of each worker that the profile starts with. */
@@ -35,20 +33,22 @@ export function containerWorkers(profile: Profile): WorkerSize[] {
   const rules = engineOf(profile).cluster?.rules(profile);
   const {
     cores = 1,
-    memory = integrationOf(profile) ? (rules?.leastMemory ?? 0) : DEFAULT_CONTAINER - BESIDE_WORKER
+    memory = integrationOf(profile) ? (rules?.leastMemory ?? 0) : DEFAULT_CONTAINER - BESIDE_WORKER,
+    gpus = profile.gpus ? 1 : undefined
   } = rules?.fixed ?? {};
   const length = rules ? (profile.workers?.count ?? profile.nodes ?? DEFAULT_WORKERS) : 0;
-  return Array.from({ length }, () => ({ cores, memory }));
+  return Array.from({ length }, () => ({ cores, memory, gpus }));
 }
 
 /** The size to request for `copies` containers that each hold one such worker. */
 export function workerContainers(
   profile: Profile,
-  { cores, memory }: WorkerSize,
+  { cores, memory, gpus = profile.gpus }: WorkerSize,
   copies: number
 ): JobSize {
   const footprint = engineOf(profile).cluster!.rules(profile).footprint(memory);
-  return containers(cores, footprint + (integrationOf(profile) ? 0 : BESIDE_WORKER), copies);
+  const beside = integrationOf(profile) ? 0 : BESIDE_WORKER;
+  return containers({ cores, memory: footprint + beside, gpus }, copies);
 }
 
 /** Refuses a `memory` that cannot be the size of the kernel's container. */

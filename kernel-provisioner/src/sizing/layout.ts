@@ -8,6 +8,8 @@ import { engines } from '../plugins';
 export interface Placement extends WorkerSize {
   /** An index into the nodes, where 0 is the kernel's. Null if it needs a job of its own. */
   node: number | null;
+  /** Where its GPUs begin among the job's on that node. */
+  firstGpu?: number;
 }
 
 /** The MiB that are set aside for the agent on a workers' node. */
@@ -87,6 +89,44 @@ function countsPerNode(rooms: NodeSize[], rules: WorkerRules, count: number | un
   );
 }
 
+/** Whether workers may use the GPUs of the kernel's job. They may not if they ask for another type. */
+export function sharesGpus({ gpu_type, workers }: Profile): boolean {
+  return !workers?.gpu_type || workers.gpu_type === gpu_type;
+}
+
+/** By default there is a worker for each GPU. A smaller, fixed number of workers shares them all out. */
+function gpusPerWorker(
+  profile: Profile,
+  rules: WorkerRules,
+  nodes: NodeSize[]
+): number | undefined {
+  const { count, max, queue } = profile.workers ?? {};
+  const gpus = nodes.map(node => node.gpus ?? 0);
+  if (rules.fixed.gpus !== undefined) {
+    return rules.fixed.gpus;
+  }
+  if (queue || !Math.max(...gpus)) {
+    return queue && profile.gpus ? 1 : undefined;
+  }
+  const onEachNode = count && !max ? Math.ceil(count / nodes.length) : Infinity;
+  return Math.max(1, Math.floor(Math.min(...gpus) / onEachNode));
+}
+
+/** How many workers with GPUs each node can hold. They share a core sooner than leave a GPU idle. */
+function gpuSlots(rooms: NodeSize[], gpus: number[], rules: WorkerRules, each: number): number[] {
+  const { fixed, leastMemory } = rules;
+  return rooms.map(({ cores, memory }, node) =>
+    Math.min(
+      Math.floor(gpus[node] / each),
+      capacity(
+        { cores: fixed.cores ? cores : Infinity, memory },
+        rules,
+        fixed.memory ?? leastMemory
+      )
+    )
+  );
+}
+
 /** Divides the nodes among the profile's workers, after setting aside what the kernel needs. */
 export function layOut(profile: Profile, nodes: NodeSize[]): Placement[] {
   const engine = engines[profile.engine];
@@ -96,15 +136,25 @@ export function layOut(profile: Profile, nodes: NodeSize[]): Placement[] {
   const rules = engine.cluster.rules(profile);
   const { fixed } = rules;
   const rooms = roomOn(nodes, engine.headMemory(profile), fixed.cores ?? 1);
-  const counts = countsPerNode(rooms, rules, profile.workers?.queue ? 0 : profile.workers?.count);
-  const shares = counts.map((count, node) =>
+  const wanted = profile.workers?.queue ? 0 : profile.workers?.count;
+  const gpus = gpusPerWorker(profile, rules, nodes);
+  const available = nodes.map(node => (sharesGpus(profile) && node.gpus) || 0);
+  // A GPU that has no worker yet keeps its share of the node, for one that is added later.
+  const slots = gpus
+    ? gpuSlots(rooms, available, rules, gpus)
+    : countsPerNode(rooms, rules, wanted);
+  const counts = gpus && wanted !== undefined ? deal(wanted, slots) : slots;
+  const shares = slots.map((count, node) =>
     count ? shareOf(rooms[node], count, rules) : Infinity
   );
+  const own = gpus === undefined ? {} : { gpus };
   const placed = counts.flatMap((count, node) =>
     Array.from({ length: count }, (_, i) => ({
       node,
-      cores: fixed.cores ?? Math.floor((rooms[node].cores + i) / count),
-      memory: fixed.memory ?? (rules.uniform ? Math.min(...shares) : shares[node])
+      cores: fixed.cores ?? Math.max(1, Math.floor((rooms[node].cores + i) / slots[node])),
+      memory: fixed.memory ?? (rules.uniform ? Math.min(...shares) : shares[node]),
+      ...own,
+      ...(gpus ? { firstGpu: i * gpus } : {})
     }))
   );
   const { cores, memory } = placed[0] ?? {
@@ -112,5 +162,6 @@ export function layOut(profile: Profile, nodes: NodeSize[]): Placement[] {
     memory: fixed.memory ?? 2 * rules.leastMemory
   };
   const missing = Math.max(0, (profile.workers?.count ?? 1) - placed.length);
-  return [...placed, ...Array.from({ length: missing }, () => ({ node: null, cores, memory }))];
+  const further = { node: null, cores, memory, ...own };
+  return [...placed, ...Array.from({ length: missing }, () => further)];
 }

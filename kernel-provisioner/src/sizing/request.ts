@@ -1,5 +1,5 @@
 /** From a profile to the size of its jobs. */
-import type { WorkerSize } from '../model/engine';
+import type { WorkerRules, WorkerSize } from '../model/engine';
 import type { KeyProblem, Profile } from '../model/profile';
 import type { JobSize, NodeSize } from '../model/scheduler';
 import { engines, schedulerOf } from '../plugins';
@@ -10,17 +10,28 @@ import {
   kernelContainer,
   workerContainers
 } from './containers';
-import { AGENT_MEMORY, layOut, type Placement } from './layout';
+import { AGENT_MEMORY, layOut, sharesGpus, type Placement } from './layout';
 
-/** What a node needs to hold the kernel and one worker. */
+/** How many workers a node must hold at the least: none, one, or one for each of its GPUs. */
+function leastWorkers(profile: Profile, { fixed }: WorkerRules): number {
+  const { gpus = 0, nodes = 1, workers = {} } = profile;
+  const onGpus = sharesGpus(profile) ? Math.floor(gpus / (fixed.gpus || 1)) : 0;
+  if (workers.count === 0 || workers.queue || (fixed.gpus && !onGpus)) {
+    return 0;
+  }
+  const most = Math.ceil((workers.max ?? workers.count ?? Infinity) / nodes);
+  return fixed.gpus === 0 ? 1 : Math.max(1, Math.min(onGpus, most));
+}
+
+/** What a node needs to hold the kernel and its least number of workers. */
 function smallestNode(profile: Profile): NodeSize {
   const engine = engines[profile.engine];
-  const isAlone = profile.workers?.count === 0 || profile.workers?.queue;
-  const rules = isAlone ? undefined : engine.cluster?.rules(profile);
-  const worker = rules?.footprint(rules.fixed.memory ?? 2 * rules.leastMemory) ?? 0;
+  const rules = engine.cluster?.rules(profile);
+  const count = rules ? leastWorkers(profile, rules) : 0;
+  const memory = count * (rules?.footprint(rules.fixed.memory ?? 2 * rules.leastMemory) ?? 0);
   return {
-    cores: (rules?.fixed.cores ?? 0) + 1,
-    memory: worker + Math.max(engine.headMemory(profile), Math.ceil(worker / 9))
+    cores: count * (rules?.fixed.cores ?? (count > 1 ? 1 : 0)) + 1,
+    memory: memory + Math.max(engine.headMemory(profile), Math.ceil(memory / 9))
   };
 }
 
@@ -30,7 +41,8 @@ export function expectedNodes(profile: Profile): NodeSize[] {
   const memory = typeof profile.memory === 'number' ? profile.memory : smallest.memory;
   return Array.from({ length: profile.nodes ?? 1 }, () => ({
     cores: profile.cores ?? smallest.cores,
-    memory
+    memory,
+    gpus: schedulerOf(profile).unusedKeys?.includes('gpus') ? 0 : profile.gpus
   }));
 }
 
@@ -45,6 +57,7 @@ export function mainJobSize(profile: Profile): JobSize {
     nodes: profile.nodes ?? 1,
     cores: profile.cores ?? (smallest.cores > 1 ? smallest.cores : undefined),
     memory: profile.memory,
+    gpus: profile.gpus,
     leastMemory: spread ? smallest.memory : 0,
     copies: 1,
     spread
@@ -57,17 +70,31 @@ export function workerJobSize(profile: Profile, worker: WorkerSize, copies: numb
     return workerContainers(profile, worker, copies);
   }
   const memory = footprintOf(profile, worker) + AGENT_MEMORY;
-  return { nodes: 1, cores: worker.cores, memory, leastMemory: memory, copies, spread: true };
+  const { cores, gpus = profile.gpus } = worker;
+  return { nodes: 1, cores, memory, gpus, leastMemory: memory, copies, spread: true };
 }
 
 /**
- * The profile with the queue and time limit of a worker's own job. `left` is the kernel's time, in
+ * The profile with the queue, QOS, type of GPU and time limit of a worker's own job. `left` is the kernel's time, in
  * seconds.
  */
 export function workerProfile(profile: Profile, left = Infinity): Profile {
-  const { queue = profile.queue, walltime = profile.walltime ?? Infinity } = profile.workers ?? {};
+  const { workers = {} } = profile;
+  const {
+    queue = profile.queue,
+    qos = profile.qos,
+    walltime = profile.walltime ?? Infinity
+  } = workers;
+  // Another queue need not have the kernel's type.
+  const { gpu_type = workers.gpus && workers.queue ? undefined : profile.gpu_type } = workers;
   const seconds = Math.max(60, Math.min(walltime, left));
-  return { ...profile, queue, walltime: Number.isFinite(walltime) ? seconds : undefined };
+  return {
+    ...profile,
+    queue,
+    qos,
+    gpu_type,
+    walltime: Number.isFinite(walltime) ? seconds : undefined
+  };
 }
 
 /** The size of a worker's job, where that is known before the kernel's job has started. */
@@ -110,6 +137,10 @@ export function checkFit(profile: Profile): KeyProblem | undefined {
     return undefined;
   }
   const otherwise = 'or set workers.count to give workers jobs of their own.';
+  if (fixed.gpus && !leastWorkers(profile, cluster.rules(profile))) {
+    const message = `No worker fits, since each needs GPUs that the kernel's nodes do not have. Ask for them here, ${otherwise}`;
+    return { key: 'gpus', message };
+  }
   return (profile.cores ?? Infinity) < (fixed.cores ?? 1)
     ? { key: 'cores', message: `No worker fits. Raise it to ${smallest.cores}, ${otherwise}` }
     : { key: 'memory', message: `No worker fits beside the kernel. ${enough}, ${otherwise}` };

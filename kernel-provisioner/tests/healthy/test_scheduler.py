@@ -4,17 +4,17 @@ import subprocess
 
 import pytest
 from support import faults
-from support.cluster import cluster_full, jobs
+from support.cluster import cluster_full, jobs, path_with, program
 from support.environments import ending_of
 from support.server import Server
 from support.user import site, until
 
 PLAIN = {"scheduler": "slurm", "environment": {"venv": site("bare")}}
 # The real squeue answers. While the file `cut` is there, only so many bytes of that get through.
-SQUEUE = """#!/bin/bash
+SQUEUE = f"""#!/bin/bash
 echo >>"$HOME/asked"
-if [ -e "$HOME/cut" ]; then /usr/bin/squeue "$@" | head -c "$(cat "$HOME/cut")"; exit 0; fi
-exec /usr/bin/squeue "$@"
+if [ -e "$HOME/cut" ]; then {program("squeue")} "$@" | head -c "$(cat "$HOME/cut")"; exit 0; fi
+exec {program("squeue")} "$@"
 """
 
 
@@ -22,7 +22,7 @@ def test_an_empty_or_cut_list_ends_no_job(newcomer):
     home = newcomer.home
     (home / "squeue").write_text(SQUEUE)
     (home / "squeue").chmod(0o755)
-    server = Server(newcomer, PATH=f"{home}:{site('jupyter/bin')}:{site('bin')}:/usr/bin")
+    server = Server(newcomer, PATH=path_with(home))
     try:
         away = server.launch("away", **PLAIN)
         away.run("x = 42")

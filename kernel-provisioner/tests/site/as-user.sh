@@ -10,6 +10,7 @@ user=$(id -un)
 # With no configuration, Slurm's commands would ask DNS for a controller.
 become=() cluster=(SLURM_CONF=/dev/null) names='' programs=''
 case ${TETHER_CLUSTER:-} in
+    *slurm) [ "${TEST_HOST:-}" = laptop ] || programs=${SLURM_CONF%/*}/bin: ;;
     yarn*) names=${HADOOP_CONF_DIR%/*} programs=$HADOOP_HOME/bin: ;;
     drmaa) names=${SGE_ROOT%/*} programs=$(echo "$SGE_ROOT"/bin/*): ;;
 esac

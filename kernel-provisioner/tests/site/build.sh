@@ -17,6 +17,22 @@ install_collaboration() {
     make_venv "$(site_python)" "$TETHER_SITE/collaboration" -r requirements/collaboration.txt "$TETHER_SITE"/dist/*.whl
 }
 
+install_hub() {
+    make_venv "$(site_python)" "$TETHER_SITE/hub" -r requirements/hub.txt "$TETHER_SITE"/dist/*.whl
+    npm install --silent --no-audit --no-fund --prefix "$TETHER_SITE/hub" configurable-http-proxy
+}
+
+install_oldest() {
+    make_venv "$(site_python)" "$TETHER_SITE/oldest" -r requirements/oldest.txt "$TETHER_SITE"/dist/*.whl
+}
+
+install_apptainer() {
+    need_micromamba
+    rm -rf "$TETHER_SITE/apptainer"
+    micromamba create --quiet --yes --prefix "$TETHER_SITE/apptainer" --override-channels --channel conda-forge apptainer
+    bash kernel-provisioner/tests/site/image.sh "$TETHER_SITE/apptainer" "$TETHER_SITE/dask.sif"
+}
+
 RELEASED_COMMIT=kernel-provisioner/tests/upgrade/released-commit
 
 # The last release, from this repository's history and with its own dependencies. Only Slurm runs it.
@@ -36,13 +52,14 @@ install_spark() {
         --target "$TETHER_SITE/spark-3.5" -r requirements/old-spark.txt
 }
 
+need_micromamba() { command -v micromamba >/dev/null || fail "This suite needs micromamba on the PATH."; }
+
 # The oldest Python that the agent supports, conda itself, and the other module system.
 install_conda() {
-    local tool
-    tool=$(command -v micromamba) || fail "The slow suite needs micromamba on the PATH, to make a conda environment."
-    cp "$tool" "$TETHER_SITE/bin/micromamba"
+    need_micromamba
+    cp "$(command -v micromamba)" "$TETHER_SITE/bin/micromamba"
     rm -rf "$TETHER_SITE/conda/envs"
-    "$tool" create --quiet --yes --root-prefix "$TETHER_SITE/conda" --name old-python \
+    micromamba create --quiet --yes --root-prefix "$TETHER_SITE/conda" --name old-python \
         --override-channels --channel conda-forge --file requirements/conda.txt
 }
 
@@ -50,7 +67,7 @@ install_conda() {
 tune_site() {
     local spark
     # An optional checker of URIs, which takes 2 s to import at each start of a server.
-    rm -rf "$TETHER_SITE"/{jupyter,collaboration}/lib/python*/site-packages/rfc3987_syntax*
+    rm -rf "$TETHER_SITE"/{jupyter,collaboration,hub,oldest}/lib/python*/site-packages/rfc3987_syntax*
     for spark in "$TETHER_SITE"/{engines/lib/python*/site-packages,spark-3.5}/pyspark; do
         [ -d "$spark" ] || continue
         mkdir -p "$spark/conf"
@@ -94,6 +111,7 @@ build_site() {
     fi
     cmp -s "$(command -v node)" "$site/bin/node" || install "$(command -v node)" "$site/bin/node"
     cp -R kernel-provisioner/tests/site/modulefiles "$site"
+    install -D kernel-provisioner/tests/site/nvidia-smi.sh "$site/nvidia/nvidia-smi"
     side_by_side install_jupyter install_bare
     # The engines take minutes to install, which `npm test` does not have.
     [ "$1" != smoke ] || return 0
@@ -105,6 +123,15 @@ build_site() {
     if [ "$1" = upgrade ]; then once "$site/released.stamp" $RELEASED_COMMIT -- build_release; fi
     if [ "$1" = browser-collaboration ]; then
         once "$site/collaboration/stamp" requirements/collaboration.txt "$site/dist" -- install_collaboration
+    fi
+    if [ "$1" = browser-hub ]; then once "$site/hub/stamp" requirements/hub.txt "$site/dist" -- install_hub; fi
+    if [[ $1 =~ oldest ]]; then
+        once "$site/oldest/stamp" requirements/oldest.txt "$site/dist" -- install_oldest
+        once "$site/oldest-dask/stamp" requirements/oldest-dask.txt -- \
+            make_venv "$(site_python)" "$site/oldest-dask" -r requirements/oldest-dask.txt
+    fi
+    if [ "$1" = containers ]; then
+        once "$site/apptainer/stamp" kernel-provisioner/tests/site/image.sh -- install_apptainer
     fi
     if [ "$1" = bench ]; then
         for gateway in {kernel,enterprise}-gateway; do

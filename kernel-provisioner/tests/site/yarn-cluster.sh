@@ -43,6 +43,7 @@ install_hadoop() {
     javac -Xlint:all,-options,-classfile,-path -Werror -proc:none -source 8 -target 8 -cp "$lib/*" \
         -d "$DIR/conf" hadoop/DirectChmodFs.java
     for command in hadoop hdfs yarn; do install -D hadoop/command.sh "$HADOOP/bin/$command"; done
+    install nvidia-smi.sh "$HADOOP/bin/nvidia-smi"
 }
 
 # on HOST [NAME=value]... COMMAND...: as the daemons' user, with that host's view of the files.

@@ -4,7 +4,7 @@ import os
 import subprocess
 
 import pytest
-from support.cluster import jobs
+from support.cluster import jobs, path_with, program
 from support.server import Server
 from support.user import User, site
 
@@ -19,9 +19,9 @@ def test_a_submission_with_no_answer_is_found_by_its_name(newcomer, mishap):
         "crash": "kill -KILL $PPID",
     }
     wrapper = newcomer.home / "sbatch"
-    wrapper.write_text(f'#!/bin/bash\n/usr/bin/sbatch "$@" >/dev/null\n{aftermath[mishap]}\n')
+    wrapper.write_text(f'#!/bin/bash\n{program("sbatch")} "$@" >/dev/null\n{aftermath[mishap]}\n')
     wrapper.chmod(0o755)
-    server = Server(newcomer, PATH=f"{newcomer.home}:{site('jupyter/bin')}:{site('bin')}:/usr/bin")
+    server = Server(newcomer, PATH=path_with(newcomer.home))
     try:
         kernel = server.launch("unsure", **PLAIN)
         job = kernel.value("__import__('os').environ['SLURM_JOB_ID']")

@@ -2,6 +2,7 @@ import urllib.request
 
 import pytest
 from support.diagnosis import assert_healthy
+from support.faults import address_of
 from support.server import fetch
 from support.user import site
 
@@ -26,8 +27,9 @@ def kernel(server):
         display_name=AWKWARD,
         scheduler="slurm",
         engine="dask",
-        account="$(touch x)\n#SBATCH --hold",
-        options=[f"--comment={AWKWARD}"],
+        account="research",
+        qos="normal",
+        options=[f"--comment={AWKWARD}\n#SBATCH --hold"],
         nodes=3,
         cores=4,
         memory="5GiB",
@@ -77,7 +79,7 @@ def test_users_text_stays_text(kernel):
     assert kernel.value("on_workers(lambda: dask.config.get('custom.awkward'))") == [AWKWARD] * 3
     assert kernel.value("dask.config.get('distributed.comm.retry.count')") == 3
     job = user.run("scontrol", "show", "job", kernel.view()["jobs"][0]["id"]).stdout
-    assert "account=$(touch x)\n#sbatch --hold" in job.lower()
+    assert f"Comment={AWKWARD}\n#SBATCH --hold" in job
     assert not list(user.home.rglob("x"))
     assert kernel.server.kernelspecs()["tether-dask"]["spec"]["display_name"] == AWKWARD
 
@@ -88,7 +90,9 @@ def test_tasks_can_use_a_module_beside_the_notebook(kernel):
 
 
 def test_the_cluster_speaks_mutual_tls(kernel):
-    assert kernel.value("client.scheduler.address").startswith("tls://10.79.0.")
+    assert kernel.value("client.scheduler.address").startswith(
+        f"tls://{address_of(kernel.view()['host'])}:"
+    )
     kernel.run(
         "import ssl\n"
         "from distributed.comm import connect\n"

@@ -71,6 +71,11 @@ def test_no_secret_is_in_ps_scontrol_or_a_file(kernels, stranger, user, secrets)
     jobs = [kernel.view()["jobs"][0]["id"] for kernel in kernels.values()]
     commands = ["ps -eww e", "scontrol -dd show job", "scontrol show step", "squeue -o %all"]
     commands += [f"scontrol write batch_script {job} -" for job in jobs]
+    commands += [
+        f"sacct --allusers --jobs={job} --{what}"
+        for job in jobs
+        for what in ("batch-script", "env-vars")
+    ]
     commands.append("cat /proc/[0-9]*/cmdline /proc/[0-9]*/environ")
     folders = f"'{user.home}' /tmp/tether-* /tmp/*spark* /tmp/dask* /dev/shm /var/tmp/tether-slurm"
     # The server's own log is the test's file, and holds the token that the test gave it.

@@ -1,4 +1,4 @@
-"""A build never leaves the YARN bridge out without being told to."""
+"""A build with no JDK leaves out only the YARN bridge."""
 
 import shutil
 import subprocess
@@ -23,13 +23,8 @@ def build_without_jdk(tmp_path):
     return build
 
 
-def test_it_fails_and_says_what_to_install(build_without_jdk):
-    done = build_without_jdk()
-    assert done.returncode == 1
-    assert "needs a JDK (8 or later) and Maven" in done.stderr
-
-
-def test_it_can_be_told_to_go_without(build_without_jdk):
-    done = build_without_jdk(TETHER_WITHOUT_YARN="1")
+@pytest.mark.parametrize("variables", [{}, {"TETHER_WITHOUT_YARN": "1"}])
+def test_it_succeeds_and_says_what_it_lacks(build_without_jdk, variables):
+    done = build_without_jdk(**variables)
     assert done.returncode == 0
     assert "cannot run kernels on YARN" in done.stderr

@@ -1,6 +1,6 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import * as React from 'react';
-import type { Changes, Plan } from '../../../protocol/views';
+import type { Changes, Plan, Queue } from '../../../protocol/views';
 import { duration, memory } from '../../common/labels';
 
 const PYTHONS = ['environment.conda', 'environment.venv', 'environment.python'];
@@ -8,6 +8,13 @@ const PYTHONS = ['environment.conda', 'environment.venv', 'environment.python'];
 /** To what is shown, so that the figure can be typed in. */
 const roundedDown = (mebibytes: number) =>
   mebibytes < 1024 ? mebibytes : Math.floor(mebibytes / 102.4) * 102.4;
+
+/** Each number of each type of GPU that a node of the queue has, as the key takes them. */
+function gpuSuggestions({ gpus = {} }: Partial<Queue> = {}): string[] {
+  return Object.entries(gpus).flatMap(([type, most]) =>
+    Array.from({ length: most }, (_, index) => `${type && `${type}:`}${index + 1}`)
+  );
+}
 
 interface Props {
   plan: Plan;
@@ -101,6 +108,11 @@ export function Fields(props: Props): React.ReactElement {
           }))
         ]
       : [];
+  const workersQueue = plan.queues.find(({ name }) => name === values['workers.queue']) ?? queue;
+  const gpuNote = ({ gpus }: Partial<Queue> = {}) => {
+    const most = Object.entries(gpus ?? {}).map(([type, count]) => `${type && `${type}:`}${count}`);
+    return gpus && (most.length ? upTo(most.join(', ')) : trans.__('none in this queue'));
+  };
   const usual = plan.queues.find(({ isDefault }) => isDefault);
   const isByNode = 'nodes' in values;
   const kindOfPython = (
@@ -126,6 +138,19 @@ export function Fields(props: Props): React.ReactElement {
       note: queue?.load
     },
     { name: 'account', label: trans.__('Account'), suggestions: plan.accounts },
+    // A site with no accounting has no QOS to choose.
+    ...(queue?.qos || values.qos
+      ? [
+          {
+            name: 'qos',
+            label: trans.__('QOS'),
+            choices: queue?.qos && [
+              { value: '', text: trans.__('default') },
+              ...queue.qos.map(name => ({ value: name, text: name }))
+            ]
+          }
+        ]
+      : []),
     {
       name: 'walltime',
       label: trans.__('Time limit'),
@@ -142,10 +167,21 @@ export function Fields(props: Props): React.ReactElement {
       label: isByNode ? trans.__('Memory per node') : trans.__('Memory'),
       note: queue?.memory && upTo(memory(trans, roundedDown(queue.memory)))
     },
-    { name: 'gpus', label: trans.__('GPUs') },
+    {
+      name: 'gpus',
+      label: isByNode ? trans.__('GPUs per node') : trans.__('GPUs'),
+      suggestions: gpuSuggestions(queue),
+      note: gpuNote(queue)
+    },
     { name: 'workers.count', label: trans.__('Workers') },
     { name: 'workers.cores', label: trans.__('Cores per worker') },
     { name: 'workers.memory', label: trans.__('Memory per worker') },
+    {
+      name: 'workers.gpus',
+      label: trans.__('GPUs per worker'),
+      suggestions: gpuSuggestions(workersQueue),
+      note: gpuNote(workersQueue)
+    },
     {
       name: 'workers.queue',
       label: trans.__("Workers' queue"),
@@ -160,8 +196,12 @@ export function Fields(props: Props): React.ReactElement {
   return (
     <>
       <div className="jp-tether-fields">
-        {fields.map((field, index) => (
-          <Input key={index} {...props} field={field} />
+        {fields.map(field => (
+          <Input
+            key={PYTHONS.includes(field.name) ? 'python' : field.name}
+            {...props}
+            field={field}
+          />
         ))}
       </div>
       {elsewhere.map(({ key, message }) => (

@@ -12,6 +12,8 @@ export function Bill({
   trans: TranslationBundle;
 }): React.ReactElement {
   const { seconds, usedCoreSeconds, heldCoreSeconds, usedMemory, heldMemory, advice } = bill;
+  const { heldGpuSeconds, usedGpuSeconds } = bill;
+  const hours = heldGpuSeconds && (heldGpuSeconds / 3600).toFixed(2);
   return (
     <div className="jp-tether-bill">
       {trans.__(
@@ -21,6 +23,14 @@ export function Bill({
         memory(trans, usedMemory),
         memory(trans, heldMemory)
       )}{' '}
+      {heldGpuSeconds &&
+        (usedGpuSeconds === undefined
+          ? trans.__('It held %1 GPU hours.', hours)
+          : trans.__(
+              'It held %1 GPU hours, and used %2% of them.',
+              hours,
+              Math.round((100 * usedGpuSeconds) / heldGpuSeconds)
+            ))}{' '}
       {advice.join(' ')}
     </div>
   );

@@ -12,6 +12,7 @@ import { Explanation, NextSteps } from '../../components/explanation';
 import { duration, progressLabel, stateLabel, toneOf, workerCount } from '../../common/labels';
 import { Bill } from './bill';
 import { Empty } from './empty';
+import { Gpus } from './gpus';
 import { Hint, Link, StatusDot } from '../../components/elements';
 
 interface Props {
@@ -86,6 +87,7 @@ function Kernel({
           <span key={index}>{fact}</span>
         ))}
       </div>
+      <Gpus gpus={kernel.gpus} trans={trans} />
       {kernel.progress && (
         <label className="jp-tether-progress">
           {progressLabel(trans, kernel.progress)}

@@ -6,6 +6,7 @@ import { DEFAULT_ENGINE } from '../../../protocol/names';
 import type { TetherModel } from '../../models/tether-model';
 import type { KernelSummary, Roster, WorkerRow } from '../../../protocol/views';
 import { endLabel, memory, stateLabel, toneOf } from '../../common/labels';
+import { Gpus } from './gpus';
 import { Sparkline, Timeline } from './plots';
 import { Scaler } from './scaler';
 import { Hint, StatusDot } from '../../components/elements';
@@ -74,6 +75,7 @@ function Cells({
               ? trans.__('Leaving')
               : stateLabel(trans, state)}
         </div>
+        <Gpus gpus={worker.gpus} trans={trans} />
       </th>
       {diagnosis && diagnosis.cause !== 'released' ? (
         <td className="jp-tether-farewell" colSpan={2} title={diagnosis.evidence ?? undefined}>

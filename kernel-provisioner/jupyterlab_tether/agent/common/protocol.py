@@ -21,6 +21,7 @@ class NodeFacts(TypedDict):
     peers: int
     cores: int
     memory: int
+    gpus: NotRequired[int]
     wasCalled: NotRequired[bool]
 
 
@@ -32,6 +33,14 @@ class ProcessExit(TypedDict):
 class ProcessUsage(TypedDict):
     cpu: float
     memory: float
+
+
+class GpuReading(TypedDict):
+    index: int
+    name: str
+    use: Optional[float]
+    memory: Optional[float]
+    totalMemory: Optional[float]
 
 
 class Load(TypedDict):
@@ -151,6 +160,11 @@ class UsageMessage(TypedDict):
     working: NotRequired[bool]
 
 
+class GpusMessage(TypedDict):
+    type: Literal["gpus"]
+    readings: list[GpuReading]
+
+
 class LoadMessage(TypedDict):
     type: Literal["load"]
     load: Load
@@ -174,6 +188,7 @@ class KernelSettings(TypedDict):
 AgentMessage = Union[
     ProcessMessage,
     UsageMessage,
+    GpusMessage,
     LoadMessage,
     BusyMessage,
     RemarkMessage,

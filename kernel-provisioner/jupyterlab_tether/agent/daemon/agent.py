@@ -14,6 +14,7 @@ import traceback
 from collections.abc import Awaitable, Coroutine
 from typing import Any, Callable
 
+from ..common.gpus import job_gpus
 from ..common.node import engine_address, make_scratch, memory_of
 from ..common.program import PAGES_SOCKET, EngineLoad, Failure, Settings, write_private
 from ..common.protocol import (
@@ -32,6 +33,7 @@ from ..process.reaper import Reaper
 from ..transport.link import Link
 from ..transport.session import Session, Stream
 from . import byte_relay
+from .gpu_usage import read_gpus
 from .kernel_relay import IOPUB, SHELL, STDIN, KernelRelay
 from .logs import Logs
 from .orphan_timeout import AgentStatus, OrphanTimeout
@@ -39,6 +41,7 @@ from .temp_folders import HomeFolder, ScratchFolder, refresh_times
 from .usage import UsageMeter
 
 USAGE_SECONDS = 2
+GPU_SECONDS = 5
 REFRESH_SECONDS = 3600
 POLL_SECONDS = 0.05
 GRACE_SECONDS = 2
@@ -77,6 +80,7 @@ class Agent:
     def __init__(self, settings: Settings, scratch: str, reaper: Reaper) -> None:
         self._settings = settings
         self._node = {"home": settings["home"], "scratch": scratch}
+        self._gpus = job_gpus(int(settings["gpus"]))
         self._reaper = reaper
         self._home = HomeFolder(settings["home"])
         self._scratch = ScratchFolder(scratch)
@@ -113,6 +117,8 @@ class Agent:
         self._spawn(_repeat(USAGE_SECONDS, self._report_usage))
         self._spawn(_repeat(USAGE_SECONDS, self._restore_folders))
         self._spawn(_repeat(REFRESH_SECONDS, self._refresh_folders))
+        if self._gpus:
+            self._spawn(_repeat(GPU_SECONDS, self._report_gpus))
         await self._leaving.wait()
         if not self._session.connected:
             self._renew(None)
@@ -185,6 +191,7 @@ class Agent:
             "peers": int(settings["peers"]),
             "cores": int(settings["cores"]),
             "memory": memory_of(settings["memory"]),
+            "gpus": len(self._gpus),
         }
 
     def _renew(self, name: str | None) -> Session:
@@ -262,7 +269,7 @@ class Agent:
         name, run = message["name"], message["run"]
         try:
             child = self._prepared.pop(name, None) or self._make_child(message)
-            child.start(run, {**message["settings"], **self._node})
+            child.start(run, {**message["settings"], **self._node, "gpu_ids": self._gpus})
         except OSError as error:
             exit: ProcessExit = {"code": 1, "tail": f"{type(error).__name__}: {error}"}
             self._session.send(
@@ -340,6 +347,10 @@ class Agent:
             for child in self._children.values():
                 usage.update(child.others_usage)
             self._session.send({"type": "usage", "processes": usage, "working": self._is_working})
+
+    async def _report_gpus(self) -> None:
+        if readings := await asyncio.to_thread(read_gpus, self._gpus):
+            self._send_if_linked({"type": "gpus", "readings": readings})
 
     def _follow_orphans(self, table: list[process_tree.ProcessInfo]) -> None:
         """Registers orphaned processes with the reaper, in case the agent is killed outright."""

@@ -1,5 +1,7 @@
 import type { Logger } from 'pino';
+import { withVariables } from '../../hosts/commands';
 import { SSH_VARIABLES, sshEnvironment, type Gateways } from '../../hosts/ssh';
+import type { Gateway } from '../../hosts/ssh/gateway';
 import { thisHost } from '../../hosts/this-host';
 import type { Environment, Host } from '../../model/host';
 import type { Profile } from '../../model/profile';
@@ -17,6 +19,8 @@ export class Cluster {
   constructor(
     private readonly scheduler: Scheduler,
     readonly host: Host,
+    /** Over ssh, the login behind `host`. */
+    readonly gateway: Gateway | undefined,
     log: Logger
   ) {
     this.poller = new Poller(scheduler, host, error => log.error(error));
@@ -32,7 +36,7 @@ export class Cluster {
 }
 
 interface Wanted {
-  profile: Pick<Profile, 'scheduler' | 'ssh'>;
+  profile: Pick<Profile, 'scheduler' | 'ssh' | 'options'>;
   environment: Environment;
 }
 
@@ -48,17 +52,16 @@ export class Clusters {
     private readonly log: Logger
   ) {}
 
-  of({ profile: { scheduler, ssh }, environment }: Wanted): Cluster {
-    const key = JSON.stringify([scheduler, ssh ?? Object.entries(environment).sort()]);
-    const cluster =
-      this.known.get(key) ??
-      new Cluster(
-        schedulers[scheduler],
-        ssh ? this.gateways.of(ssh, environment) : thisHost(environment),
-        this.log
-      );
-    this.known.set(key, cluster);
-    return cluster;
+  of({ profile, environment }: Wanted): Cluster {
+    const { scheduler, ssh } = profile;
+    const variables = schedulers[scheduler].clusterVariables?.(profile) ?? {};
+    const key = JSON.stringify([scheduler, ssh ?? Object.entries(environment).sort(), variables]);
+    if (!this.known.has(key)) {
+      const gateway = ssh ? this.gateways.of(ssh, environment) : undefined;
+      const host = withVariables(gateway ?? thisHost(environment), variables);
+      this.known.set(key, new Cluster(schedulers[scheduler], host, gateway, this.log));
+    }
+    return this.known.get(key)!;
   }
 
   /** For a request of the user's, who is then there to answer ssh. */

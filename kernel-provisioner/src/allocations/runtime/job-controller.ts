@@ -2,7 +2,6 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Progress } from '../../../../protocol/views';
 import type { Limits } from '../../environments/scripts/node-script';
-import type { Gateway } from '../../hosts/ssh/gateway';
 import { journalFiles } from '../../journal/files';
 import type { Endpoint } from '../../model/endpoint';
 import { FailureError, failureOfError } from '../../model/failure';
@@ -82,7 +81,7 @@ export class JobController implements Polled {
   ) {
     const { writer, cluster, endpoint, relay } = resources;
     this.directory = relay
-      ? new RemoteJobDirectory(writer, cluster.host as Gateway, relay)
+      ? new RemoteJobDirectory(writer, cluster.gateway!, relay)
       : localJobDirectory(writer, endpoint);
     this.dialer = new ReverseDialer(cluster.host, endpoint, event => this.dispatch(event));
     cluster.poller.polled.add(this);

@@ -50,9 +50,11 @@ export class LiveAllocation {
     return headKey(this.owner.allocation);
   }
 
-  /** What an agent has lately asked to have shown to the user. */
+  /** What an agent has lately asked to have shown to the user, or else a word on idle GPUs. */
   get remark(): string | null {
-    return Date.now() < this.lastRemark.until ? this.lastRemark.text : null;
+    return Date.now() < this.lastRemark.until
+      ? this.lastRemark.text
+      : this.metrics.gpus.remark(this.owner.allocation, Date.now());
   }
 
   hasSecret(secret: string): boolean {
@@ -144,6 +146,8 @@ export class LiveAllocation {
         return this.resources.writer.note(message.text);
       case 'usage':
         return this.metrics.take(message);
+      case 'gpus':
+        return this.metrics.gpus.take(agent, message.readings, Date.now());
     }
   }
 

@@ -4,6 +4,7 @@ import type { Tasks, Usage } from '../../../../protocol/views';
 import { serviceNames } from '../state/processes';
 import { reportsOf, type AllocationRecord, type UsageTotals } from '../state/record';
 import { engineWorkersOf } from '../state/workers';
+import { GpuReadings } from './gpu-readings';
 import { UsageHistory } from './usage-history';
 
 const NOTHING: UsageTotals = {
@@ -27,6 +28,7 @@ export class Metrics {
   working = false;
   readonly usage = new Map<string, Usage>();
   readonly history = new UsageHistory();
+  readonly gpus = new GpuReadings();
   load: Load | undefined;
   private atCellStart: Load | undefined;
   private hasBeenBusy = false;
@@ -106,7 +108,14 @@ export class Metrics {
     const cores = sum([...this.usage.values()].map(({ cpu }) => cpu));
     const heldCores = sum(held.map(each => each.cores));
     const before = this.usageTotals ?? NOTHING;
+    const gpus = this.gpus.all(record, Date.now());
+    const heldGpus = gpus.length + sum(own.map(worker => worker.gpus ?? 0));
+    const uses = gpus.flatMap(({ use }) => use ?? []);
     this.usageTotals = {
+      ...before,
+      ...(heldGpus && { heldGpuSeconds: (before.heldGpuSeconds ?? 0) + seconds * heldGpus }),
+      ...(uses.length === heldGpus &&
+        heldGpus && { usedGpuSeconds: (before.usedGpuSeconds ?? 0) + seconds * sum(uses) }),
       seconds: before.seconds + seconds,
       heldCoreSeconds: before.heldCoreSeconds + seconds * heldCores,
       usedCoreSeconds: before.usedCoreSeconds + seconds * cores,

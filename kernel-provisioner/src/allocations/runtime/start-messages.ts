@@ -16,16 +16,16 @@ export function prepareMessage({ profile }: AllocationRecord, name: string): Ser
 }
 
 function slotOf(record: AllocationRecord, worker: Worker): Slot {
-  const { agent, cores } = worker;
+  const { agent, cores, gpus } = worker;
   const own = footprintOf(record.profile, worker);
   const node = isInMainJob(record, worker) && record.agents[agent]?.facts.memory;
   if (!node) {
-    return { cores, memory: own, besideKernel: 0 };
+    return { cores, gpus, memory: own, besideKernel: 0 };
   }
   const sharers = activeWorkers(record).filter(other => other.agent === agent).length || 1;
   const isHead = agent === headKey(record);
   const share = Math.floor((node - (isHead ? 0 : AGENT_MEMORY)) / sharers);
-  return { cores, memory: Math.max(own, share), besideKernel: isHead ? sharers : 0 };
+  return { cores, gpus, memory: Math.max(own, share), besideKernel: isHead ? sharers : 0 };
 }
 
 function roomOf(record: AllocationRecord): EngineContext['room'] {

@@ -79,6 +79,13 @@ export async function submitJob(
     callerEnvironment,
     cache,
     preparation,
-    nodeScript: nodeScript({ ...parts, credentials, limits, agentFiles, submitFolderVariables })
+    nodeScript: nodeScript({
+      ...parts,
+      gpus: size.gpus,
+      credentials,
+      limits,
+      agentFiles,
+      submitFolderVariables
+    })
   });
 }

@@ -2,6 +2,7 @@
 import type { AllocationEvent, AllocationStep } from './events';
 import { repeatStarts } from './processes';
 import { agentKey, type Agent } from './record';
+import { fillOwnJob } from './workers';
 
 /** Drops that are closer together than this are told as one. */
 const STEADY_MS = 120_000;
@@ -22,6 +23,9 @@ export function joinAgent(
     step.note(`${facts.host} is back.`);
   }
   record.agents[agent] = { submission, index, facts, link: 'up', since: now, drops };
+  if (!known) {
+    fillOwnJob(record, agent);
+  }
   if (!facts.wasCalled) {
     delete record.reverseListeners?.[agent];
   }

@@ -66,6 +66,18 @@ export interface OutlivedFailure extends Failure, Pick<Trouble, 'subject' | 'at'
 export interface Place extends WorkerSize {
   /** The key of its agent, which may not have joined yet. */
   agent: string;
+  /** Where its GPUs begin among the job's on that node. */
+  firstGpu?: number;
+}
+
+/** The scheduler has refused workers' jobs for their number, so they are submitted fewer at a time. */
+export interface SubmitLimit {
+  /** The most jobs for the next submission. */
+  copies: number;
+  /** When to try again, once even one job has been refused. */
+  retryAt?: number;
+  /** The scheduler's words. */
+  evidence: string;
 }
 
 /** One of the engine's workers, from the request for it until it is forgotten. */
@@ -185,6 +197,9 @@ export interface AllocationRecord extends AllocationRequest {
   laidOut: boolean;
   workers: Worker[];
   lastWorker: number;
+  submitLimit?: SubmitLimit;
+  /** How many submissions have been made under such a limit. It keeps their names unique. */
+  lastPart?: number;
   /** The places in the kernel's own job, whether or not a worker has them. */
   room: Place[];
   /** The size of a worker with a job of its own. */

@@ -1,4 +1,5 @@
 /** The one owner of an allocation's state. It is pure: the caller saves the record, and acts. */
+import type { SubmitOutcome } from '../../model/scheduler';
 import { expectedNodes, mainJobSize } from '../../sizing/request';
 import { joinAgent, loseAgent, summarizeDrops, takeAgentLeaving } from './agents';
 import { takeDemand } from './autoscale';
@@ -18,11 +19,12 @@ import {
   takeOutcome
 } from './jobs';
 import { clearEngineProcesses, startWhatCanStart, takeProcess } from './processes';
-import type { AllocationRecord } from './record';
+import type { AllocationRecord, Submission } from './record';
 import { replaceFailedWorkers } from './replacement';
 import { takeListenerAnnouncements, takeUnanswered } from './reverse-listeners';
 import { removeMarkedWorkers } from './scale-down';
 import { applyRequestedCount, takeScale } from './scaling';
+import { submitWithinLimit, takeLimitRefusal } from './submit-limit';
 import { recordWorkerFailures, takeWorkerRestart } from './worker-failures';
 import { layOutOnce, planWorkers } from './workers';
 
@@ -72,6 +74,13 @@ function takeOver(step: AllocationStep, owner: string): void {
   step.act({ type: 'poll' });
 }
 
+function takeAnswer(step: AllocationStep, submission: Submission, outcome: SubmitOutcome): void {
+  const isOverLimit = outcome.type === 'refused' && outcome.cause === 'submit-limit';
+  return isOverLimit && submission.name !== step.record.tag
+    ? takeLimitRefusal(step, submission, outcome)
+    : takeOutcome(step, submission, outcome);
+}
+
 function fold(step: AllocationStep, event: AllocationEvent): void {
   const { record } = step;
   const submission =
@@ -104,7 +113,7 @@ function fold(step: AllocationStep, event: AllocationEvent): void {
       return;
     case 'submit-outcome':
       return submission?.phase === 'intended'
-        ? takeOutcome(step, submission, event.outcome)
+        ? takeAnswer(step, submission, event.outcome)
         : undefined;
     case 'jobs':
       record.queryFailure = null;
@@ -158,6 +167,7 @@ function reconcile(step: AllocationStep): void {
     layOutOnce(step);
     replaceFailedWorkers(step);
     applyRequestedCount(step);
+    submitWithinLimit(step);
     removeMarkedWorkers(step);
     startWhatCanStart(step);
     recordWorkerFailures(step);

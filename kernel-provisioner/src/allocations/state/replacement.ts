@@ -35,6 +35,7 @@ const FINAL: Cause[] = [
   'bad-account',
   'bad-partition',
   'request-too-large',
+  'bad-request',
   'auth'
 ];
 

@@ -43,7 +43,8 @@ function isOver(record: AllocationRecord, worker: Worker): boolean {
       agent?.ending !== undefined
     );
   }
-  return submissionOf(record, worker)?.phase === 'gone' || jobOf(record, worker)?.state === 'ended';
+  const { phase = 'gone' } = submissionOf(record, worker) ?? {};
+  return phase === 'gone' || jobOf(record, worker)?.state === 'ended';
 }
 
 /**

@@ -40,8 +40,10 @@ export function whyNotScalable(record: AllocationRecord): string | undefined {
 /** Places in the kernel's own job that cost nothing more. A worker keeps its own until its process is gone. */
 function freePlaces(record: AllocationRecord): Place[] {
   const free = record.room.filter(({ agent }) => record.agents[agent]?.link === 'up');
-  for (const { id, agent, cores, removal } of record.workers) {
-    const at = free.findIndex(place => place.agent === agent && place.cores === cores);
+  for (const { id, agent, cores, firstGpu, removal } of record.workers) {
+    const at = free.findIndex(
+      place => place.agent === agent && place.cores === cores && place.firstGpu === firstGpu
+    );
     if (at >= 0 && (!removal || record.processes[id]?.exit === null)) {
       free.splice(at, 1);
     }

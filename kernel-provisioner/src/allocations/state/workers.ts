@@ -2,6 +2,7 @@
 import type { Report } from '../../../../protocol/link';
 import type { Cause, WorkerState } from '../../../../protocol/views';
 import type { WorkerList } from '../../model/integration';
+import type { WorkerSettings } from '../../model/profile';
 import type { JobStatus, NodeSize } from '../../model/scheduler';
 import { engineOf, integrationOf, schedulerOf } from '../../plugins';
 import type { Placement } from '../../sizing/layout';
@@ -25,9 +26,10 @@ const furtherName = (record: AllocationRecord) => `${record.tag}-workers`;
 function placesOf(
   record: AllocationRecord,
   nodes: NodeSize[],
-  count: number | undefined
+  settings: WorkerSettings
 ): Placement[] {
-  return placeWorkers({ ...record.profile, workers: { ...record.profile.workers, count } }, nodes);
+  const workers = { ...record.profile.workers, ...settings };
+  return placeWorkers({ ...record.profile, workers }, nodes);
 }
 
 /**
@@ -36,30 +38,29 @@ function placesOf(
  */
 export function planWorkers(record: AllocationRecord, nodes: NodeSize[]): Worker[] {
   let further = 0;
-  const places = integrationOf(record.profile)
-    ? []
-    : placesOf(record, nodes, record.profile.workers?.count);
-  return places.map(({ node, cores, memory }, index) => ({
+  const places = integrationOf(record.profile) ? [] : placeWorkers(record.profile, nodes);
+  return places.map(({ node, ...place }, index) => ({
     id: `worker-${index + 1}`,
     agent: node === null ? agentKey(furtherName(record), further++) : agentKey(record.tag, node),
-    cores,
-    memory,
+    ...place,
     askedAt: record.createdAt
   }));
 }
 
-/** Workers of a fixed size may leave room for more. Others have shared out all but the nodes that they leave empty. */
+/** Workers of a fixed size, or with GPUs, may leave room for more. Others have shared out all but the nodes that they leave empty. */
 function roomOf(record: AllocationRecord, nodes: NodeSize[]): Place[] {
   const { fixed } = engineOf(record.profile).cluster?.rules(record.profile) ?? {};
   const { count } = record.profile.workers ?? {};
-  const most = fixed?.cores && fixed.memory ? undefined : count === 0 ? nodes.length : count;
-  const places = placesOf(record, nodes, most);
+  const [{ gpus } = {}] = placesOf(record, nodes, { count: count || undefined });
+  const isFixed = gpus || (fixed?.cores && fixed.memory);
+  const most = isFixed ? undefined : count === 0 ? nodes.length : count;
+  const places = placesOf(record, nodes, { count: most, gpus });
   const model = places.find(({ node }) => node);
   const empty = nodes.flatMap((_, node) =>
-    model && node && !places.some(place => place.node === node) ? { ...model, node } : []
+    model && node && !gpus && !places.some(place => place.node === node) ? { ...model, node } : []
   );
-  return [...places, ...empty].flatMap(({ node, cores, memory }) =>
-    node === null ? [] : { agent: agentKey(record.tag, node), cores, memory }
+  return [...places, ...empty].flatMap(({ node, ...place }) =>
+    node === null ? [] : { agent: agentKey(record.tag, node), ...place }
   );
 }
 
@@ -119,11 +120,25 @@ export function layOutOnce(step: AllocationStep): void {
   record.workers = planWorkers(record, nodes);
   record.lastWorker = record.workers.length;
   record.room = roomOf(record, nodes);
-  const model = record.workers.at(-1) ?? record.room.at(-1) ?? placesOf(record, nodes, 1).at(0);
-  record.workerSize = model ? { cores: model.cores, memory: model.memory } : null;
+  const model =
+    record.workers.at(-1) ?? record.room.at(-1) ?? placesOf(record, nodes, { count: 1 }).at(0);
+  record.workerSize = model ? { cores: model.cores, memory: model.memory, gpus: model.gpus } : null;
   const further = record.workers.filter(worker => !isInMainJob(record, worker));
   if (further.length) {
     submit(step, furtherName(record), workerJobSize(record.profile, further[0], further.length));
+  }
+}
+
+/** A queue of whole nodes gives a worker's own job more than it asked for, and charges for all of it. */
+export function fillOwnJob(record: AllocationRecord, agent: string): void {
+  const worker = record.workers.find(each => each.agent === agent);
+  const { fixed } = engineOf(record.profile).cluster?.rules(record.profile) ?? {};
+  if (worker && !isInMainJob(record, worker) && !(worker.id in record.processes)) {
+    const { cores, gpus } = record.agents[agent].facts;
+    worker.cores = fixed?.cores ?? Math.max(worker.cores, cores);
+    if (gpus && fixed?.gpus === undefined) {
+      worker.gpus = gpus;
+    }
   }
 }
 

@@ -44,6 +44,8 @@ function adviceOf(
       `"${key}": ${formatMemory(needed)} would have been enough.`,
     cores <= usageTotals.heldCores / 2 &&
       `At most ${cores} of ${usageTotals.heldCores} cores were busy. Ask for fewer${cluster && !profile.workers?.max ? ', or set "workers.max"' : ''}.`,
+    usageTotals.usedGpuSeconds === 0 &&
+      'No GPU was ever busy. Without "gpus", the job may start sooner.',
     ending?.asked &&
       wholeHours <= (profile.walltime ?? 0) / 2 &&
       `"walltime": ${formatDuration(wholeHours)} would have been enough, and may start sooner.`
@@ -66,6 +68,8 @@ export function billOf(record: AllocationRecord, crash: Failure | null): Bill | 
     usedCoreSeconds,
     heldMemory,
     usedMemory,
+    heldGpuSeconds: usageTotals.heldGpuSeconds,
+    usedGpuSeconds: usageTotals.usedGpuSeconds,
     advice: isTelling ? adviceOf(record, usageTotals, crash) : []
   };
 }

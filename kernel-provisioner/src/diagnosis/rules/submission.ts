@@ -52,9 +52,14 @@ export const SUBMISSION: Rule[] = [
     ]
   },
   {
-    cause: 'unknown',
-    hint: 'You have as many jobs as are allowed. End one, or wait for one to end.',
-    proof: ['{MaxSubmitJob|GrpSubmitJobs}', 'Pending job threshold reached']
+    cause: 'submit-limit',
+    proof: [
+      '{MaxSubmitJob|GrpSubmitJobs}',
+      'Invalid job array specification',
+      '{Pending job threshold reached|Job array index too large}',
+      'jobs are allowed per {user|cluster}',
+      'submit a job with more than *tasks'
+    ]
   },
   {
     cause: 'bad-account',

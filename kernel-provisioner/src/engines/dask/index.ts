@@ -29,7 +29,7 @@ export const dask: Engine = {
   cluster: {
     pages: 'Dask dashboard',
     rules: ({ workers }) => ({
-      fixed: { cores: workers?.cores, memory: workers?.memory },
+      fixed: { cores: workers?.cores, memory: workers?.memory, gpus: workers?.gpus },
       leastMemory: 512,
       uniform: false,
       footprint: memory => memory
@@ -38,10 +38,10 @@ export const dask: Engine = {
     services: {
       scheduler: context => ({ role: 'dask-scheduler', settings: shared(context) })
     },
-    worker: (context, { id, cores, memory }) => ({
+    worker: (context, { id, cores, memory, gpus, firstGpu }) => ({
       role: WORKER,
       lifeline: String(context.reports.scheduler.address),
-      settings: { ...shared(context), id, cores, memory }
+      settings: { ...shared(context), id, cores, memory, gpus, firstGpu }
     }),
     headStart: { worker: WORKER, attachment: 'dask-client' },
     restartsWithKernel: true,

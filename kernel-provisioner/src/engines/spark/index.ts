@@ -45,6 +45,7 @@ function driverSettings(context: EngineContext): Program['settings'] {
       'spark.app.name': profile.display_name,
       'spark.submit.deployMode': 'client',
       'spark.executor.memory': `${workerSize?.memory ?? 1024}m`,
+      ...(workerSize?.gpus && { 'spark.executor.resource.gpu.amount': String(workerSize.gpus) }),
       ...CLOSED_PAGES,
       'spark.ui.port': '0',
       ...decommissioning(profile.spark?.conf ?? {}),
@@ -71,7 +72,7 @@ export const spark: Engine = {
       master: context => ({ role: 'spark-master', settings: daemonSettings(context) }),
       driver: context => ({ role: 'spark-driver', settings: driverSettings(context) })
     },
-    worker: (context, { id, cores }, { memory }) => ({
+    worker: (context, { id, cores, gpus, firstGpu }, { memory }) => ({
       role: 'spark-worker',
       lifeline: String(context.reports.master.url),
       settings: {
@@ -79,6 +80,8 @@ export const spark: Engine = {
         master: context.reports.master.url,
         id,
         cores,
+        gpus,
+        firstGpu,
         // All its room, so that a notebook can ask for a larger executor than the profile does.
         memory
       }

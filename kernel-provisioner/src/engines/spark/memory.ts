@@ -46,13 +46,15 @@ export function headMemory(profile: Profile): number {
 /** The rules for sizing an executor that has no Worker daemon. */
 export function executorRules(profile: Profile): WorkerRules {
   const cores = Number(profile.spark?.conf?.['spark.executor.cores']);
+  const gpus = Number(profile.spark?.conf?.['spark.executor.resource.gpu.amount']);
   const offHeap =
     (sizeSetting(profile, 'spark.memory.offHeap.size', 'b') ?? 0) +
     (sizeSetting(profile, 'spark.executor.pyspark.memory') ?? 0);
   return {
     fixed: {
       cores: Number.isInteger(cores) && cores > 0 ? cores : profile.workers?.cores,
-      memory: sizeSetting(profile, 'spark.executor.memory') ?? profile.workers?.memory
+      memory: sizeSetting(profile, 'spark.executor.memory') ?? profile.workers?.memory,
+      gpus: Number.isInteger(gpus) ? gpus : profile.workers?.gpus
     },
     leastMemory: 512,
     uniform: true,

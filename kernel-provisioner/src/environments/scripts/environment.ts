@@ -3,6 +3,7 @@ import { EXIT_STATUSES } from '../../diagnosis/stated';
 import type { Profile } from '../../model/profile';
 import type { JupyterPython, Shipment } from '../../model/shipment';
 import { quote, quotePath } from '../../util/shell';
+import { pythonInImage } from './container';
 
 type Settings = NonNullable<Profile['environment']>;
 
@@ -172,6 +173,18 @@ function shippedLines(settings: Settings, { root }: Shipment): string[] {
   ];
 }
 
+/** Modules and `setup` prepare the node, where the runtime comes from. The Python is the image's. */
+function hostLines(settings: Settings): string[] {
+  const { modules = [], variables = {}, setup } = settings;
+  return [
+    ...modulePathLines(settings),
+    ...modules.map(name => `tether_module ${quote(name)}`),
+    ...exportLines(Object.entries(variables)),
+    ...(setup ? setupLines(setup) : []),
+    `tether_python=${pythonInImage(settings)}`
+  ];
+}
+
 /**
  * Bash that activates the environment. It leaves in `$tether_python` the last interpreter that a
  * step chose, or else Jupyter's.
@@ -183,6 +196,9 @@ export function environmentLines(
 ): string[] {
   if (shipment) {
     return shippedLines(settings, shipment);
+  }
+  if (settings.container) {
+    return hostLines(settings);
   }
   const { modules = [], conda, venv, setup, python } = settings;
   const variables = Object.entries(settings.variables ?? {});

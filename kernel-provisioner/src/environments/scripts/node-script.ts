@@ -1,9 +1,11 @@
+import path from 'node:path';
 import { deflateSync } from 'node:zlib';
 import type { Hold } from '../../../../protocol/link';
 import { EXIT_STATUSES } from '../../diagnosis/stated';
 import type { Profile } from '../../model/profile';
 import type { JupyterPython, Shipment } from '../../model/shipment';
 import { quote, quoteFile, quotePath } from '../../util/shell';
+import { containerLines } from './container';
 import type { Credentials } from './credentials';
 import { environmentLines, HELPERS } from './environment';
 import { unpackLines } from './unpack';
@@ -33,6 +35,8 @@ export interface NodeScriptParts {
   submitFolderVariables: string[];
   jupyterPython: JupyterPython;
   shipment: Shipment | null;
+  /** How many GPUs each node was asked for. */
+  gpus?: number;
   credentials: Credentials;
   limits: Limits;
   agentFiles: Record<string, string>;
@@ -48,11 +52,13 @@ export function nodeScript({
   submitFolderVariables,
   jupyterPython,
   shipment,
+  gpus = 0,
   credentials,
   limits,
   agentFiles
 }: NodeScriptParts): string {
   const { 'bootstrap.py': bootstrap, ...files } = agentFiles;
+  const { container, variables = {} } = profile.environment ?? {};
   const payload = {
     files,
     settings: {
@@ -60,21 +66,37 @@ export function nodeScript({
       ...limits,
       interface: profile.interface ?? null,
       ports: profile.network?.ports ?? null,
+      isInContainer: container !== undefined,
       statuses: EXIT_STATUSES
     }
   };
-  const facts = ['job', 'index', 'peers', 'cores', 'memory'].map(fact => `"$tether_${fact}"`);
+  const facts = ['job', 'index', 'peers', 'cores', 'memory', 'gpus'].map(
+    fact => `"$tether_${fact}"`
+  );
   const scratch = profile.scratch ? quotePath(profile.scratch) : '""';
+  const start =
+    `-c ${quote(bootstrap)} "$1" ${facts.join(' ')} ${scratch} \\\n` +
+    `  3<<<${deflateSync(JSON.stringify(payload)).toString('base64')}`;
+  const folders = [
+    '"$PWD"',
+    scratch,
+    '"$TMPDIR"',
+    quoteFile(path.dirname(credentials.endpointFile))
+  ];
   return [
     HELPERS,
     'tether_main() {',
+    `tether_gpus=\${tether_gpus:-${gpus}}`,
     `cd ${quoteFile(cwd)} 2>/dev/null || cd || cd /`,
     // The service submits from /. To the user, the job comes from the notebook's folder.
     ...submitFolderVariables.map(name => `[ -z "$${name}" ] || export ${name}=$PWD`),
     ...(shipment ? unpackLines(shipment, credentials, scratch) : []),
     ...environmentLines(profile.environment ?? {}, jupyterPython, shipment),
-    `exec "$tether_python" -c ${quote(bootstrap)} "$1" ${facts.join(' ')} ${scratch} \\`,
-    `  3<<<${deflateSync(JSON.stringify(payload)).toString('base64')}`,
+    // A folder that is not there cannot be passed in.
+    ...(container && profile.scratch ? [`mkdir -p ${scratch}`] : []),
+    ...(container
+      ? containerLines(container, Object.keys(variables), folders, start)
+      : [`exec "$tether_python" ${start}`]),
     '}',
     // Bash reads this script from its input, which the user's commands must not eat.
     'tether_main "$1" </dev/null',

@@ -24,6 +24,9 @@ const TRIAL_SECONDS = 15 * 60;
 
 /** The same queue, account and environment, on one node with one worker. */
 function shrink(profile: Profile): Profile {
+  const { count, gpus, gpu_type, queue, qos } = profile.workers ?? {};
+  // Their GPUs may be in no other queue.
+  const own = gpus && queue ? { queue, qos } : {};
   return {
     ...profile,
     display_name: `Check of ${profile.display_name}`,
@@ -32,7 +35,7 @@ function shrink(profile: Profile): Profile {
     cores: undefined,
     memory: undefined,
     detached_timeout: undefined,
-    workers: { count: profile.workers?.count === 0 ? 0 : 1, cores: 1 },
+    workers: { count: count === 0 ? 0 : 1, cores: 1, gpus, gpu_type, ...own },
     idle_timeout: undefined
   };
 }
@@ -199,7 +202,8 @@ export class Checkup {
     }
     const onWorkers = profile.workers?.count === 0 ? undefined : engineOf(profile).cluster?.probe;
     const kernel = await probe.evaluate<Installation>('look()');
-    steps.pass('environment', kernel.executable);
+    const image = profile.environment?.container?.image;
+    steps.pass('environment', kernel.executable + (image ? ` in ${image}` : ''));
     steps.pass('kernel', `on ${kernel.host}`);
     const { javaVersionExpression } = engineOf(profile);
     if (javaVersionExpression) {

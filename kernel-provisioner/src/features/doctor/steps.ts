@@ -22,6 +22,7 @@ const STEP_OF_CAUSE: Partial<Record<Cause, StepId>> = {
   'env-not-found': 'environment',
   'missing-package': 'environment',
   'bad-archive': 'environment',
+  container: 'environment',
   'native-library': 'environment',
   'version-mismatch': 'versions',
   java: 'java',

@@ -1,12 +1,13 @@
 /** What stands before a program on its line, such as `srun`, a container or `uv run`. */
 import path from 'node:path';
 import type { Word } from '../../script-parsing/commands';
+import { readContainer } from './container';
 import type { SetupSteps } from './setup-steps';
 
 const CONTAINER_TOOLS =
   /^(apptainer|singularity|shifter|podman(-hpc)?|docker|enroot|ch-run|sarus)$/;
 const NO_CONTAINER =
-  'the kernel would run outside that container. Name an environment that has the same software.';
+  'the kernel would run outside that container. Make an Apptainer image of it, and name that in "environment.container".';
 
 function takeUv(
   { draft, folder }: SetupSteps,
@@ -28,7 +29,7 @@ function takeUv(
 }
 
 /**
- * Imports `uv run`, and notes each other wrapper that chooses the software but cannot be carried
+ * Imports `uv run` and Apptainer, and notes each other wrapper that chooses the software but cannot be carried
  * over.
  */
 export function readWrappers(steps: SetupSteps, given: Word[]): void {
@@ -49,7 +50,9 @@ export function readWrappers(steps: SetupSteps, given: Word[]): void {
     draft.leaveOut(`srun's ${containers.join(' ')}`, NO_CONTAINER);
   }
   const tool = names.findIndex(name => CONTAINER_TOOLS.test(name));
-  if (tool >= 0) {
+  const isTaken =
+    /^(apptainer|singularity)$/.test(names[tool]) && readContainer(steps, words.slice(tool + 1));
+  if (tool >= 0 && !isTaken) {
     draft.leaveOut(words.slice(tool).join(' ').slice(0, 300), NO_CONTAINER);
   }
   if (

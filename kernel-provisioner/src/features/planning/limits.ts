@@ -1,5 +1,6 @@
 /** Checks a request against the limits of the scheduler's queues. */
 import type { Queue } from '../../../../protocol/views';
+import { checkGpus } from '../../model/queue-gpus';
 import type { KeyProblem, Profile } from '../../model/profile';
 import type { JobSize } from '../../model/scheduler';
 import { schedulerOf } from '../../plugins';
@@ -25,19 +26,27 @@ function checkJob(queues: Queue[], profile: Profile, size: JobSize, section: str
     return [];
   }
   const { timeLimitOptions } = schedulerOf(profile);
-  const mayRunLonger = profile.options?.some(each => timeLimitOptions?.test(each));
+  const mayRunLonger = profile.qos ?? profile.options?.some(each => timeLimitOptions?.test(each));
   const asked = [
     ['walltime', mayRunLonger ? 0 : profile.walltime, formatDuration],
     ['nodes', size.nodes, String],
     ['cores', size.cores, String],
     ['memory', size.memory, formatMemory]
   ] as const;
-  return asked.flatMap(([key, amount, format]) => {
+  const sizes = asked.flatMap(([key, amount, format]) => {
     const most = queue[key];
     return most !== undefined && Number(amount) > most
       ? { key: section + key, message: `The queue ${queue.name} allows at most ${format(most)}.` }
       : [];
   });
+  const gpus = checkGpus(queue, size.gpus, profile.gpu_type);
+  const isQosBarred = profile.qos && queue.qos && !queue.qos.includes(profile.qos.toLowerCase());
+  const qos = `In the queue ${queue.name} you may use: ${queue.qos?.join(', ') || 'none of yours'}.`;
+  return [
+    ...sizes,
+    ...(gpus ? [{ key: `${section}gpus`, message: gpus }] : []),
+    ...(isQosBarred ? [{ key: `${section}qos`, message: qos }] : [])
+  ];
 }
 
 /**

@@ -73,7 +73,7 @@ export async function predictStart(
     return outlook;
   }
   // A trial would count the waiting job as ahead of its own smaller self. Free nodes say it all, if any will do.
-  if (isShortOfNodes && !ahead && !profile.options?.length && !profile.gpus) {
+  if (isShortOfNodes && ahead === 0 && !profile.options?.length && !profile.gpus) {
     return { ...outlook, offer: { ...smaller, startsAt: null } };
   }
   const sooner = await estimate(changed.profile).catch(() => null);

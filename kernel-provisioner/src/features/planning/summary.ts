@@ -24,7 +24,8 @@ function workersIn(workers: WorkerSize[]): string {
     workers.map(worker => worker.memory),
     formatMemory
   );
-  return `${counted(workers.length, 'worker')} of ${range(cores, String)} ${unit}, ${memory}${workers.length > 1 ? ' each' : ''}`;
+  const gpus = workers[0].gpus ? `, ${counted(workers[0].gpus, 'GPU')}` : '';
+  return `${counted(workers.length, 'worker')} of ${range(cores, String)} ${unit}, ${memory}${gpus}${workers.length > 1 ? ' each' : ''}`;
 }
 
 function partsOf(profile: Profile): string[] {
@@ -35,7 +36,11 @@ function partsOf(profile: Profile): string[] {
     const kernel = `A container of ${counted(cores!, 'core')}, ${formatMemory(Number(memory))} for the kernel`;
     return [containers.length ? `${kernel}, and ${workersIn(containers)}` : kernel];
   }
-  const where = reach === 'network' ? counted(nodes, 'node') : (profile.ssh ?? 'This machine');
+  const gpus = profile.gpus
+    ? ` with ${counted(profile.gpus, 'GPU')}${nodes > 1 ? ' each' : ''}`
+    : '';
+  const where =
+    reach === 'network' ? counted(nodes, 'node') + gpus : (profile.ssh ?? 'This machine');
   const isKnown = profile.cores !== undefined && typeof profile.memory === 'number';
   const { cluster } = engineOf(profile);
   const { fixed } = cluster?.rules(profile) ?? {};
@@ -85,7 +90,19 @@ export function scriptOf(profile: Profile, header: string[], python: string): st
   const { environment } = redactor.profile(profile) as Profile;
   const setup = profile.environment?.setup;
   const lines = environmentLines({ ...environment, setup }, { executable: python, variables: {} });
+  const image = environment?.container?.image;
   const ending =
     "# Tether's agent starts here. It and the tether_ functions are left out, as are secrets.";
-  return redactor.text([...header, '', '# On each node:', ...lines, ending].join('\n').trimStart());
+  return redactor.text(
+    [
+      ...header,
+      '',
+      '# On each node:',
+      ...lines,
+      ...(image ? [`# In the container ${image}:`] : []),
+      ending
+    ]
+      .join('\n')
+      .trimStart()
+  );
 }

@@ -4,6 +4,7 @@ import type { Caller } from '../../../../protocol/requests';
 import type { Queue, Written } from '../../../../protocol/views';
 import type { Clusters } from '../../allocations/runtime/clusters';
 import { clusterOf, findSchedulers } from '../../allocations/runtime/detect-schedulers';
+import { gpuChoices } from '../../model/queue-gpus';
 import type { QueueList } from '../../model/scheduler';
 import { engineNames, engines, schedulers } from '../../plugins';
 import { loadProfiles } from '../../profiles/catalog';
@@ -24,12 +25,14 @@ interface FoundCluster {
   environments: FoundEnvironment[];
 }
 
-function describeQueue({ name, walltime, nodes, cores, memory, isPreemptible }: Queue): string {
+function describeQueue(queue: Queue): string {
+  const { name, walltime, nodes, cores, memory, isPreemptible } = queue;
   const facts = [
     walltime && formatDuration(walltime),
     nodes && `${nodes} nodes`,
     cores && `${cores} cores`,
-    memory && formatMemory(memory)
+    memory && formatMemory(memory),
+    gpuChoices(queue).length && `gpus: ${gpuChoices(queue).join(' or ')}`
   ].filter(Boolean);
   return `  ${name}${facts.length ? `: up to ${facts.join(', ')}` : ''}${isPreemptible ? ' (jobs can be preempted)' : ''}`;
 }
@@ -43,6 +46,10 @@ function headingOf({ queueList: { queues, accounts }, environments }: FoundClust
     ...section(
       'Your accounts, for "account":',
       accounts.map(name => `  ${name}`)
+    ),
+    ...section(
+      'Your QOS, for "qos":',
+      [...new Set(queues.flatMap(({ qos = [] }) => qos))].map(name => `  ${name}`)
     ),
     ...section(
       'Environments with ipykernel, for "environment":',

@@ -9,6 +9,9 @@ type Properties = Record<string, string>;
 /** The path, in every container, of a script that activates the environment and runs its Python. */
 export const WORKER_PYTHON = './tether-python';
 
+/** The path, in every container, of the script by which Spark finds the container's GPUs. */
+export const GPU_DISCOVERY = './tether-gpus';
+
 const RESERVED_KEYS =
   /^spark\.(master|submit\.deployMode|pyspark\.driver\.python|yarn\.(maxAppAttempts|stagingDir|submit\.waitAppCompletion))$/;
 /** Many people's settings have this, which is Tether's own value. */
@@ -27,6 +30,7 @@ export interface UploadedFiles {
   staging: string;
   /** Paths on the cluster. */
   workerPython: string;
+  gpuDiscovery: string;
   environment?: string;
   jars?: string;
 }
@@ -104,8 +108,8 @@ function fromProfile(profile: Profile): Properties {
     'spark.dynamicAllocation.enabled': count !== undefined && 'false',
     'spark.executor.cores': workers?.cores,
     'spark.executor.memory': workers?.memory && `${workers.memory}m`,
-    'spark.yarn.driver.resource.yarn.io/gpu.amount': gpus || undefined,
-    'spark.yarn.executor.resource.yarn.io/gpu.amount': gpus || undefined
+    'spark.driver.resource.gpu.amount': gpus || undefined,
+    'spark.executor.resource.gpu.amount': (workers?.gpus ?? (gpus && 1)) || undefined
   });
 }
 
@@ -130,7 +134,11 @@ export function applicationSettings(
   const list = (key: string, ...more: (string | undefined)[]) => ({
     [key]: [chosen[key], ...more].filter(Boolean).join() || undefined
   });
+  const discovery = ['driver', 'executor']
+    .filter(role => Number(chosen[`spark.${role}.resource.gpu.amount`]) > 0)
+    .map(role => [`spark.${role}.resource.gpu.discoveryScript`, GPU_DISCOVERY] as const);
   return defined({
+    ...Object.fromEntries(discovery),
     // A shuffle service that does not expect authentication would turn the executors away.
     ...(chosen['spark.shuffle.service.enabled']?.trim() !== 'true' && {
       'spark.authenticate': 'true',
@@ -146,7 +154,11 @@ export function applicationSettings(
     ...decommissioning(chosen),
     ...chosen,
     ...list('spark.yarn.tags', placed.tag),
-    ...list('spark.yarn.dist.files', placed.workerPython),
+    ...list(
+      'spark.yarn.dist.files',
+      placed.workerPython,
+      discovery.length ? placed.gpuDiscovery : undefined
+    ),
     ...list('spark.yarn.dist.archives', placed.environment && `${placed.environment}#environment`),
     'spark.master': 'yarn',
     'spark.submit.deployMode': 'cluster',

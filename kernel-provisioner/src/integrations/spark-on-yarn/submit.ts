@@ -17,12 +17,26 @@ import { environmentUpload, uploadOnce } from '../../schedulers/yarn/upload';
 import { listFolder, sizeOf, statOf } from '../../util/files';
 import { quote } from '../../util/shell';
 import { findSpark, type FoundSpark } from './find-spark';
-import { applicationSettings, namesJars, submitOptions, WORKER_PYTHON } from './settings';
+import {
+  applicationSettings,
+  GPU_DISCOVERY,
+  namesJars,
+  submitOptions,
+  WORKER_PYTHON
+} from './settings';
 
 /** The time limit for spark-submit, which may resolve packages and upload the user's files. */
 const SUBMIT_MS = 30 * 60_000;
 /** How long spark-submit may go on after a shutdown. Only a submission that finishes can be cancelled at once. */
 const GRACE_MS = 30_000;
+
+/** YARN lets a container see only its own GPUs. */
+const GPU_DISCOVERY_SCRIPT = `#!/bin/bash
+set -o pipefail
+found=$(nvidia-smi --query-gpu=index --format=csv,noheader | sed 's/.*/"&"/' | paste -sd ,) ||
+  { echo "nvidia-smi does not list the GPUs of $HOSTNAME." >&2; exit 1; }
+echo '{"name": "gpu", "addresses": ['"$found"']}'
+`;
 
 /** Uploads Spark's jars once, and gives their address. spark-submit would do that at every launch. */
 async function uploadJars(
@@ -139,6 +153,7 @@ export function submit(host: Host, request: JobRequest): Promise<SubmitOutcome> 
       tag,
       staging,
       workerPython: `${staging}/${path.basename(WORKER_PYTHON)}`,
+      gpuDiscovery: `${staging}/${path.basename(GPU_DISCOVERY)}`,
       environment: shipment
         ? await uploadOnce(host, environmentUpload(shipment), preparation)
         : undefined,
@@ -152,7 +167,11 @@ export function submit(host: Host, request: JobRequest): Promise<SubmitOutcome> 
       path: placed.workerPython,
       text: workerPythonScript(request)
     });
-    const properties = propertiesFile(applicationSettings(profile, spark.defaults, placed));
+    const settings = applicationSettings(profile, spark.defaults, placed);
+    if (settings['spark.yarn.dist.files'].includes(placed.gpuDiscovery)) {
+      await callBridge(host, 'write', { path: placed.gpuDiscovery, text: GPU_DISCOVERY_SCRIPT });
+    }
+    const properties = propertiesFile(settings);
     const { configuration } = await hadoopConfigOf(host);
     const input = submitScript(request, spark, { configuration, staging }, properties);
     preparation.signal.throwIfAborted();

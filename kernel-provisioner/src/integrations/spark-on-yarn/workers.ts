@@ -60,6 +60,7 @@ export const listWorkers: Integration['listWorkers'] = (profile, { driver }) => 
     workers: report.executors.map(({ removed, ...executor }) => ({
       ...executor,
       memory,
+      gpus: rules.fixed.gpus,
       state: removed === null ? 'running' : 'ended',
       ending: removed === null ? null : executor.isLeaving ? RELEASED : explainRemoval(removed)
     }))

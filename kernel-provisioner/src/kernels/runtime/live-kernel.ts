@@ -85,6 +85,7 @@ export class LiveKernel implements AllocationOwner {
     return {
       busy: metrics.busy,
       usage: metrics.usage,
+      gpusOf: agent => metrics.gpus.of(this.allocation, agent, Date.now()),
       tasks: metrics.tasks,
       progress: jobs.progress,
       remark,

@@ -1,5 +1,6 @@
 /** A kernel and its allocation, as the panel and the CLI show them. */
 import type {
+  GpuView,
   KernelState,
   KernelView,
   Progress,
@@ -11,8 +12,10 @@ import { explain, formatDiagnosis } from '../../allocations/state/explain';
 import { endsAt, isOwnJob } from '../../allocations/state/jobs';
 import { headKey } from '../../allocations/state/record';
 import { countOf } from '../../allocations/state/scaling';
+import { waitForLimit } from '../../allocations/state/submit-limit';
 import { billOf } from '../../allocations/views/bill';
 import { clusterLogsOf } from '../../allocations/views/cluster-logs';
+import { viewGpus } from '../../allocations/views/gpus';
 import { viewScaling, viewWorkers } from '../../allocations/views/workers';
 import { inOrder } from '../../logs/files';
 import { engineOf } from '../../plugins';
@@ -24,6 +27,7 @@ export interface LiveStatus {
   progress: Progress | null;
   busy: boolean;
   usage: Map<string, Usage>;
+  gpusOf: (agent: string) => GpuView[];
   tasks: Tasks | null;
   remark: string | null;
   /** Why the kernel's files cannot be written. */
@@ -72,6 +76,7 @@ export function viewKernel(records: Records, logs: string[], status?: LiveStatus
   const waiting = jobs.find(
     job => job.wait && (allocation.firstAgentAt === null || job !== jobs[0])
   );
+  const gpus = status && !ending ? viewGpus(allocation, status.gpusOf) : undefined;
   return {
     id: kernel.id,
     profile: profile.name,
@@ -92,12 +97,13 @@ export function viewKernel(records: Records, logs: string[], status?: LiveStatus
     stoppedByUser: ending?.asked ?? false,
     detached: !ending && !kernel.holder && !kernel.run,
     releaseAt: ending ? null : releaseAt(records),
-    wait: ending ? null : (waiting?.wait ?? null),
+    wait: ending ? null : (waitForLimit(allocation) ?? waiting?.wait ?? null),
     progress: (state === 'queued' && status?.progress) || null,
     notebook: kernel.session?.file ?? kernel.notebook,
     host: allocation.agents[headKey(allocation)]?.facts.host ?? null,
     busy: kernel.isReady && (status?.busy ?? false),
     usage: (kernel.isReady && status?.usage.get(KERNEL)) || null,
+    gpus: gpus?.ofKernel.length ? gpus.ofKernel : undefined,
     createdAt: kernel.createdAt,
     endsAt: ending ? null : endsAt(allocation),
     endedAt: allocation.endedAt,
@@ -106,7 +112,8 @@ export function viewKernel(records: Records, logs: string[], status?: LiveStatus
       .flatMap(submission => submission.jobs.map(job => ({ id: job.id }))),
     workers: viewWorkers(allocation).map(worker => ({
       ...worker,
-      usage: (worker.state === 'running' && status?.usage.get(worker.id)) || null
+      usage: (worker.state === 'running' && status?.usage.get(worker.id)) || null,
+      gpus: gpus?.ofWorkers.get(worker.id)
     })),
     workersWanted: countOf(allocation),
     scaling: viewScaling(allocation),

@@ -40,8 +40,8 @@ export async function nativeOptions(
   profile: Profile,
   size: JobSize
 ): Promise<string[]> {
-  const { queue, account, walltime, gpus, options = [] } = profile;
-  const { cores = 1 } = size;
+  const { queue, account, walltime, options = [] } = profile;
+  const { cores = 1, gpus } = size;
   const names = (pattern: RegExp) => options.some(option => pattern.test(option));
   const memory = names(/mem\w*=/) ? undefined : memoryOf(size);
   return [

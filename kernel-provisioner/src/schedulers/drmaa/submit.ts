@@ -46,7 +46,8 @@ export async function specification(
   if (await isGridEngine(host)) {
     return nativeOptions(host, profile, size);
   }
-  const key = (['queue', 'account', 'gpus'] as const).find(each => profile[each]);
+  const asked = { queue: profile.queue, account: profile.account, gpus: size.gpus };
+  const [key] = Object.entries(asked).find(([, value]) => value) ?? [];
   if (key) {
     const message = `DRMAA has no word for "${key}". Remove it, and say it in "options" as ${await systemOf(host)} takes it.`;
     throw new FailureError('unknown', message);

@@ -55,7 +55,7 @@ export const local: Scheduler = {
   enforcesWalltime: false,
   sharesFiles: true,
   hasNoMemoryLimit: true,
-  unusedKeys: ['queue', 'account', 'nodes', 'gpus', 'workers.queue'],
+  unusedKeys: ['queue', 'account', 'nodes', 'gpus', 'workers.gpus', 'workers.queue'],
   variables: /^(PATH|HOME|MODULEPATH|CONDA_EXE|MAMBA_EXE|MAMBA_ROOT_PREFIX)$/,
 
   check({ nodes = 1 }) {
@@ -73,7 +73,7 @@ export const local: Scheduler = {
     const half = Math.max(Math.floor(machine.memory / 2), size.leastMemory);
     const memory = size.memory === 'all' ? machine.memory : (size.memory ?? half);
     const facts =
-      `tether_job=$$ tether_index=$2 tether_peers=1 tether_memory=${memory} ` +
+      `tether_job=$$ tether_index=$2 tether_peers=1 tether_gpus=0 tether_memory=${memory} ` +
       `tether_cores=${size.cores ?? machine.cores}`;
     const result = await host.run(
       ['bash', '--norc', '-c', START, 'start', name, pidFile(request), output, String(size.copies)],

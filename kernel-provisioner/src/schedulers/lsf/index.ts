@@ -18,6 +18,7 @@ export const lsf: Scheduler = {
   enforcesWalltime: true,
   // BSUB_QUIET would hide the job's id.
   variables: variablesWith('LSF_(ENV|SERVER|BIN|LIB)DIR', 'LSB_DEFAULT(QUEUE|PROJECT|_USERGROUP)'),
+  optionalKeys: ['reservation', 'gpu_type'],
   check: checkOptions,
   directives,
   submit,

@@ -23,8 +23,8 @@ export function bsubArguments({
   profile,
   size
 }: Pick<JobRequest, 'name' | 'profile' | 'size'>): string[] {
-  const { queue, account, walltime, gpus, options = [] } = profile;
-  const { nodes, cores = 1, copies } = size;
+  const { queue, account, reservation, walltime, gpu_type, options = [] } = profile;
+  const { nodes, cores = 1, gpus, copies } = size;
   const names = (pattern: RegExp) => options.some(option => pattern.test(option));
   const memory = names(/^-M(?![a-z])|rusage\[(.*[,:] *)?mem *=/) ? undefined : memoryOf(size);
   const span = nodes > 1 ? `span[ptile=${cores}]` : 'span[hosts=1]';
@@ -32,12 +32,13 @@ export function bsubArguments({
     J: copies > 1 ? `${name}[1-${copies}]` : name,
     q: queue,
     P: account,
+    U: reservation,
     W: walltime && Math.ceil(walltime / 60),
     n: nodes * cores,
     R: memory ? `${span} rusage[mem=${memory}MB/host]` : span,
     // Some sites hold the sum over all hosts to it.
     M: memory && `${memory * nodes}MB`,
-    gpu: gpus && !names(/^-gpu\b|ngpus/) && `num=${gpus}`,
+    gpu: gpus && !names(/^-gpu\b|ngpus/) && `num=${gpus}${gpu_type ? `:gmodel=${gpu_type}` : ''}`,
     // With none, LSF would send mail.
     o: '/dev/null'
   };

@@ -1,5 +1,6 @@
 import type { Estimator } from '../../model/scheduler';
 import { UserError } from '../../util/errors';
+import { hasFlag, show } from './config';
 import { linesOf } from './list-queues';
 import { testSubmit } from './submit';
 
@@ -21,8 +22,9 @@ export const estimator: Estimator = {
     const ahead = rows
       .slice(0, own < 0 ? undefined : own)
       .filter(([, , reason]) => IN_LINE.test(reason));
+    const hidesOthers = hasFlag(await show(host, 'config'), 'PrivateData', 'jobs');
     return {
-      ahead: ahead.length,
+      ahead: hidesOthers ? null : ahead.length,
       startsAt: Number(rows[own]?.[1]) * 1000 || null,
       isShortOfNodes: rows[own]?.[2] === 'Resources'
     };

@@ -4,7 +4,7 @@ import { BATCH_DEFAULTS, variablesWith } from '../common';
 import { nodeFailures } from './endings';
 import { estimator } from './estimator';
 import { listQueues } from './list-queues';
-import { checkOptions } from './options';
+import { checkOptions, clusterVariables } from './options';
 import { query } from './query';
 import { directives } from './read-directives';
 import { dryRun, preview, submit } from './submit';
@@ -26,6 +26,8 @@ export const slurm: Scheduler = {
     'SLURM_(CONF|CONF_SERVER|CLUSTERS)',
     'SBATCH_(ACCOUNT|PARTITION|QOS|RESERVATION|WCKEY)'
   ),
+  clusterVariables,
+  optionalKeys: ['qos', 'reservation', 'gpu_type'],
   check: checkOptions,
   directives,
   submit,

@@ -1,6 +1,8 @@
+import type { Environment } from '../../model/host';
 import type { KeyProblem, Profile } from '../../model/profile';
 import type { JobRequest } from '../../model/scheduler';
 import { checkReserved, splitOption, WHY_RESERVED } from '../common';
+import { withGpus } from './gpu-options';
 import { takeSignalOption } from './signal';
 
 const RESERVED: [RegExp, string][] = [
@@ -11,12 +13,35 @@ const RESERVED: [RegExp, string][] = [
     /^(-n|--ntasks(-per-node)?(?![\w-]))/,
     'Tether runs one task on each node: use "nodes" and "cores".'
   ],
-  [/^(-M|--clusters?(?![\w-]))/, 'Set SLURM_CLUSTERS before you start Jupyter.'],
   [/^(-[aW]|--(array|wrap|wait|test-only|requeue)(?![\w-]))/, WHY_RESERVED.unfit]
 ];
 
+/** These options are read, so each becomes one word with its value. */
+const READ = /^(-[GM]|--(gres|gpus(-per-\w+)?|clusters?|(mem|cpus)-per-gpu|gpu-bind|gpu-freq))$/;
+
+function wordsOf(options: string[] = []): string[] {
+  return options.flatMap(splitOption).reduce<string[]>((words, word) => {
+    const last = words.at(-1) ?? '';
+    return READ.test(last)
+      ? [...words.slice(0, -1), last + (last.length > 2 ? '=' : '') + word]
+      : [...words, word];
+  }, []);
+}
+
+/** Makes every command ask the cluster that `--clusters` names, and not sbatch alone. */
+export function clusterVariables({ options }: Pick<Profile, 'options'>): Environment {
+  const name = wordsOf(options)
+    .flatMap(word => /^(?:-M|--clusters?=)(.+)/.exec(word)?.[1] ?? [])
+    .at(-1);
+  return name ? { SLURM_CLUSTERS: name } : {};
+}
+
 /** Refuses the sbatch options that Tether must set itself. */
 export function checkOptions(profile: Profile): KeyProblem | undefined {
+  if (/,|^all$/.test(clusterVariables(profile).SLURM_CLUSTERS ?? '')) {
+    const message = 'Name one cluster with --clusters, since job ids repeat between clusters.';
+    return { key: 'options', message };
+  }
   return checkReserved(profile, RESERVED, '--name=value');
 }
 
@@ -26,8 +51,8 @@ export function namesMemory({ options = [] }: Profile): boolean {
 }
 
 /** The profile's own options as arguments, and the warning signal that they ask for. */
-export function userOptions({ options = [] }: Profile): ReturnType<typeof takeSignalOption> {
-  return takeSignalOption(options.flatMap(splitOption));
+export function userOptions({ options }: Profile): ReturnType<typeof takeSignalOption> {
+  return takeSignalOption(wordsOf(options));
 }
 
 /**
@@ -36,27 +61,31 @@ export function userOptions({ options = [] }: Profile): ReturnType<typeof takeSi
  */
 export function sbatchArguments(
   { name, profile, size }: Pick<JobRequest, 'name' | 'profile' | 'size'>,
-  memory?: number | 'all'
+  memory?: number | 'all',
+  prefersPerCore = Boolean(profile.memory_per_core)
 ): string[] {
-  const isPerCore = profile.memory_per_core && memory !== 'all' && !namesMemory(profile);
+  const isPerCore = prefersPerCore && memory !== 'all' && !namesMemory(profile);
   const optional = {
     partition: profile.queue,
     account: profile.account,
+    qos: profile.qos,
+    reservation: profile.reservation,
     time: profile.walltime && Math.ceil(profile.walltime / 60),
     'cpus-per-task': size.cores,
     mem: !isPerCore && (memory === 'all' ? '0' : memory && `${memory}M`),
     'mem-per-cpu':
       isPerCore && `${memory ? Math.ceil(memory / (size.cores ?? 1)) : profile.memory_per_core}M`,
-    gres: profile.gpus && `gpu:${profile.gpus}`,
     array: size.copies > 1 && `0-${size.copies - 1}`
   };
   return [
     '--export=ALL',
     ...Object.entries(optional).flatMap(([key, value]) => (value ? [`--${key}=${value}`] : [])),
-    ...userOptions(profile).options,
+    ...withGpus(userOptions(profile).options, profile, size),
     '--parsable',
     `--job-name=${name}`,
     `--nodes=${size.nodes}`,
+    // Some sites refuse a job that leaves it out.
+    `--ntasks=${size.nodes}`,
     '--ntasks-per-node=1',
     // The script redirects its own output: a missing folder here would fail the job without a word.
     '--output=/dev/null',

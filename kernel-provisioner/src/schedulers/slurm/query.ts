@@ -1,6 +1,8 @@
+import type { Wait } from '../../../../protocol/views';
 import type { Failure } from '../../model/failure';
 import type { Host } from '../../model/host';
 import type { JobHandle, JobStatus } from '../../model/scheduler';
+import { waitAboveCap } from './caps';
 import { ENDINGS, PREEMPTED } from './endings';
 import { explainWait } from './reasons';
 import { accountedRows, listedRows, shownRows, type Row } from './rows';
@@ -40,10 +42,10 @@ function endingOf(row: Row, isMemoryEnforced: boolean): Failure | undefined {
   return ending && { ...ending, evidence };
 }
 
-function statusOf(row: Row, isMemoryEnforced: boolean): JobStatus {
+function statusOf(row: Row, isMemoryEnforced: boolean, aboveCap?: Wait): JobStatus {
   const { id, state, end = '', reason, status, signal } = row;
   if (state === 'PENDING' || state === 'CONFIGURING') {
-    const wait = explainWait(state === 'PENDING' ? reason : state);
+    const wait = aboveCap ?? explainWait(state === 'PENDING' ? reason : state);
     return { id, state: 'pending', wait, isUnexamined: /^(None)?$/.test(wait.code) };
   }
   if (state === 'SUSPENDED' || state === 'STOPPED') {
@@ -94,13 +96,18 @@ export async function query(host: Host, handles: JobHandle[]): Promise<Map<strin
     ...accounted.filter(({ id }) => unended.includes(id))
   ]);
   const isMemoryEnforced = rows.flat().some(wasKilled) && (await killsForMemory(host));
+  const isAlone = listed.every(({ state }) => state === 'PENDING' || state in ENDINGS);
+  const aboveCap = new Map<Row, Wait | undefined>();
+  for (const row of rows.flat()) {
+    aboveCap.set(row, await waitAboveCap(host, row, isAlone));
+  }
   const isUntold = (id: string) => missing.has(id) && !accounted.some(row => row.id === id);
   return new Map(
     handles.map(({ name, unended }, index) => [
       name,
       [
         ...rows[index].map(row => ({
-          ...statusOf(row, isMemoryEnforced),
+          ...statusOf(row, isMemoryEnforced, aboveCap.get(row)),
           renamed: row.name !== name
         })),
         ...unended.filter(isUntold).map((id): JobStatus => ({ id, state: 'ended' }))

@@ -89,7 +89,7 @@ export function slurmTime(text: string): number | undefined {
 
 const count = (text: string) => Number(/^(\d+)(-\d+)?$/.exec(text)?.[1]) || undefined;
 
-/** A kind of GPU has no key, so its option stays. */
+/** A site may take only one way to ask for GPUs, so any but a plain `--gres` stays beside the key. */
 function takeGpus(
   draft: ProfileDraft,
   options: Options,
@@ -100,17 +100,18 @@ function takeGpus(
   for (const [name, share] of Object.entries(shares)) {
     const items = options.get(name)?.split(',') ?? [];
     const item = name === 'gres' ? items.find(each => /^(gres[:/])?gpu(:|$)/.test(each)) : items[0];
-    const [, kind, amount = 1] =
+    const [, type, amount = 1] =
       /^(?:(?:gres[:/])?gpu(?::|$))?(?:(?!\d+$)([^:]+):?)?(\d+)?$/.exec(item ?? ':::') ?? [];
     if (item) {
       const gpus = Math.ceil(Number(amount) * share);
-      if (name !== 'gres' || (!kind && items.length === 1)) {
+      const value = type ? `${type}:${gpus}` : gpus;
+      if (name === 'gres' && items.length === 1) {
         options.delete(name);
+      } else if (name === 'gpus-per-task') {
+        // Tether runs one task on each node.
+        options.set(name, String(value));
       }
-      if (name !== 'gres' && kind) {
-        options.set('gres', [`gpu:${kind}:${gpus}`, options.get('gres') ?? []].flat().join(','));
-      }
-      draft.set('gpus', gpus, options.has('gres') ? 'and see --gres below' : undefined);
+      draft.set('gpus', value, options.has(name) ? `asked for with --${name}, below` : undefined);
       return gpus;
     }
   }
@@ -131,6 +132,8 @@ export function readSbatchOptions(draft: ProfileDraft, words: string[]): Directi
   draft.set('display_name', take('job-name', String));
   draft.set('queue', take('partition', String));
   draft.set('account', take('account', String));
+  draft.set('qos', take('qos', String));
+  draft.set('reservation', take('reservation', String));
   draft.set('walltime', take('time', slurmTime));
 
   const [tasks, perNode, perTask] = ['ntasks', 'ntasks-per-node', 'cpus-per-task'].map(name =>

@@ -29,8 +29,23 @@ const BLOCKING: [RegExp, Cause, string][] = [
   ],
   [
     /^QOSMin/,
-    'unknown',
-    'The job can never start, since it is smaller than its QOS allows. Ask for more, or choose another queue.'
+    'bad-request',
+    'The job can never start, since it is smaller than its QOS allows. Ask for more, or choose another "qos".'
+  ],
+  [
+    /^(Assoc|QOS)Grp(\w*(?<!Run)Minutes|Wall)/,
+    'bad-account',
+    'The job can never start, since what is left of the budget does not cover it. Lower "walltime", or choose another "account".'
+  ],
+  [
+    /^Job's QOS not permitted/,
+    'bad-account',
+    'The job can never start, since the queue does not take its QOS. Set "qos" to one that it allows, or choose another queue.'
+  ],
+  [
+    /^Job's account not permitted/,
+    'bad-account',
+    'The job can never start, since the queue does not take its account. Change "account", or choose another queue.'
   ],
   [/^Invalid(Account|QOS)|NotAllowed/, 'bad-account', 'This account or QOS may not use the queue.'],
   [/^DependencyNeverSatisfied/, 'unknown', 'The job depends on one that failed. Change "options".']

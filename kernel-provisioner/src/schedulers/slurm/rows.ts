@@ -1,6 +1,7 @@
 /** Reads what squeue, scontrol and sacct say of jobs. */
 import { errorTextOf } from '../../hosts/commands';
 import type { Host } from '../../model/host';
+import { fieldOf } from './config';
 import { ENDINGS } from './endings';
 
 /** The reason comes last, since it may hold anything. */
@@ -92,7 +93,7 @@ export async function shownRows(host: Host, jobId: string): Promise<Row[]> {
     throw new Error(`squeue does not list job ${jobId}. ${errorTextOf('scontrol', result)}`);
   }
   return lines.flatMap(line => {
-    const field = (name: string) => new RegExp(`(?:^| )${name}=(\\S*)`).exec(line)?.[1];
+    const field = (name: string) => fieldOf(line, name);
     return idsOnLine(field).map(id => ({
       id,
       state: field('JobState') ?? '',
@@ -110,8 +111,10 @@ export async function shownRows(host: Host, jobId: string): Promise<Row[]> {
  */
 export async function accountedRows(host: Host, ids: string[]): Promise<Row[]> {
   const options = ['--noheader', '--parsable2', '--allocations', '--format=JobID,State,ExitCode'];
+  // Unlike the other commands, it does not read that variable, and another cluster has the same ids.
+  const sacct = 'exec sacct ${SLURM_CLUSTERS:+"--clusters=$SLURM_CLUSTERS"} "$@"';
   const result = await host
-    .run(['sacct', ...options, `--jobs=${ids.join()}`])
+    .run(['sh', '-c', sacct, 'sacct', ...options, `--jobs=${ids.join()}`])
     .catch(() => undefined);
   return cellsOf(result?.stdout ?? '').flatMap(([id, words = '', exit]) => {
     const [state, ...reason] = words.split(' ');

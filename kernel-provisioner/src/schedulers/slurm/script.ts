@@ -1,4 +1,7 @@
 import { loginFunction, SCRIPT_FD } from '../../environments/scripts/login';
+import { EXIT_STATUSES } from '../../diagnosis/stated';
+import { placeFile } from '../../hosts/commands';
+import type { Host } from '../../model/host';
 import type { JobRequest } from '../../model/scheduler';
 import { quote, quoteFile } from '../../util/shell';
 import { userOptions } from './options';
@@ -10,6 +13,7 @@ tether_job=\${tether_job:-$SLURM_JOB_ID}
 tether_peers=$2
 tether_index=\${3:-$((SLURM_PROCID + 1))}
 tether_cores=$SLURM_CPUS_ON_NODE
+tether_gpus=$SLURM_GPUS_ON_NODE
 tether_memory=\${SLURM_MEM_PER_NODE:-$((\${SLURM_MEM_PER_CPU:-0} * tether_cores))}
 ((tether_memory)) || tether_memory=$((\${SLURM_MEM_PER_GPU:-0} * \${SLURM_GPUS_ON_NODE:-1}))
 if ((tether_memory == 0)); then
@@ -20,6 +24,14 @@ fi
 /** A signal that is meant for the user's programs must not end the shell. */
 const SURVIVE = "trap '' TERM INT HUP USR1";
 
+/** With these, srun would give each node only a task's share of what the job has there. */
+const TASK_SIZES = 'SLURM_{CPUS_PER_{TASK,GPU},TRES_{PER_TASK,BIND},GPUS{,_PER_TASK,_PER_NODE}}';
+
+/** A step gets only the GPUs that it names, and the same number on each node. */
+const FEWEST_GPUS =
+  'scontrol --details show job "$SLURM_JOB_ID" | ' +
+  `sed -n 's/.* Nodes=.*GRES=\\(.*,\\)\\?gpu[^(]*:\\([0-9][0-9]*\\)(.*/\\2/p' | sort -n | head -n 1`;
+
 /** On the first node alone, which has a third argument. The others get this script on srun's input, where no other user can read it. */
 function peerLines(name: string): string[] {
   const wrapper = `${loginFunction([SURVIVE])}tether_login "$@" ${SCRIPT_FD}<&0`;
@@ -28,9 +40,15 @@ function peerLines(name: string): string[] {
     `--job-name=${name} --cpu-bind=none --no-kill --kill-on-bad-exit=0 --wait=0 --input=all`;
   return [
     'if (($# == 3 && $2 > 1)); then',
+    '  (',
+    `    tether_gpus=\${SLURM_GPUS_ON_NODE:+$(${FEWEST_GPUS})}`,
+    '    tether_kept=(${SLURM_CPUS_PER_TASK:+SLURM_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK})',
+    `    unset ${TASK_SIZES}`,
     // With this variable, the step leaves the nodes free for the user's own srun. An old Slurm would refuse the option.
     // The subshell keeps srun from being a child of the agent, which ends all its children.
-    `  (SLURM_OVERLAP=1 ${srun} bash --norc -c ${quote(wrapper)} bash "$1" "$2" <<<"$tether_script" &)`,
+    `    SLURM_OVERLAP=1 ${srun} \${tether_gpus:+--gres=gpu:$tether_gpus} \\`,
+    `      env "\${tether_kept[@]}" bash --norc -c ${quote(wrapper)} bash "$1" "$2" <<<"$tether_script" &`,
+    '  )',
     'fi'
   ];
 }
@@ -59,9 +77,19 @@ export function batchScript(request: JobRequest): string {
   return [
     '#!/bin/bash',
     `if [ -d ${quoteFile(folder)} ]; then exec >>${quoteFile(output)} 2>&1; fi`,
+    // The node's own Slurm is the job's cluster.
+    'unset SLURM_CLUSTERS',
     variable,
     loginFunction([SURVIVE, trap]),
     `tether_login ${name} ${peers} "\${SLURM_ARRAY_TASK_ID:-0}" ${SCRIPT_FD}<<<${quote(script)}`,
     ''
   ].join('\n');
+}
+
+/** Puts the script into a private file in the shared home, and returns one that only runs it. */
+export async function scriptThroughFile(host: Host, request: JobRequest): Promise<string> {
+  const path = `${request.folder}/${request.name}.sh`;
+  await placeFile(host, path, batchScript(request));
+  const file = quoteFile(path);
+  return `#!/bin/bash\ntest -r ${file} || exit ${EXIT_STATUSES.permission}\n. ${file}\n`;
 }

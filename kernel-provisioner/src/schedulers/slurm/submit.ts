@@ -1,13 +1,14 @@
 import { errorTextOf } from '../../hosts/commands';
 import { FailureError } from '../../model/failure';
-import type { Host } from '../../model/host';
+import type { CommandResult, Host, RunOptions } from '../../model/host';
 import type { Profile } from '../../model/profile';
 import type { JobRequest, JobSize, SubmitOutcome } from '../../model/scheduler';
 import { formatDuration } from '../../util/units';
-import { refusalOf } from '../common';
+import { hasFlag, show } from './config';
 import { maxTimeOf } from './list-queues';
 import { namesMemory, sbatchArguments } from './options';
-import { batchScript } from './script';
+import { explainRefusal } from './refusals';
+import { batchScript, scriptThroughFile } from './script';
 
 type SizedRequest = Pick<JobRequest, 'name' | 'profile' | 'size'>;
 
@@ -15,16 +16,9 @@ type SizedRequest = Pick<JobRequest, 'name' | 'profile' | 'size'>;
 const NO_ANSWER =
   /timed out|Zero Bytes were transmitted|Unexpected (message|missing socket)|\((send|receive) failure\)/i;
 
-function show(host: Host, ...what: string[]): Promise<string> {
-  return host.run(['scontrol', ...what]).then(
-    ({ stdout }) => stdout,
-    () => ''
-  );
-}
-
 async function partitionOf(host: Host, { queue }: Profile): Promise<string | undefined> {
   const wanted = queue ? `PartitionName=${queue.split(',')[0]} ` : ' Default=YES ';
-  const partitions = await show(host, '--oneliner', '--all', 'show', 'partition');
+  const partitions = await show(host, 'partition');
   return partitions.split('\n').find(line => line.includes(wanted));
 }
 
@@ -38,8 +32,7 @@ async function defaultMemory(host: Host, { profile, size }: SizedRequest): Promi
     return 0;
   }
   const setting = /DefMemPer(CPU|Node) *= *(\d+)/;
-  const [, per, amount] =
-    setting.exec(partition) ?? setting.exec(await show(host, 'show', 'config')) ?? [];
+  const [, per, amount] = setting.exec(partition) ?? setting.exec(await show(host, 'config')) ?? [];
   return amount ? Number(amount) * (per === 'CPU' ? (size.cores ?? 1) : 1) : Infinity;
 }
 
@@ -57,10 +50,44 @@ async function memoryToAskFor(
   return (await defaultMemory(host, request)) < leastMemory ? leastMemory : undefined;
 }
 
+/**
+ * Runs sbatch. Where a site refuses `--mem` by name, it asks for the same amount by the core, and then
+ * for none if the amount was only Tether's choice.
+ */
+async function sbatch(
+  host: Host,
+  request: SizedRequest,
+  flags: string[],
+  options: RunOptions
+): Promise<CommandResult> {
+  const { profile } = request;
+  const memory = await memoryToAskFor(host, request);
+  const run = (args: string[]) => host.run(['sbatch', ...flags, ...args], options);
+  const refusesMemory = ({ code, stderr }: CommandResult) =>
+    Boolean(code) && /--mem\b/.test(stderr) && !NO_ANSWER.test(stderr);
+  let result = await run(sbatchArguments(request, memory));
+  if (typeof memory === 'number' && !profile.memory_per_core && refusesMemory(result)) {
+    result = await run(sbatchArguments(request, memory, true));
+    if (refusesMemory(result) && !profile.memory && !profile.workers?.memory) {
+      result = await run(sbatchArguments(request));
+    }
+  }
+  return result;
+}
+
 /** Submits a job, or an array of them, with sbatch. */
 export async function submit(host: Host, request: JobRequest): Promise<SubmitOutcome> {
-  const args = sbatchArguments(request, await memoryToAskFor(host, request));
-  const result = await host.run(['sbatch', ...args], { input: batchScript(request) });
+  const config = await show(host, 'config');
+  const { variables, setup } = request.profile.environment ?? {};
+  // A site's database would keep any token in them for good. Nodes that are sent their environment may see no home.
+  const isPrivate =
+    (variables ?? setup) &&
+    !request.shipment &&
+    hasFlag(config, 'AccountingStoreFlags', 'job_script');
+  const input = isPrivate ? await scriptThroughFile(host, request) : batchScript(request);
+  // One task that runs out of memory must not end the kernel and every worker.
+  const flags = hasFlag(config, 'TaskPluginParam', 'OOMKillStep') ? ['--oom-kill-step=0'] : [];
+  const result = await sbatch(host, request, flags, { input });
   // A site's wrapper may print lines of its own around the id.
   const id = /^(?:Submitted batch job )?(\d+)(?:;.*)?$/m.exec(result.stdout)?.[1];
   if (result.code === 0 && id) {
@@ -72,20 +99,14 @@ export async function submit(host: Host, request: JobRequest): Promise<SubmitOut
   if (!result.code || NO_ANSWER.test(words)) {
     return { type: 'unsure', message: words };
   }
-  return { type: 'refused', ...refusalOf('Slurm', words).failure };
-}
-
-async function argumentsFor(host: Host, profile: Profile, size: JobSize): Promise<string[]> {
-  const order = { name: 'tether', profile, size };
-  return sbatchArguments(order, await memoryToAskFor(host, order));
+  return { type: 'refused', ...(await explainRefusal(host, request, words)).failure };
 }
 
 /** The `#SBATCH` lines that stand for the arguments that a launch would use. */
 export async function preview(host: Host, profile: Profile, size: JobSize): Promise<string[]> {
-  return [
-    '#!/bin/bash -l',
-    ...(await argumentsFor(host, profile, size)).map(each => `#SBATCH ${each}`)
-  ];
+  const request = { name: 'tether', profile, size };
+  const args = sbatchArguments(request, await memoryToAskFor(host, request));
+  return ['#!/bin/bash -l', ...args.map(each => `#SBATCH ${each}`)];
 }
 
 /**
@@ -93,13 +114,13 @@ export async function preview(host: Host, profile: Profile, size: JobSize): Prom
  * refuses.
  */
 export async function testSubmit(host: Host, profile: Profile, size: JobSize): Promise<string> {
-  const command = ['sbatch', '--test-only', ...(await argumentsFor(host, profile, size))];
-  const result = await host.run(command, {
+  const request = { name: 'tether', profile, size };
+  const result = await sbatch(host, request, ['--test-only'], {
     input: '#!/bin/sh\n',
     env: { SLURM_TIME_FORMAT: '%s' }
   });
   if (result.code !== 0) {
-    throw refusalOf('Slurm', errorTextOf('sbatch', result));
+    throw await explainRefusal(host, request, errorTextOf('sbatch', result));
   }
   return result.stderr;
 }
@@ -114,7 +135,8 @@ export async function dryRun(host: Host, profile: Profile, size: JobSize): Promi
   const longest = maxTimeOf(evidence);
   // A QOS may lift the limit, and so may a later queue in a list.
   const mayDiffer =
-    profile.queue?.includes(',') || profile.options?.some(each => /^(-q|--qos)/.test(each));
+    profile.qos ??
+    (profile.queue?.includes(',') || profile.options?.some(each => /^(-q|--qos)/.test(each)));
   if (longest && !mayDiffer && (profile.walltime ?? 0) > longest) {
     const message = `The queue allows less time than the profile asks for. Lower "walltime" to ${formatDuration(longest)} or less.`;
     throw new FailureError('request-too-large', message, evidence);

@@ -148,7 +148,7 @@ export async function callBridge(
   if (!hasJar) {
     throw new FailureError(
       'java',
-      'This Tether was built with TETHER_WITHOUT_YARN. Install it again without that, where there is a JDK and Maven.'
+      'This Tether was built without its part for YARN, which needs a JDK and Maven. Install the wheel, or build it again where both are, with TETHER_WITHOUT_YARN unset.'
     );
   }
   options.signal?.throwIfAborted();

@@ -1,3 +1,4 @@
+import type { Queue } from '../../../../protocol/views';
 import type { Host } from '../../model/host';
 import type { QueueList } from '../../model/scheduler';
 import { callBridge } from './bridge';
@@ -9,12 +10,13 @@ export const ROOT_PREFIX = /^root\./;
 export async function listQueues(host: Host): Promise<QueueList> {
   const [most] = await callBridge(host, 'limits');
   const queues = (await callBridge(host, 'queues')).map(
-    ({ name = '', used, waiting, preemptible }) => ({
+    ({ name = '', used, waiting, preemptible }): Queue => ({
       name: name.replace(ROOT_PREFIX, ''),
       isDefault: /^(root\.)?default$/.test(name),
       isPreemptible: preemptible === 'true',
       cores: Number(most.cores),
       memory: Number(most.memory),
+      gpus: Number(most.gpus) ? { '': Number(most.gpus) } : {},
       load: `${Math.round(Number(used) * 100)}% of its share in use, ${waiting ?? 0} waiting`
     })
   );

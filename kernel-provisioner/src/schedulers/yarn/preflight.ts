@@ -34,6 +34,11 @@ export async function preflight(host: Host, kernel: JobSize, worker?: JobSize): 
     { size: worker, whose: "A worker's", section: 'workers.' }
   ];
   for (const { size, whose, section } of wanted) {
+    if (Number(size?.gpus) > Number(most.gpus)) {
+      const has = Number(most.gpus) ? `allows at most ${most.gpus}` : 'has none';
+      const message = `${whose} container would need GPUs: ${size?.gpus}, and YARN ${has}. Lower "${section}gpus" in the profile.`;
+      throw new FailureError('gpu', message);
+    }
     for (const key of ['memory', 'cores'] as const) {
       const show = (amount: unknown) =>
         key === 'cores' ? `${Number(amount)} cores` : formatMemory(Number(amount));

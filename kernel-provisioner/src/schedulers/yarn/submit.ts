@@ -61,7 +61,7 @@ async function orderOf(host: Host, { name, size, profile, shipment }: JobRequest
     copies: size.copies,
     cores: size.cores,
     memory: size.memory,
-    gpus: profile.gpus,
+    gpus: size.gpus,
     environment: shipment ? await cachedPath(host, environmentUpload(shipment)) : undefined,
     ...readOptions(profile)
   };

@@ -124,6 +124,11 @@ configure() {
     yarn_site | as_xml > "$conf/yarn-site.xml"
     capacity_scheduler | as_xml > "$conf/capacity-scheduler.xml"
     echo | as_xml > "$conf/hadoop-policy.xml"
+    if [ -z "$SECURE" ]; then
+        # YARN counts these GPUs. With no driver, it cannot confine a container to its own.
+        echo yarn.resource-types=yarn.io/gpu | as_xml > "$conf/resource-types.xml"
+        echo yarn.nodemanager.resource-type.yarn.io/gpu=2 | as_xml > "$conf/node-resources.xml"
+    fi
     cat > "$conf/hadoop-env.sh" <<CONF
 export JAVA_HOME=$JAVA
 HADOOP_OPTS="$JAVA_OPTIONS -XX:TieredStopAtLevel=1 \$HADOOP_OPTS"

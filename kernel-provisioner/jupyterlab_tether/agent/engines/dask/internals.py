@@ -40,7 +40,7 @@ def read_load(scheduler: Any, done: int, failed: int) -> EngineLoad:
     }
 
 
-def cancel_unfinished(scheduler: Any) -> None:
+async def cancel_unfinished(scheduler: Any) -> None:
     """Cancels every client's tasks that have neither finished nor failed."""
     # Its arguments have changed from version to version.
     known = inspect.signature(scheduler.stimulus_cancel).parameters
@@ -48,7 +48,9 @@ def cancel_unfinished(scheduler: Any) -> None:
     extras = {name: value for name, value in extras.items() if name in known}
     for name, client in list(scheduler.clients.items()):
         keys = [task.key for task in client.wants_what if task.state not in ("memory", "erred")]
-        scheduler.stimulus_cancel(keys=keys, client=name, **extras)
+        # It is a coroutine up to version 2023.3.
+        if inspect.isawaitable(done := scheduler.stimulus_cancel(keys=keys, client=name, **extras)):
+            await done
 
 
 async def drain(scheduler: Any, worker: Any) -> None:

@@ -59,7 +59,7 @@ async def _control(settings: Settings, scheduler: Any) -> None:
         load = NO_LOAD
         with controller.logging_errors():
             if controller.read():
-                internals.cancel_unfinished(scheduler)
+                await internals.cancel_unfinished(scheduler)
             load = internals.read_load(scheduler, counter.done, counter.failed)
         retiring = {
             name: retiring.get(name) or asyncio.ensure_future(_retire(scheduler, controller, name))

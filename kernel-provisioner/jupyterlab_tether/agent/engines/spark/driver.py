@@ -18,7 +18,7 @@ from ...common.program import SETTINGS_SUFFIX, Settings, write_private
 from . import internals, pages
 from .controller import SparkController
 from .gateway import publish_gateway, read_gateway, read_request
-from .properties import prepare
+from .properties import gpu_settings, prepare
 
 POLL_SECONDS = 0.2
 STOP_SECONDS = 30
@@ -105,7 +105,8 @@ def hold_context(settings: Settings) -> None:
     This is the role `spark-application`.
     """
     conf = settings["request"]["conf"]
-    _, properties = prepare(settings, "driver", conf)
+    gpus = gpu_settings(settings, "driver", "driver", settings["gpu_ids"])
+    _, properties = prepare(settings, "driver", {**gpus, **conf})
     users = os.environ.get("PYSPARK_SUBMIT_ARGS", "pyspark-shell")
     os.environ["PYSPARK_SUBMIT_ARGS"] = f"--properties-file {shlex.quote(properties)} {users}"
     from pyspark import SparkContext

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import re
 
@@ -16,6 +17,15 @@ SITE_SIZING = re.compile(r"\s*spark\.(executor\.cores|cores\.max)\b")
 def _escape(text: str) -> str:
     """Escapes a key or a value for Java's properties format."""
     return re.sub(r"[\\\s=:#!]", lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def gpu_settings(settings: Settings, name: str, role: str, gpus: list[str]) -> dict[str, str]:
+    """Returns the setting that tells a worker or the driver of its GPUs, in place of a script."""
+    if not gpus:
+        return {}
+    found = [{"id": {"componentName": f"spark.{role}", "resourceName": "gpu"}, "addresses": gpus}]
+    file = write_private(f"{settings['home']}/{name}-gpus.json", json.dumps(found))
+    return {f"spark.{role}.resourcesFile": file}
 
 
 def prepare(settings: Settings, name: str, conf: dict[str, str]) -> tuple[str, str]:

@@ -144,12 +144,21 @@ class JobCapacity(NamedTuple):
         most = max(slot["memory"] for slot in slots)
         return next(filter(fits, range(most, MIN_HEAP_MIB - 1, -1)), 0)
 
+    def _check_gpus(self, conf: Conf, changed: Conf) -> None:
+        """Raises if no worker has the GPUs, since Spark would wait for an executor for ever."""
+        keys = [f"spark.{role}.resource.gpu.amount" for role in ("executor", "task")]
+        most = max((slot.get("gpus", 0) for slot in self.slots), default=0)
+        if any(key in changed and float(conf[key]) > most for key in keys):
+            reason = f"This kernel's workers have {most} GPUs each."
+            raise settings_error(reason, changed, 'Raise "gpus" and "workers.gpus" as needed, add')
+
     def fit(self, running: Conf, changed: Conf, asked: Conf) -> Conf:
         """Returns a smaller executor heap if the settings need one, or raises if they cannot fit.
 
         A heap that the notebook has `asked` for is never changed.
         """
         conf = {**running, **changed}
+        self._check_gpus(conf, changed)
         if not any(re.search(r"[mM]emory|executor\.cores", key) for key in changed):
             return {}
         largest = self.largest_heap(conf)

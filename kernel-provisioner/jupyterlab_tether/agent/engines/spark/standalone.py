@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import glob
+import json
 import os
 import shutil
 import signal
@@ -14,14 +15,22 @@ import tempfile
 import time
 from typing import BinaryIO
 
+from ...common.gpus import variables_for, worker_gpus
 from ...common.program import Settings, report
-from .properties import prepare
+from .properties import gpu_settings, prepare
+from .tasks import GPU_VARIABLES
 
 POLL_SECONDS = 0.25
 
 
 def _daemon(settings: Settings, name: str, main: str, *arguments: str) -> subprocess.Popen[bytes]:
-    home, properties = prepare(settings, name, {})
+    gpus = worker_gpus(settings)
+    conf = gpu_settings(settings, name, "worker", gpus)
+    if gpus:
+        conf["spark.worker.resource.gpu.amount"] = str(len(gpus))
+        # The JVM goes on seeing them all, since its libraries choose one by Spark's address.
+        os.environ[GPU_VARIABLES] = json.dumps(variables_for(gpus))
+    home, properties = prepare(settings, name, conf)
     os.environ.setdefault("SPARK_DAEMON_MEMORY", "512m")
     java_options = os.environ.get("SPARK_DAEMON_JAVA_OPTS", "")
     # A daemon does little. These keep it small and quick to start.

@@ -1,4 +1,4 @@
-"""Prepares Spark's Python workers for each task: the notebook's folder, and the kernel's code."""
+"""Prepares Spark's Python workers for each task: the notebook's folder, the kernel's code, GPUs."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ from .internals import anchor_spark_files
 
 # Spark keeps Python workers for each set of variables, so a new kernel gets new ones.
 KERNEL_VARIABLE = "TETHER_KERNEL_STARTED"
+# It holds, as JSON, the variables with which Python sees only its worker's GPUs.
+GPU_VARIABLES = "TETHER_GPU_VARIABLES"
 RELOADS_PROPERTY = "tether.reloads"
 # After a cleaner, the agent has made the executor's folder again. No import works in the old one.
 REENTER = """
@@ -55,6 +57,7 @@ def _prepare(folder: str | None, reloaded: list[Any]) -> None:
     state = vars(sys).setdefault("_tether_worker", {})
     if not state:
         state.update(origin=os.getcwd(), reloads=0)
+        os.environ.update(json.loads(os.environ.get(GPU_VARIABLES, "{}")))
         _end_earlier_workers()
     if folder and os.path.isdir(folder):
         # Spark names the files that it has sent from the folder where the worker began.

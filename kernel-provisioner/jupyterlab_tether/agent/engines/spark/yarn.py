@@ -18,6 +18,7 @@ SIZES = (
     "spark.executor.memory",
     "spark.executor.memoryOverhead",
     "spark.executor.pyspark.memory",
+    "spark.executor.resource.gpu.amount",
     "spark.memory.offHeap.size",
 )
 TREE_MEMORY = ("ProcessTreeJVMRSSMemory", "ProcessTreePythonRSSMemory", "ProcessTreeOtherRSSMemory")

@@ -25,6 +25,7 @@ import org.apache.hadoop.yarn.client.util.YarnClientUtils;
 import org.apache.hadoop.yarn.conf.HAUtil;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.exceptions.YarnException;
+import org.apache.hadoop.yarn.util.resource.ResourceUtils;
 import org.apache.hadoop.yarn.webapp.util.WebAppUtils;
 
 /** The bridge's dealings with the ResourceManager. */
@@ -75,9 +76,15 @@ final class Applications {
   }
 
   Form limits() throws IOException, YarnException {
+    // A client drops any kind of resource that its own configuration does not name.
+    ResourceUtils.reinitializeResources(client().getResourceTypeInfo());
     Resource most =
         client().createApplication().getNewApplicationResponse().getMaximumResourceCapability();
-    return new Form().with("memory", most.getMemorySize()).with("cores", most.getVirtualCores());
+    boolean hasGpus = ResourceUtils.getResourceTypes().containsKey("yarn.io/gpu");
+    return new Form()
+        .with("memory", most.getMemorySize())
+        .with("cores", most.getVirtualCores())
+        .with("gpus", hasGpus ? most.getResourceValue("yarn.io/gpu") : 0);
   }
 
   /** Those that take applications. */

@@ -1,0 +1,43 @@
+/** Slurm's dummy GPUs and a stand-in for nvidia-smi, in the dialog and the panel. */
+import { expect, test } from './lab';
+import { dask, leftovers, saveProfile } from './site';
+
+test.beforeEach(() => expect.poll(leftovers).toBe(''));
+
+test("the dialog offers the queue's GPUs and the user's QOS, and the panel shows each GPU", async ({
+  lab
+}, info) => {
+  saveProfile(
+    'gpus',
+    `display_name: With GPUs
+scheduler: slurm
+engine: dask
+cores: 2
+memory: 3GiB
+environment:
+  venv: ${dask}
+  setup: export PATH=${process.env.TETHER_SITE}/nvidia:$PATH
+`
+  );
+  await expect(lab.tile('With GPUs')).toBeVisible();
+  await lab.tile('Cluster…').click();
+  await lab.dialog.getByLabel('Profile', { exact: true }).selectOption('gpus');
+  const gpus = lab.dialog.getByLabel(/^GPUs( per node)?$/);
+  await expect(lab.dialog).toContainText('up to a100:2');
+  await gpus.fill('a100:2');
+  await lab.dialog.getByLabel('QOS').selectOption('special');
+  await expect(lab.dialog.getByLabel('QOS').locator('option')).not.toContainText(['staff']);
+  await lab.page.screenshot({ path: info.outputPath('dialog.png') });
+  await lab.confirm('Launch');
+
+  await expect(await lab.run('import os; os.environ["SLURM_JOB_QOS"]')).toContainText('special');
+  await lab.status.click();
+  await expect(lab.workers.locator('.jp-tether-gpu')).toHaveText([
+    /GPU 087%30 GiB of 40 GiB/,
+    /GPU 10%/
+  ]);
+  await lab.page.screenshot({ path: info.outputPath('panel.png') });
+  await lab.command('Stop Tether Kernel');
+  await lab.confirm('Stop');
+  await expect(lab.selected).toContainText(/It held [\d.]+ GPU hours/);
+});
