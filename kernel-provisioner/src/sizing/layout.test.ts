@@ -101,3 +101,31 @@ test('with no sizes given, workers are on every node and take every free core an
     { seed: 1 }
   );
 });
+
+test('no two workers have the same GPU, and none has one that the node lacks', () => {
+  const some = (max: number) => fc.option(fc.integer({ min: 1, max }), { nil: undefined });
+  fc.assert(
+    fc.property(
+      fc.constantFrom('dask', 'spark'),
+      fc.integer({ min: 1, max: 3 }),
+      fc.integer({ min: 1, max: 8 }),
+      fc.record({ count: some(12), gpus: some(4), cores: some(4) }),
+      (engine, nodes, gpus, workers) => {
+        const profile = profileWith({ engine, nodes, gpus, workers });
+        const placed = layOut(profile, Array(nodes).fill({ cores: 16, memory: 65_536, gpus }));
+        const taken = placed
+          .filter(({ node }) => node !== null)
+          .flatMap(({ node, firstGpu, gpus: own }) =>
+            Array.from({ length: own! }, (_, index) => [node, firstGpu! + index])
+          );
+        expect(placed.filter(worker => !worker.gpus)).toEqual([]);
+        expect(new Set(taken.map(String)).size).toBe(taken.length);
+        expect(taken.filter(([, index]) => !(index! < gpus))).toEqual([]);
+        if (!workers.count && !workers.gpus && !workers.cores) {
+          expect(placed).toHaveLength(nodes * gpus);
+        }
+      }
+    ),
+    { seed: 1 }
+  );
+});

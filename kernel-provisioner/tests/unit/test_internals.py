@@ -122,7 +122,7 @@ def test_distributed_reports_cancels_and_drains(monkeypatch):
             future = client.submit(int, resources={"absent": 1})
             while not dask_internals.read_load(scheduler, 0, 0)["ready"]:
                 await asyncio.sleep(0.01)
-            dask_internals.cancel_unfinished(scheduler)
+            await dask_internals.cancel_unfinished(scheduler)
             with pytest.raises(BaseException, match="cancelled in JupyterLab"):
                 await future
             worker = dask_internals.worker_named(scheduler, "w")

@@ -47,10 +47,8 @@ export function readContainer({ draft, folder }: SetupSteps, given: string[]): b
     );
     draft.unset(`environment.${key}`);
   }
-  if (given[verb] === 'run' || words.length > 1) {
-    draft.notes.add(
-      'The kernel runs the image\'s python3, and not what the script runs in it. Name another with "environment.python".'
-    );
-  }
+  draft.notes.add(
+    'The kernel runs the image\'s Python, and not what the script runs in it. Name another Python with "environment.python".'
+  );
   return true;
 }

@@ -88,16 +88,16 @@ test.each<[string, Record<string, unknown>]>([
   [sbatch('--mem 1T'), { memory: 2 ** 20 }],
   [sbatch('--gres=gpu'), { gpus: 1, options: undefined }],
   [sbatch('--gres gpu:4'), { gpus: 4, options: undefined }],
-  [sbatch('--gres=gpu:a100'), { gpus: 1, options: ['--gres=gpu:a100'] }],
+  [sbatch('--gres=gpu:a100'), { gpus: 1, gpu_type: 'a100', options: undefined }],
   [sbatch('--gres=scratch:20g,gpu:2'), { gpus: 2, options: ['--gres=scratch:20g,gpu:2'] }],
   [sbatch('--gres=tmp:5'), { gpus: undefined, options: ['--gres=tmp:5'] }],
   [
     sbatch('-N 2 -G v100:8 --cpus-per-gpu 3 --mem-per-gpu 1G'),
-    { gpus: 4, cores: 12, memory: 4096, options: ['--gres=gpu:v100:4', '--mem-per-gpu=1024M'] }
+    { gpus: 4, cores: 12, memory: 4096, options: ['--gpus=v100:8', '--mem-per-gpu=1024M'] }
   ],
   [
     sbatch('-C "a&b" -q hi --exclusive --site-flag=1 -a 1-9 -o x -W'),
-    { options: ['--constraint=a&b', '--qos=hi', '--exclusive', '--site-flag=1'] }
+    { qos: 'hi', options: ['--constraint=a&b', '--exclusive', '--site-flag=1'] }
   ],
   [`${sbatch('-p a')}##SBATCH -p b\n# SBATCH -p c\n #SBATCH -p d\n`, { queue: 'a' }],
   [sbatch('-p a', 'hetjob', '-p b'), { queue: 'a' }],
@@ -260,7 +260,7 @@ test.each<[string, Record<string, unknown>]>([
       'slurm',
       'cores: 4, processes: 1, memory: 8G, job_cpu: 8, job_mem: 9G, job_extra_directives: ["--gres=gpu:1", "-q x"]'
     ),
-    { cores: 8, memory: 9216, gpus: 1, options: ['--qos=x'], 'workers.memory': 7629 }
+    { cores: 8, memory: 9216, gpus: 1, qos: 'x', 'workers.memory': 7629 }
   ],
   [
     jobqueue('sge', 'cores: 1, memory: 4GiB, queue: q, resource-spec: h_vmem=4G'),
@@ -314,7 +314,7 @@ test.each([
     'srun --container-image=/i.sqsh --container-mounts /d:/d python a',
     '/i.sqsh --container-mounts /d:/d'
   ],
-  ['apptainer exec --nv /i.sif dask worker --nworkers 2', 'apptainer exec --nv /i.sif'],
+  ['shifter --image=i dask worker --nworkers 2', 'shifter --image=i'],
   ['dask worker --nworkers 2', '--nworkers'],
   ['uv run dask worker', 'uv run'],
   ['python -m venv $TMPDIR/e', 'makes an environment'],
@@ -361,3 +361,17 @@ test('a damaged file gives a profile that works, or a message', async () => {
     { seed: 7, numRuns: 500 }
   );
 }, 60_000);
+
+test.each([
+  ['apptainer exec --nv /i.sif dask worker --nworkers 2', { image: '/i.sif' }],
+  [
+    'srun singularity exec -B /data:/in,/ref --cleanenv --env A=1 here.sif python train.py',
+    { image: '/own/here.sif', mounts: ['/data:/in', '/ref'], options: ['--cleanenv', '--env A=1'] }
+  ],
+  ['apptainer run docker://python:3.12', { image: 'docker://python:3.12' }]
+])('%j names the container', async (line, container) => {
+  const { profile, notes } = await read(sbatch('-p a') + line);
+  expect(profile.environment?.container).toEqual(container);
+  expect(notes).toContain('not what the script runs in it');
+  expect(notes).not.toMatch(/Left out (apptainer|srun|singularity)/);
+});

@@ -49,15 +49,16 @@ function takeProgram(steps: SetupSteps, { words }: Command): number | undefined 
   );
   const [name = '', rest] = [names[at], words.slice(at + 1)];
   const before = at < 0 ? words : words.slice(0, at);
-  readWrappers(steps, rest[0]?.text === '-m' ? words.slice(0, at + 3) : before);
+  const isContained = readWrappers(steps, rest[0]?.text === '-m' ? words.slice(0, at + 3) : before);
   // In a container that was left out, that path is the container's.
   const isElsewhere =
-    !draft.get('environment.container.image') &&
-    before.some(({ text }) => /container|apptainer|singularity|shifter/.test(text));
+    !isContained && before.some(({ text }) => /container|apptainer|singularity|shifter/.test(text));
   if (at >= 0 && !isElsewhere) {
     takeInterpreter(steps, words[at].text);
   }
-  return importerOf(name)?.readCommand?.(draft, name, rest, steps.folder) ? at : undefined;
+  const isRead = importerOf(name)?.readCommand?.(draft, name, rest, steps.folder);
+  // The container is in the profile, and a note names what ran in it.
+  return isContained ? 0 : isRead ? at : undefined;
 }
 
 /** Gives whether all of it was carried over, or has been named as left out. */

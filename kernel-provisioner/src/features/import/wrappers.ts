@@ -30,9 +30,9 @@ function takeUv(
 
 /**
  * Imports `uv run` and Apptainer, and notes each other wrapper that chooses the software but cannot be carried
- * over.
+ * over. Returns whether a container was imported.
  */
-export function readWrappers(steps: SetupSteps, given: Word[]): void {
+export function readWrappers(steps: SetupSteps, given: Word[]): boolean {
   const { draft } = steps;
   const words = given.map(({ text }) => text);
   const names = words.map(word => path.basename(word));
@@ -75,4 +75,5 @@ export function readWrappers(steps: SetupSteps, given: Word[]): void {
       'name the Python of that project in "environment.python".'
     );
   }
+  return isTaken;
 }

@@ -65,8 +65,10 @@ test.each([
   const { argv } = await submit(
     { engine: 'dask' },
     {
-      'scontrol --oneliner': { stdout: 'PartitionName=normal Default=YES DefMemPerNode=UNLIMITED' },
-      'scontrol show config': { stdout: config }
+      'scontrol --oneliner --all show partition': {
+        stdout: 'PartitionName=normal Default=YES DefMemPerNode=UNLIMITED'
+      },
+      'scontrol --oneliner --all show config': { stdout: config }
     }
   );
   expect(argv.filter(argument => argument.startsWith('--mem'))).toEqual(expected);
@@ -152,13 +154,16 @@ describe('why a job ended', () => {
   };
 
   test('sacct is asked about a job that the controller has forgotten', async () => {
-    const { job } = await jobIn({ ...forgotten, sacct: { stdout: '7|CANCELLED by 0|0:0\n' } });
+    const { job } = await jobIn({
+      ...forgotten,
+      'sh -c exec sacct': { stdout: '7|CANCELLED by 0|0:0\n' }
+    });
     expect(job.ending).toMatchObject({
       cause: 'cancelled',
       evidence: 'Slurm: job 7 is CANCELLED (by 0)'
     });
     const disabled = { code: 1, stderr: 'Slurm accounting storage is disabled' };
-    expect((await jobIn({ ...forgotten, sacct: disabled })).job).toEqual({
+    expect((await jobIn({ ...forgotten, 'sh -c exec sacct': disabled })).job).toEqual({
       id: '7',
       state: 'ended'
     });
