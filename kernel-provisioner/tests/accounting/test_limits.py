@@ -55,7 +55,7 @@ def test_a_job_that_waits_for_the_users_other_job_is_kept(server, user):
         (
             {"qos": "staff"},
             "bad-account",
-            "one of yours: brief, few, large, normal, small, special",
+            "one of yours: normal, brief, few, large, small, special",
         ),
         ({"account": "$(touch x)\n#SBATCH --hold"}, "bad-account", '"account"'),
         ({"reservation": "absent"}, "bad-request", "scontrol show reservation"),
