@@ -48,7 +48,8 @@ environment: {venv: ${dask}}
 
 async function startMyServer({ page }: Lab): Promise<void> {
   await page.getByRole('button', { name: 'Start My Server' }).click();
-  await expect(page.locator('.jp-NotebookPanel')).toBeVisible();
+  // JupyterLab draws the saved cells one after another.
+  await expect(page.locator('.jp-CodeCell').nth(2)).toBeVisible();
 }
 
 test.afterAll(async () => {
@@ -115,7 +116,7 @@ test("each user's kernel is their own, and outlives their server", async ({ brow
     }).toPass();
     await startMyServer(lab);
     await expect(await lab.run('"killed " + kept.result()')).toContainText('killed tether-test');
-    await expect(lab.status).toHaveText('1/1 workers');
+    await expect(lab.status).toHaveText('1/1 worker');
   });
 
   expect(jobs()).toBe(before);

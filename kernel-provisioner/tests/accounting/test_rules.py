@@ -6,6 +6,7 @@ import pytest
 from support.cluster import cluster_full, configured, jobs
 from support.environments import ending_of
 from support.scaling import await_count
+from support.server import Server
 from support.user import site, until
 
 PLAIN = {"scheduler": "slurm", "environment": {"venv": site("bare")}}
@@ -22,7 +23,7 @@ def test_a_cause_that_rests_on_the_exit_status_is_named(server, user):
     with cluster_full():
         kernel = server.launch("absent", scheduler="slurm", environment={"python": "/absent"})
         job = kernel.when(lambda view: view["jobs"])["jobs"][0]["id"]
-        log = user.folder_of(kernel.id) / "logs/job.log"
+        log = user.folder_of(kernel.id) / "job.out"
         log.unlink(missing_ok=True)
         log.symlink_to("/dev/null")
     ended = user.ended(kernel.id)
@@ -137,3 +138,14 @@ def test_the_form_and_init_offer_the_users_qos_and_the_queues_gpus(own_server):
         "gpus": "A node of the queue special has at most these GPUs: a100:2.",
         "qos": "In the queue special you may use: special.",
     }
+
+
+def test_a_jupyter_that_requires_encrypted_kernels_starts_them(newcomer):
+    server = Server(newcomer, "--MappingKernelManager.transport_encryption=required")
+    try:
+        kernel = server.launch("encrypted", **PLAIN)
+        assert kernel.value("6 * 7") == 42
+        kernel.restart()
+        assert kernel.value("6 * 7") == 42
+    finally:
+        server.stop()

@@ -75,7 +75,7 @@ def test_mounts_and_options_apply_and_a_clean_environment_keeps_the_jobs_variabl
 def test_a_warning_signal_reaches_the_kernel_and_the_job_lives(server, user):
     kernel = server.launch("warned", options=["--signal=USR1@60"], walltime="1h", **in_image())
     kernel.run("import signal; got = []; signal.signal(signal.SIGUSR1, lambda *_: got.append(1))")
-    user.run("scancel", "--batch", "--signal=URG", kernel.view()["jobs"][0]["id"])
+    user.run("scancel", "--batch", "--signal=USR1", kernel.view()["jobs"][0]["id"])
     until(lambda: kernel.value("got"), 60)
 
 

@@ -13,17 +13,13 @@ install_wheel() {
         --force-reinstall --no-deps "$TETHER_SITE"/dist/*.whl
 }
 
-install_collaboration() {
-    make_venv "$(site_python)" "$TETHER_SITE/collaboration" -r requirements/collaboration.txt "$TETHER_SITE"/dist/*.whl
-}
-
-install_hub() {
-    make_venv "$(site_python)" "$TETHER_SITE/hub" -r requirements/hub.txt "$TETHER_SITE"/dist/*.whl
-    npm install --silent --no-audit --no-fund --prefix "$TETHER_SITE/hub" configurable-http-proxy
-}
-
-install_oldest() {
-    make_venv "$(site_python)" "$TETHER_SITE/oldest" -r requirements/oldest.txt "$TETHER_SITE"/dist/*.whl
+# A further Jupyter, from the requirements of that name.
+install_other_jupyter() {
+    local folder=$TETHER_SITE/$1 wheel=("$TETHER_SITE"/dist/*.whl)
+    once "$folder/stamp" "requirements/$1.txt" pyproject.toml -- \
+        make_venv "$(site_python)" "$folder" -r "requirements/$1.txt" "${wheel[@]}"
+    once "$folder/wheel.stamp" "${wheel[@]}" -- \
+        "$folder/bin/pip" install --quiet --disable-pip-version-check --force-reinstall --no-deps "${wheel[@]}"
 }
 
 install_apptainer() {
@@ -121,12 +117,12 @@ build_site() {
     fi
     if [[ $1 =~ slow ]]; then once "$site/conda.stamp" requirements/conda.txt -- install_conda; fi
     if [ "$1" = upgrade ]; then once "$site/released.stamp" $RELEASED_COMMIT -- build_release; fi
-    if [ "$1" = browser-collaboration ]; then
-        once "$site/collaboration/stamp" requirements/collaboration.txt "$site/dist" -- install_collaboration
+    if [[ $1 =~ (collaboration|hub|oldest)$ ]]; then install_other_jupyter "${BASH_REMATCH[1]}"; fi
+    if [ "$1" = browser-hub ]; then
+        once "$site/hub/proxy.stamp" requirements/hub.txt -- \
+            npm install --silent --no-audit --no-fund --prefix "$site/hub" configurable-http-proxy
     fi
-    if [ "$1" = browser-hub ]; then once "$site/hub/stamp" requirements/hub.txt "$site/dist" -- install_hub; fi
-    if [[ $1 =~ oldest ]]; then
-        once "$site/oldest/stamp" requirements/oldest.txt "$site/dist" -- install_oldest
+    if [ "$1" = oldest ]; then
         once "$site/oldest-dask/stamp" requirements/oldest-dask.txt -- \
             make_venv "$(site_python)" "$site/oldest-dask" -r requirements/oldest-dask.txt
     fi

@@ -7,6 +7,16 @@ const VALUED =
 /** Tether passes in the job's GPUs, and starts in the notebook's folder. */
 const SET_BY_TETHER = /^--(nv|rocm|pwd|cwd)$/;
 
+/** Where the image is in a command, or -1. Its name, such as `dask.sif`, must not be taken for a program. */
+export function imageIndex(words: string[]): number {
+  const runtime = words.findIndex(word => /(^|\/)(apptainer|singularity)$/.test(word));
+  const nextPlain = (after: number) =>
+    words.findIndex(
+      (word, at) => at > after && !word.startsWith('-') && !VALUED.test(words[at - 1])
+    );
+  return runtime < 0 || nextPlain(runtime) < 0 ? -1 : nextPlain(nextPlain(runtime));
+}
+
 /** Takes the words after the runtime's name, up to the program. Returns whether they named an image. */
 export function readContainer({ draft, folder }: SetupSteps, given: string[]): boolean {
   const verb = given.findIndex(word => !word.startsWith('-'));

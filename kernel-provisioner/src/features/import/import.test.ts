@@ -368,6 +368,10 @@ test.each([
     'srun singularity exec -B /data:/in,/ref --cleanenv --env A=1 here.sif python train.py',
     { image: '/own/here.sif', mounts: ['/data:/in', '/ref'], options: ['--cleanenv', '--env A=1'] }
   ],
+  [
+    'apptainer exec -B /opt/python /i/dask.sif python3 a.py',
+    { image: '/i/dask.sif', mounts: ['/opt/python'] }
+  ],
   ['apptainer run docker://python:3.12', { image: 'docker://python:3.12' }]
 ])('%j names the container', async (line, container) => {
   const { profile, notes } = await read(sbatch('-p a') + line);

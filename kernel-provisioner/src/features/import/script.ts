@@ -8,6 +8,7 @@ import { readCommands, UnclosedQuote, type Command } from '../../script-parsing/
 import type { WorkingFolder } from '../../script-parsing/working-folder';
 import { readExport, readSetupCommand } from './environment';
 import { SetupSteps } from './setup-steps';
+import { imageIndex } from './container';
 import { readWrappers } from './wrappers';
 
 /** What these are given is not a program. */
@@ -44,8 +45,12 @@ function takeProgram(steps: SetupSteps, { words }: Command): number | undefined 
   const { draft } = steps;
   const names = words.map(({ text }) => path.basename(text));
   const importerOf = (name: string) => importers.find(({ programs }) => programs?.test(name));
+  const isProgram = (name: string) =>
+    importerOf(name) ?? [INERT, INTERPRETER, PYTHON_PROGRAM].some(kind => kind.test(name));
+  const image = imageIndex(words.map(({ text }) => text));
+  const runtime = names.findIndex(name => /^(apptainer|singularity)$/.test(name));
   const at = names.findIndex(
-    name => importerOf(name) || [INERT, INTERPRETER, PYTHON_PROGRAM].some(kind => kind.test(name))
+    (name, index) => (index < runtime || index > image) && isProgram(name)
   );
   const [name = '', rest] = [names[at], words.slice(at + 1)];
   const before = at < 0 ? words : words.slice(0, at);
