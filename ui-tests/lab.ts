@@ -60,7 +60,7 @@ export class Lab {
   async run(code: string): Promise<Locator> {
     const cells = this.notebook.locator('.jp-CodeCell');
     await cells.first().waitFor();
-    const cell = cells.nth((await cells.count()) - 1);
+    const cell = cells.nth(Math.max(0, (await cells.count()) - 1));
     await cell.getByRole('textbox').fill(code);
     await this.page.keyboard.press('Shift+Enter');
     return cell.locator('.jp-OutputArea');
@@ -98,7 +98,7 @@ export class Lab {
   }
 }
 
-/** For a JupyterLab or a browser that galata cannot drive. Menus and the side bar's helper are missing. */
+/** For a JupyterLab that galata cannot drive. Menus and the side bar's helper are missing. */
 export const plainLab = (page: Page) => new Lab(page as IJupyterLabPageFixture);
 
 export const test = galata.extend<{ lab: Lab }>({

@@ -64,8 +64,7 @@ export default defineConfig({
     `${suite}-{survival,causes,workbench,starts,outputs,gpus}.spec.ts`,
     // Its name puts it last, since the others begin with an empty panel.
     ...(suite === 'browser-local' ? ['folding.spec.ts'] : []),
-    ...(isShared ? ['browser-slurm-outputs.spec.ts'] : []),
-    ...(/oldest|firefox/.test(suite) ? ['compatibility.spec.ts'] : [])
+    ...(isShared ? ['browser-slurm-outputs.spec.ts'] : [])
   ],
   // A shared document is saved whenever it changes.
   grepInvert: isShared ? /writes no file|a save just after/ : undefined,
@@ -78,17 +77,11 @@ export default defineConfig({
   globalTeardown: './teardown.ts',
   use: {
     baseURL: url,
-    extraHTTPHeaders: /hub|oldest|firefox/.test(suite) ? {} : { Authorization: `token ${token}` },
+    extraHTTPHeaders: isHub ? {} : { Authorization: `token ${token}` },
     viewport: { width: 1280, height: 860 },
     actionTimeout: 60_000,
     screenshot: 'only-on-failure',
-    ...(suite === 'browser-firefox'
-      ? {
-          browserName: 'firefox',
-          channel: 'moz-firefox',
-          launchOptions: { executablePath: '/usr/bin/firefox-esr' }
-        }
-      : { launchOptions: { executablePath: env.CHROMIUM } })
+    launchOptions: { executablePath: env.CHROMIUM }
   },
   webServer: {
     command: serverCommand(),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import functools
 import inspect
 import os
@@ -114,4 +115,7 @@ def attach(settings: Settings) -> Attachment:
     _connect_clients(address, security)
     _link_dashboard(address, link)
     _follow_reloads(address)
-    return Attachment({"client": distributed.Client()})
+    client = distributed.Client()
+    # An older Dask leaves its own thread's loop as this thread's, where the kernel could not run it.
+    asyncio.set_event_loop(asyncio.new_event_loop())
+    return Attachment({"client": client})

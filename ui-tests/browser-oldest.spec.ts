@@ -1,4 +1,4 @@
-/** One path through the product, for the oldest JupyterLab and for Firefox. */
+/** One path through the product, in the oldest JupyterLab that it allows. */
 import { expect, test } from '@playwright/test';
 import fs from 'node:fs';
 import { plainLab } from './lab';
@@ -7,8 +7,7 @@ import { asUser, dask, home, leftovers, saveProfile } from './site';
 const { env } = process;
 
 test('JupyterLab calls the extension compatible', () => {
-  const prefix = env.TETHER_SUITE === 'browser-oldest' ? 'oldest' : 'jupyter';
-  const program = `${env.TETHER_SITE}/${prefix}/bin/jupyter-labextension`;
+  const program = `${env.TETHER_SITE}/oldest/bin/jupyter-labextension`;
   expect(asUser('sh', '-c', '"$0" list 2>&1', program)).toMatch(/jupyterlab-tether v.*enabled.*OK/);
 });
 
