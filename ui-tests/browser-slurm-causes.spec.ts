@@ -1,7 +1,7 @@
 /** The cause is where the user is looking, and leads to the log. */
 import fs from 'node:fs';
 import { expect, test } from './lab';
-import { bare, fillCluster, leftovers, saveProfile } from './site';
+import { bare, fillCluster, home, leftovers, saveProfile } from './site';
 import { shutDownKernels } from './teardown';
 
 const HTML = '<img src=x onerror="document.title=1"><b>bold</b>';
@@ -62,10 +62,18 @@ test('a launch fails under a waiting cell, is checked and mended, and dies mid-c
     await lab.showNotebook('Untitled.ipynb');
     await lab.banner.getByRole('button', { name: 'Launch again' }).click();
     await expect(lab.banner).toBeHidden();
-    const running = await lab.run(`import time; print("before", flush=True)
+    const running = await lab.run(`import os, time; print("before", flush=True)
+while not os.path.exists("${home}/fill"): time.sleep(0.1)
 held = b"x" * 2**29; time.sleep(600)`);
+    // A flush of ipykernel's can return before the text has left the process.
+    await expect(running).toContainText('before');
+    // With cgroups, only the kernel is killed, and JupyterLab says that it restarts.
+    await page.addLocatorHandler(lab.dialog.getByText('Kernel Restarting'), () =>
+      lab.confirm('Ok')
+    );
+    fs.writeFileSync(`${home}/fill`, '');
     await expect(running).toContainText(/before[^]*ran out of memory[^]*"memory" above 400MiB/);
     await lab.banner.getByRole('button', { name: 'Show in the log' }).click();
-    await expect(lab.markedLine).toContainText('OverMemoryKill');
+    await expect(lab.markedLine).toContainText(/OverMemoryKill|out-of-memory killer/);
   });
 });

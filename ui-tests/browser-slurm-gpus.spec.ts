@@ -33,7 +33,7 @@ environment:
   await expect(await lab.run('import os; os.environ["SLURM_JOB_QOS"]')).toContainText('special');
   await lab.status.click();
   await expect(lab.workers.locator('.jp-tether-gpu')).toHaveText([
-    /GPU 087%30 GiB of 40 GiB/,
+    /GPU 087%30.0 GiB of 40.0 GiB/,
     /GPU 10%/
   ]);
   await lab.page.screenshot({ path: info.outputPath('panel.png') });

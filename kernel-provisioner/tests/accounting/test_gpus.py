@@ -6,7 +6,7 @@ from support.user import site, until
 
 ENVIRONMENT = {"venv": site("engines"), "setup": f"PATH={site('nvidia')}:$PATH"}
 SITE = {"scheduler": "slurm", "account": "research", "qos": "special", "environment": ENVIRONMENT}
-LOOK = "import os, socket, time\nlook = lambda: (socket.gethostname(), os.getenv('CUDA_VISIBLE_DEVICES'))"
+LOOK = "import os, socket; look = lambda: (socket.gethostname(), os.getenv('CUDA_VISIBLE_DEVICES'))"
 BOTH_OF_EACH = [(f"node{node}", gpu) for node in (1, 2) for gpu in "01"]
 
 

@@ -81,7 +81,8 @@ def test_a_warning_signal_reaches_the_kernel_and_the_job_lives(server, user):
 
 def test_an_imported_script_keeps_its_image_and_doctor_tries_it(user):
     (user.home / "job.sh").write_text(
-        f"#SBATCH -t 10\nexport {SETUP}\nsrun apptainer exec --nv -B /tmp:/data {IMAGE} python train.py\n"
+        f"#SBATCH -t 10\nexport {SETUP}\n"
+        f"srun apptainer exec --nv -B /tmp:/data {IMAGE} python train.py\n"
     )
     user.tether("import", "job.sh")
     steps = {step["id"]: step for step in user.tether("doctor", "job")["steps"]}

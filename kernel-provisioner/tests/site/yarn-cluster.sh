@@ -43,7 +43,7 @@ install_hadoop() {
     javac -Xlint:all,-options,-classfile,-path -Werror -proc:none -source 8 -target 8 -cp "$lib/*" \
         -d "$DIR/conf" hadoop/DirectChmodFs.java
     for command in hadoop hdfs yarn; do install -D hadoop/command.sh "$HADOOP/bin/$command"; done
-    install nvidia-smi.sh "$HADOOP/bin/nvidia-smi"
+    install -D nvidia-smi.sh "$HADOOP/nvidia/nvidia-smi"
 }
 
 # on HOST [NAME=value]... COMMAND...: as the daemons' user, with that host's view of the files.
@@ -56,6 +56,7 @@ on() {
         for file in hosts resolv.conf krb5.conf; do
             [ ! -f "$dir/$file" ] || mount --bind "$dir/$file" "/etc/$file"
         done
+        mount --bind "$hadoop/nvidia" /usr/local/bin
         mount -t tmpfs none /mnt
         for kept in "$dir" "$hadoop"; do
             mkdir "/mnt/${kept##*/}"

@@ -58,3 +58,11 @@ def test_more_gpus_than_a_container_can_have_are_named(server):
     ended = ending_of(server, "greedy", workers={"gpus": 3}, **SPARK)
     assert ended["cause"] == "gpu"
     assert 'at most 2. Lower "workers.gpus"' in ended["message"]
+
+
+def test_a_node_with_no_nvidia_smi_is_named(server):
+    conf = {"spark.executorEnv.PATH": "/usr/bin:/bin"}
+    kernel = server.launch("blind", workers={**SMALL, "gpus": 1}, spark={"conf": conf}, **SPARK)
+    trouble = kernel.when(lambda view: view["trouble"])["trouble"]
+    assert trouble["cause"] == "gpu" and "nvidia-smi" in trouble["hint"]
+    kernel.shut_down()

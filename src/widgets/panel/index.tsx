@@ -1,6 +1,7 @@
 import type { ITranslator, TranslationBundle } from '@jupyterlab/translation';
 import { CommandToolbarButton, PanelWithToolbar, SidePanel } from '@jupyterlab/ui-components';
 import type { CommandRegistry } from '@lumino/commands';
+import { MessageLoop } from '@lumino/messaging';
 import type { AccordionPanel } from '@lumino/widgets';
 import * as React from 'react';
 import { tetherIcon } from '../../common/icons';
@@ -76,5 +77,12 @@ export function createPanel({ model, client, log, commands, translator, trans, p
     CommandIDs.followLog,
     CommandIDs.downloadLog
   ]);
+  // JupyterLab 4.2 restores every section of a panel that was hidden as collapsed.
+  MessageLoop.installMessageHook(panel, (_, { type }) => {
+    if (type === 'after-show' && sections.widgets.every(section => section.isHidden)) {
+      sections.widgets.forEach((_, index) => sections.expand(index));
+    }
+    return true;
+  });
   return { panel, expandLogs };
 }

@@ -10,6 +10,11 @@ const LAUNCHERS =
 /** The rules for missing or mismatched modules, environments, packages and libraries. */
 export const SOFTWARE: Rule[] = [
   {
+    cause: 'gpu',
+    proof: ['nvidia-smi does not list the GPUs', 'tether-gpus) exited with code'],
+    hint: 'Spark finds GPUs with nvidia-smi, which gives no list there. Name a script of your own in "spark.executor.resource.gpu.discoveryScript".'
+  },
+  {
     cause: 'module-not-found',
     isSetup: true,
     proof: [

@@ -116,6 +116,6 @@ def attach(settings: Settings) -> Attachment:
     _link_dashboard(address, link)
     _follow_reloads(address)
     client = distributed.Client()
-    # An older Dask leaves its own thread's loop as this thread's, where the kernel could not run it.
+    # An older Dask leaves its own thread's loop as this thread's, and the kernel cannot run that.
     asyncio.set_event_loop(asyncio.new_event_loop())
     return Attachment({"client": client})
