@@ -14,6 +14,7 @@ from .adoption import Adoption, may_be_kernels
 from .client import Service
 from .node import TetherError, describe_jupyter
 from .pages import PagesHandler
+from .restarts import await_restarts, shut_down_after_restarts
 
 RETRY_SECONDS = 5
 SESSION_SECONDS = 0.5
@@ -33,6 +34,8 @@ class TetherApp(ExtensionApp):
         self._service = Service()
         self._adoption = Adoption(self.serverapp, self._service)
         self._tasks: list[asyncio.Future[None]] = []
+        self._kernels: Any = self.serverapp.kernel_manager  # type: ignore[union-attr]
+        shut_down_after_restarts(self._kernels)
         options = {"service": self._service}
         self.handlers = [
             ("/tether/api/(overview|screen)", handlers.OverviewHandler, options),
@@ -86,6 +89,7 @@ class TetherApp(ExtensionApp):
         """Records the sessions, and leaves the kernels running for the next server."""
         for task in self._tasks:
             task.cancel()
+        await await_restarts(self._kernels, self._kernels.list_kernel_ids())
         await self._record_sessions()
         self._adoption.detach_all()
 

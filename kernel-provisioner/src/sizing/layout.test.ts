@@ -116,9 +116,10 @@ test('no two workers have the same GPU, and none has one that the node lacks', (
         const taken = placed
           .filter(({ node }) => node !== null)
           .flatMap(({ node, firstGpu, gpus: own }) =>
-            Array.from({ length: own! }, (_, index) => [node, firstGpu! + index])
+            Array.from({ length: own ?? 0 }, (_, index) => [node, firstGpu! + index])
           );
-        expect(placed.filter(worker => !worker.gpus)).toEqual([]);
+        const isShared = !workers.gpus && (workers.count ?? 0) > nodes * gpus;
+        expect(placed.filter(worker => !worker.gpus && !isShared)).toEqual([]);
         expect(new Set(taken.map(String)).size).toBe(taken.length);
         expect(taken.filter(([, index]) => !(index! < gpus))).toEqual([]);
         if (!workers.count && !workers.gpus && !workers.cores) {
@@ -128,4 +129,16 @@ test('no two workers have the same GPU, and none has one that the node lacks', (
     ),
     { seed: 1 }
   );
+});
+
+test('more workers than GPUs share them, and book no further job, if they all fit', () => {
+  const profile = profileWith({ engine: 'dask', gpus: 1, workers: { count: 4 } });
+  const placed = layOut(profile, [{ cores: 16, memory: 64_000, gpus: 1 }]);
+  expect(placed.map(({ node, gpus }) => [node, gpus])).toEqual(Array(4).fill([0, undefined]));
+});
+
+test("the kernel's core leaves no GPU without a worker", () => {
+  const profile = profileWith({ engine: 'dask', gpus: 4, workers: { cores: 4 } });
+  const placed = layOut(profile, [{ cores: 16, memory: 64_000, gpus: 4 }]);
+  expect(placed.map(({ firstGpu }) => firstGpu)).toEqual([0, 1, 2, 3]);
 });

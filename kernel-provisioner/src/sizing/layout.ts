@@ -94,11 +94,12 @@ export function sharesGpus({ gpu_type, workers }: Profile): boolean {
   return !workers?.gpu_type || workers.gpu_type === gpu_type;
 }
 
-/** By default there is a worker for each GPU. A smaller, fixed number of workers shares them all out. */
+/** By default there is a worker for each GPU. A smaller, fixed number of workers get equal shares. */
 function gpusPerWorker(
   profile: Profile,
   rules: WorkerRules,
-  nodes: NodeSize[]
+  nodes: NodeSize[],
+  rooms: NodeSize[]
 ): number | undefined {
   const { count, max, queue } = profile.workers ?? {};
   const gpus = nodes.map(node => node.gpus ?? 0);
@@ -108,11 +109,15 @@ function gpusPerWorker(
   if (queue || !Math.max(...gpus)) {
     return queue && profile.gpus ? 1 : undefined;
   }
+  // More workers than GPUs, in a job that holds them all, are meant to share. Further jobs would book more.
+  if (count && count > sum(gpus) && sum(countsPerNode(rooms, rules, count)) === count) {
+    return undefined;
+  }
   const onEachNode = count && !max ? Math.ceil(count / nodes.length) : Infinity;
   return Math.max(1, Math.floor(Math.min(...gpus) / onEachNode));
 }
 
-/** How many workers with GPUs each node can hold. They share a core sooner than leave a GPU idle. */
+/** How many workers with GPUs each node can hold. They share the kernel's core sooner than leave a GPU idle. */
 function gpuSlots(rooms: NodeSize[], gpus: number[], rules: WorkerRules, each: number): number[] {
   const { fixed, leastMemory } = rules;
   return rooms.map(({ cores, memory }, node) =>
@@ -137,11 +142,16 @@ export function layOut(profile: Profile, nodes: NodeSize[]): Placement[] {
   const { fixed } = rules;
   const rooms = roomOn(nodes, engine.headMemory(profile), fixed.cores ?? 1);
   const wanted = profile.workers?.queue ? 0 : profile.workers?.count;
-  const gpus = gpusPerWorker(profile, rules, nodes);
+  const gpus = gpusPerWorker(profile, rules, nodes, rooms);
   const available = nodes.map(node => (sharesGpus(profile) && node.gpus) || 0);
   // A GPU that has no worker yet keeps its share of the node, for one that is added later.
   const slots = gpus
-    ? gpuSlots(rooms, available, rules, gpus)
+    ? gpuSlots(
+        rooms.map((room, node) => ({ ...room, cores: nodes[node].cores })),
+        available,
+        rules,
+        gpus
+      )
     : countsPerNode(rooms, rules, wanted);
   const counts = gpus && wanted !== undefined ? deal(wanted, slots) : slots;
   const shares = slots.map((count, node) =>

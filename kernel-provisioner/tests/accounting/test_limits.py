@@ -1,5 +1,7 @@
 """Budgets, caps and submit limits, which only a Slurm with accounting has."""
 
+import subprocess
+
 import pytest
 from support.cluster import configured, jobs
 from support.environments import ending_of
@@ -45,6 +47,17 @@ def test_a_job_that_waits_for_the_users_other_job_is_kept(server, user):
     # A job that is above the same cap by itself is given up meanwhile.
     assert ending_of(server, "over", qos="small", cores=3, **PLAIN)["cause"] == "request-too-large"
     assert second.view()["state"] == "queued"
+    first.shut_down()
+    assert second.value("6 * 7") == 42
+
+
+def test_a_job_that_waits_for_budget_that_a_running_job_has_booked_is_kept(server):
+    subprocess.run("sacctmgr -i modify account spent set RawUsage=0".split(), check=True)
+    first = server.launch("booked", account="spent", walltime=4, **PLAIN)
+    first.run("pass")
+    second = server.start("tether-booked")
+    wait = second.when(lambda view: view["wait"] and "Minutes" in view["wait"]["code"])["wait"]
+    assert "unless jobs that run now end early" in wait["text"]
     first.shut_down()
     assert second.value("6 * 7") == 42
 

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import socket
+import time
 from pathlib import Path
 
 import pytest
@@ -89,6 +90,19 @@ def test_a_kernel_that_keeps_crashing_gives_its_job_back(server):
         assert "crashed again and again" in server.user.ended(kernel.id)["message"]
     finally:
         startup.unlink()
+
+
+@pytest.mark.parametrize("delay", [0, 0.005, 0.01, 0.02, 0.04, 0.08])
+def test_a_shutdown_in_the_middle_of_a_restart_ends_the_job(server, delay):
+    kernel = server.start("tether-local")
+    kernel.run("pass")
+    kernel.begin("import os; os.abort()")
+    kernel.expect("status", holds=lambda content: content["execution_state"] == "restarting")
+    # Jupyter does not keep the two apart, and each delay meets another step of the restart.
+    time.sleep(delay)
+    assert server.request("DELETE", f"/api/kernels/{kernel.id}")[0] == 204
+    assert server.user.ended(kernel.id)["cause"] == "released"
+    assert kernel.id not in server.kernel_ids()
 
 
 def test_a_kernel_can_be_stopped_when_the_service_cannot_write(newcomer):

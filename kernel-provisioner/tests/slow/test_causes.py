@@ -26,7 +26,9 @@ def test_a_script_whose_kernel_is_killed_for_memory_gets_the_cause(newcomer):
     exception = done.stderr.rpartition("DeadKernelError")[2]
     assert "ran out of memory" in exception
     assert 'Raise "memory" above 300MiB' in exception
-    assert [kernel["cause"] for kernel in newcomer.tether("ls", "--all")] == ["out-of-memory"]
+    # With cgroups the job outlives the kernel, until the script releases it.
+    [kernel] = newcomer.tether("ls", "--all")
+    assert kernel["trouble"]["cause"] == "out-of-memory"
 
 
 def test_a_preempted_kernel(server):

@@ -108,7 +108,7 @@ def test_the_secret_is_in_no_command_line_and_no_log(kernel):
 
 def test_the_web_pages_refuse_everyone_but_jupyter(kernel):
     logs = kernel.server.user.tether("logs", kernel.id)
-    pages = re.findall(r"Bound \w+WebUI .* at (http://10\.79\.0\.\d+:\d+)", "".join(logs.values()))
+    pages = re.findall(r"Bound \w+WebUI .* at (http://10\.7\d\.0\.\d+:\d+)", "".join(logs.values()))
     assert len(pages) == 4
     assert {status_of(f"{page}/json/") for page in pages} <= {414, 431}
     assert status_of(kernel.value("sc._jsc.sc().uiWebUrl().get()")) in {414, 431}

@@ -10,7 +10,7 @@ import type { AllocationRecord, Submission } from './record';
 export const ABSENT_MS = 120_000;
 /** How long a job that was impossible from the first must stay so. */
 export const IMPOSSIBLE_MS = 20_000;
-/** A job that was once possible has lost that to a change of the site's, which may be undone. */
+/** A job that once seemed possible may have met a change of the site's, which may be undone. */
 export const TURNED_IMPOSSIBLE_MS = 30 * 60_000;
 
 function linksOf(
@@ -74,7 +74,7 @@ export function confirmBlocked(
   const { blockedSince = now, wasPossible = false } = before ?? {};
   const blocked = now - blockedSince >= (wasPossible ? TURNED_IMPOSSIBLE_MS : IMPOSSIBLE_MS);
   const text = wasPossible
-    ? `The queue's limits have changed, and do not allow this job. It keeps its place for ${TURNED_IMPOSSIBLE_MS / 60_000} minutes, in case they change back.`
+    ? `${wait.text} It keeps its place for ${TURNED_IMPOSSIBLE_MS / 60_000} minutes, in case the limits change.`
     : `The queue's limits do not allow this job. Tether is making sure of that.`;
   return { ...job, blockedSince, wasPossible, wait: blocked ? wait : { ...wait, blocked, text } };
 }

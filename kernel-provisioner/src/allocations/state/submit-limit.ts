@@ -16,6 +16,8 @@ export const FULL_PAUSE_MS = 30_000;
 const FULL =
   'You have as many jobs as the site allows, so some workers wait for other jobs to end.';
 
+const partName = ({ tag, lastPart }: AllocationRecord) => `${tag}-workers-part-${lastPart}`;
+
 function unsubmittedWorkers(record: AllocationRecord): Worker[] {
   const names = new Set(record.submissions.map(({ name }) => name));
   return activeWorkers(record).filter(({ agent }) => !names.has(agent.split('/')[0]));
@@ -33,6 +35,10 @@ export function takeLimitRefusal(
     step.note(`${FULL}\n${evidence}`);
   }
   record.submissions = record.submissions.filter(each => each !== submission);
+  // The next try takes the same name, or each would leave a script of its own in the job's folder.
+  if (submission.name === partName(record)) {
+    record.lastPart! -= 1;
+  }
   record.submitLimit = {
     copies: Math.min(Math.ceil(copies / 2), record.submitLimit?.copies ?? Infinity),
     retryAt: copies === 1 ? now + FULL_PAUSE_MS : undefined,
@@ -52,7 +58,7 @@ export function submitWithinLimit(step: AllocationStep): void {
     delete record.submitLimit;
   } else if (now >= (limit.retryAt ?? 0)) {
     record.lastPart = (record.lastPart ?? 0) + 1;
-    const name = `${record.tag}-workers-part-${record.lastPart}`;
+    const name = partName(record);
     workers.forEach((worker, index) => (worker.agent = agentKey(name, index)));
     submit(step, name, workerJobSize(record.profile, workers[0], workers.length));
   }

@@ -14,7 +14,10 @@ function rewritten(option: string, { gpus = 0, nodes }: JobSize, gpuType?: strin
   const { form, type, count = 1, rest = '' } = partsOf(option)!;
   const isTotal = /^(--gpus=|-G)$/.test(form);
   const wanted = gpuType ?? type;
-  if (wanted === type && gpus === Math.ceil(Number(count) / (isTotal ? nodes : 1))) {
+  const isSame = wanted === type && gpus === Math.ceil(Number(count) / (isTotal ? nodes : 1));
+  // One number cannot stand for several types.
+  const isMixed = /gpu\b.*,.*gpu\b/.test(option);
+  if (isSame || (isMixed && gpus)) {
     return [option];
   }
   if (!gpus) {

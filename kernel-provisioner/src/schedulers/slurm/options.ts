@@ -55,6 +55,9 @@ export function userOptions({ options }: Profile): ReturnType<typeof takeSignalO
   return takeSignalOption(wordsOf(options));
 }
 
+const given = (values: Record<string, string | number | false | undefined>) =>
+  Object.entries(values).flatMap(([key, value]) => (value ? [`--${key}=${value}`] : []));
+
 /**
  * Makes sbatch's arguments. Each value is one argument, so none can add an option or reach a
  * shell.
@@ -65,13 +68,13 @@ export function sbatchArguments(
   prefersPerCore = Boolean(profile.memory_per_core)
 ): string[] {
   const isPerCore = prefersPerCore && memory !== 'all' && !namesMemory(profile);
+  const options = withGpus(userOptions(profile).options, profile, size);
   const optional = {
     partition: profile.queue,
     account: profile.account,
-    qos: profile.qos,
-    reservation: profile.reservation,
     time: profile.walltime && Math.ceil(profile.walltime / 60),
-    'cpus-per-task': size.cores,
+    // Slurm takes only one of the two.
+    'cpus-per-task': !options.some(each => each.startsWith('--cpus-per-gpu=')) && size.cores,
     mem: !isPerCore && (memory === 'all' ? '0' : memory && `${memory}M`),
     'mem-per-cpu':
       isPerCore && `${memory ? Math.ceil(memory / (size.cores ?? 1)) : profile.memory_per_core}M`,
@@ -79,8 +82,10 @@ export function sbatchArguments(
   };
   return [
     '--export=ALL',
-    ...Object.entries(optional).flatMap(([key, value]) => (value ? [`--${key}=${value}`] : [])),
-    ...withGpus(userOptions(profile).options, profile, size),
+    ...given(optional),
+    ...options,
+    // The last one counts, and a profile may name these in its options too.
+    ...given({ qos: profile.qos, reservation: profile.reservation }),
     '--parsable',
     `--job-name=${name}`,
     `--nodes=${size.nodes}`,

@@ -2,10 +2,9 @@ import type { Wait } from '../../../../protocol/views';
 import type { Failure } from '../../model/failure';
 import type { Host } from '../../model/host';
 import type { JobHandle, JobStatus } from '../../model/scheduler';
-import { waitAboveCap } from './caps';
 import { ENDINGS, PREEMPTED } from './endings';
-import { explainWait } from './reasons';
 import { accountedRows, listedRows, shownRows, type Row } from './rows';
+import { waitOf } from './waits';
 
 const SIGKILL = 9;
 
@@ -42,10 +41,9 @@ function endingOf(row: Row, isMemoryEnforced: boolean): Failure | undefined {
   return ending && { ...ending, evidence };
 }
 
-function statusOf(row: Row, isMemoryEnforced: boolean, aboveCap?: Wait): JobStatus {
-  const { id, state, end = '', reason, status, signal } = row;
-  if (state === 'PENDING' || state === 'CONFIGURING') {
-    const wait = aboveCap ?? explainWait(state === 'PENDING' ? reason : state);
+function statusOf(row: Row, isMemoryEnforced: boolean, wait?: Wait): JobStatus {
+  const { id, state, end = '', status, signal } = row;
+  if (wait) {
     return { id, state: 'pending', wait, isUnexamined: /^(None)?$/.test(wait.code) };
   }
   if (state === 'SUSPENDED' || state === 'STOPPED') {
@@ -97,9 +95,9 @@ export async function query(host: Host, handles: JobHandle[]): Promise<Map<strin
   ]);
   const isMemoryEnforced = rows.flat().some(wasKilled) && (await killsForMemory(host));
   const isAlone = listed.every(({ state }) => state === 'PENDING' || state in ENDINGS);
-  const aboveCap = new Map<Row, Wait | undefined>();
-  for (const row of rows.flat()) {
-    aboveCap.set(row, await waitAboveCap(host, row, isAlone));
+  const waits = new Map<Row, Wait>();
+  for (const row of rows.flat().filter(({ state }) => /^(PENDING|CONFIGURING)$/.test(state))) {
+    waits.set(row, await waitOf(host, row, isAlone));
   }
   const isUntold = (id: string) => missing.has(id) && !accounted.some(row => row.id === id);
   return new Map(
@@ -107,7 +105,7 @@ export async function query(host: Host, handles: JobHandle[]): Promise<Map<strin
       name,
       [
         ...rows[index].map(row => ({
-          ...statusOf(row, isMemoryEnforced, aboveCap.get(row)),
+          ...statusOf(row, isMemoryEnforced, waits.get(row)),
           renamed: row.name !== name
         })),
         ...unended.filter(isUntold).map((id): JobStatus => ({ id, state: 'ended' }))

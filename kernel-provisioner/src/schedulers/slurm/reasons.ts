@@ -1,5 +1,8 @@
 import type { Cause, Wait } from '../../../../protocol/views';
 
+/** The reasons that name a budget of time. */
+export const BUDGET_REASON = /^(Assoc|QOS)Grp(\w*(?<!Run)Minutes|Wall)/;
+
 /** The reasons that keep a job waiting until the request or the site's limits change. */
 const BLOCKING: [RegExp, Cause, string][] = [
   [
@@ -33,7 +36,7 @@ const BLOCKING: [RegExp, Cause, string][] = [
     'The job can never start, since it is smaller than its QOS allows. Ask for more, or choose another "qos".'
   ],
   [
-    /^(Assoc|QOS)Grp(\w*(?<!Run)Minutes|Wall)/,
+    BUDGET_REASON,
     'bad-account',
     'The job can never start, since what is left of the budget does not cover it. Lower "walltime", or choose another "account".'
   ],

@@ -212,3 +212,36 @@ test('memory for each core is asked for as that', async () => {
   const { argv } = await submit({ cores: 4, memory: 6000, memory_per_core: 1500 });
   expect(argv.filter(argument => argument.startsWith('--mem'))).toEqual(['--mem-per-cpu=1500M']);
 });
+
+test('the keys win over the options, and --cpus-per-gpu comes alone', async () => {
+  const options = ['--qos=long', '--cpus-per-gpu=4'];
+  const { argv } = await submit({ engine: 'dask', gpus: 4, qos: 'short', options });
+  expect(argv.findLast(each => each.startsWith('--qos'))).toBe('--qos=short');
+  expect(argv.filter(each => each.startsWith('--cpus'))).toEqual(['--cpus-per-gpu=4']);
+});
+
+test.each([
+  ['AssocGrpCPUMinutesLimit', 'a', '', true],
+  ['AssocGrpCPUMinutesLimit', 'a', 'another job', false],
+  ['AssocGrpGRES', 'a', '', true],
+  ['AssocGrpCpuLimit', 'a', '', false],
+  ['QOSMaxJobsPerUserLimit', 'a', '', false],
+  ['QOSMaxCpuPerUserLimit', 'a', '', true],
+  ["Job's QOS not permitted to use this partition", 'a', '', true],
+  ["Job's QOS not permitted to use this partition", 'a,b', '', false]
+])(
+  '%s in the queue %s, with %j running, is hopeless: %s',
+  async (reason, queue, running, blocked) => {
+    const { host } = hostThatSays({
+      'squeue --me': { stdout: `7|PENDING|N/A|0|N/A|a|${reason}` },
+      'squeue --all': { stdout: running },
+      'scontrol --oneliner --all show job': {
+        stdout: `Partition=${queue} ReqTRES=cpu=4,gres/gpu=1`
+      },
+      'scontrol --oneliner --all show config': { stdout: 'ClusterName = c' },
+      'sh -c sacctmgr': { stdout: 'c|||cpu=100,gres/gpu=0' }
+    });
+    const jobs = await slurm.query(host, [{ name: 'a', ids: ['7'], unended: ['7'], folder: '' }]);
+    expect(jobs.get('a')![0].wait).toMatchObject({ blocked });
+  }
+);
