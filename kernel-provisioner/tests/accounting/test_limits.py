@@ -52,7 +52,9 @@ def test_a_job_that_waits_for_the_users_other_job_is_kept(server, user):
 
 
 def test_a_job_that_waits_for_budget_that_a_running_job_has_booked_is_kept(server):
-    subprocess.run("sacctmgr -i modify account spent set RawUsage=0".split(), check=True)
+    subprocess.run(
+        ["sacctmgr", "-i", "modify", "account", "spent", "set", "RawUsage=0"], check=True
+    )
     first = server.launch("booked", account="spent", walltime=4, **PLAIN)
     first.run("pass")
     second = server.start("tether-booked")
