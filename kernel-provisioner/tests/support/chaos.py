@@ -18,7 +18,7 @@ PRINT = f"for n in range({LINES}): print(n, flush=True); time.sleep(0.02)"
 class Chaos:
     def __init__(self, server, dice):
         self.server, self.user, self.dice = server, server.user, dice
-        self.scheduler = os.environ["TETHER_CLUSTER"]
+        self.scheduler = os.environ["TETHER_CLUSTER"].removeprefix("old-")
         self.injected = Counter()
         self.harm = dict.fromkeys(["lines lost", "lines repeated", "kernels lost", "orphans"], 0)
         self.lines = 0

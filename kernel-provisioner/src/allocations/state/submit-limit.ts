@@ -35,6 +35,11 @@ export function takeLimitRefusal(
     step.note(`${FULL}\n${evidence}`);
   }
   record.submissions = record.submissions.filter(each => each !== submission);
+  for (const worker of record.workers.filter(({ agent }) =>
+    agent.startsWith(`${submission.name}/`)
+  )) {
+    worker.agent = agentKey(`refused-${worker.id}`, 0);
+  }
   // The next try takes the same name, or each would leave a script of its own in the job's folder.
   if (submission.name === partName(record)) {
     record.lastPart! -= 1;

@@ -326,3 +326,26 @@ test('a cell between two ticks counts once, and its tasks from its start', () =>
   metrics.take({ type: 'busy', busy: false });
   expect([metrics.tasks, metrics.takeBusy(), metrics.takeBusy()]).toEqual([null, true, false]);
 });
+
+test.each([1, 2, 3])('with arrays of at most %i, each of 7 workers gets one job', largest => {
+  const story = new Elastic({ count: 0 });
+  story.dispatch({ type: 'scale', count: 7 });
+  for (let next; (next = story.allocation.submissions.find(({ phase }) => phase === 'intended'));) {
+    if (next.size.copies > largest) {
+      const outcome = { type: 'refused', cause: 'submit-limit', message: 'Too many.' } as const;
+      story.dispatch({ type: 'submit-outcome', name: next.name, outcome });
+    } else {
+      const jobIds = Array.from({ length: next.size.copies }, (_, index) => `9_${index}`);
+      const outcome = { type: 'submitted', jobIds, warning: '' } as const;
+      story.dispatch({ type: 'submit-outcome', name: next.name, outcome });
+    }
+  }
+  const { submissions, workers } = story.allocation;
+  const places = submissions
+    .slice(1)
+    .flatMap(({ name, size }) =>
+      Array.from({ length: size.copies }, (_, index) => `${name}/${index}`)
+    );
+  expect(places).toHaveLength(7);
+  expect(workers.map(({ agent }) => agent)).toEqual(places);
+});
