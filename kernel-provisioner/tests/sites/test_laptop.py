@@ -92,7 +92,9 @@ def test_a_shutdown_leaves_nothing_on_the_login_node(kernel):
     until(lambda: not list(cluster("sshd/tether-test").glob(f".local/**/{kernel.id}")))
 
 
-def test_outputs_are_fetched_from_a_job_that_ended_while_the_laptop_was_off(user):
+def test_outputs_are_fetched_from_a_job_that_ended_while_the_laptop_was_off():
+    # The other tests' Jupyter would start their user's service again.
+    user = laptop_user()
     server = Server(user)
     try:
         bare = {"venv": site("bare")}
@@ -109,6 +111,7 @@ def test_outputs_are_fetched_from_a_job_that_ended_while_the_laptop_was_off(user
         end_with_no_service(kernel, stored, cancel)
     finally:
         server.stop()
+        user.leave()
 
 
 def test_a_notebook_runs_as_a_batch_job_and_its_result_is_on_the_laptop(user):
