@@ -112,7 +112,7 @@ def test_one_process_that_runs_out_of_memory_does_not_end_the_step(server):
     kernel.run("import subprocess, sys; x = 42")
     hog = "subprocess.run([sys.executable, '-c', 'b\"x\" * 2**30']).returncode"
     assert kernel.value(hog) == -9
-    kernel.run("import time; time.sleep(6)  # Slurm would end the step within KillWait.")
+    kernel.run("import time; time.sleep(6)  # Slurm would have ended the step by now.")
     assert kernel.value("x") == 42
 
 

@@ -54,6 +54,8 @@ def test_a_job_waits_while_its_partition_is_edited(server):
     with cluster_full():
         kernel = server.launch("valid", walltime="2h", **PLAIN)
         kernel.when(lambda view: view["wait"] and view["wait"]["code"] == "Resources")
+        # For its first 10 s, a job that is barred counts as one that never was possible.
+        faults.lasting(11)()
         limit("1:00:00")
         try:
             view = kernel.when(lambda view: view["cause"] or "Partition" in view["wait"]["code"])

@@ -10,6 +10,8 @@ import type { AllocationRecord, Submission } from './record';
 export const ABSENT_MS = 120_000;
 /** How long a job that was impossible from the first must stay so. */
 export const IMPOSSIBLE_MS = 20_000;
+/** Slurm may give a new job a passing reason for a few seconds, before the one that bars it. */
+export const NEW_JOB_MS = 10_000;
 /** A job that once seemed possible may have met a change of the site's, which may be undone. */
 export const TURNED_IMPOSSIBLE_MS = 30 * 60_000;
 
@@ -61,6 +63,7 @@ export function confirmAbsence(
 /** The job as it is to be recorded. A wait counts as `blocked` only once it has lasted. */
 export function confirmBlocked(
   { now }: AllocationStep,
+  { since }: Submission,
   job: JobStatus,
   before?: JobStatus
 ): JobStatus {
@@ -71,7 +74,8 @@ export function confirmBlocked(
   if (!wait.blocked) {
     return { ...job, wasPossible: before?.wasPossible || !job.isUnexamined };
   }
-  const { blockedSince = now, wasPossible = false } = before ?? {};
+  const blockedSince = before?.blockedSince ?? now;
+  const wasPossible = Boolean(before?.wasPossible) && blockedSince - since >= NEW_JOB_MS;
   const blocked = now - blockedSince >= (wasPossible ? TURNED_IMPOSSIBLE_MS : IMPOSSIBLE_MS);
   const text = wasPossible
     ? `${wait.text} It keeps its place for ${TURNED_IMPOSSIBLE_MS / 60_000} minutes, in case the limits change.`

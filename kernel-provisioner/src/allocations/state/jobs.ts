@@ -113,7 +113,7 @@ export function takeJobs(step: AllocationStep, submission: Submission, listed: J
   const known = new Map(submission.jobs.map(job => [job.id, job]));
   for (const { diagnostics, ...said } of listed) {
     const before = known.get(said.id);
-    const job = confirmBlocked(step, said, before);
+    const job = confirmBlocked(step, submission, said, before);
     if (
       job.wait &&
       !step.kernels.hasBeenReady &&

@@ -1,6 +1,7 @@
 import {
   ABSENT_MS,
   IMPOSSIBLE_MS,
+  NEW_JOB_MS,
   TURNED_IMPOSSIBLE_MS
 } from '../../allocations/state/job-evidence';
 import { CANCEL_RETRY_MS, CLOSING_MS, DISMISS_MS } from '../../allocations/state/jobs';
@@ -111,6 +112,17 @@ describe('submission', () => {
       expect(waits(true)).toEqual([`cancel ${TAG}`]);
     }
   );
+
+  test("a new job's first reason does not make it one that was possible", () => {
+    const story = new Story().submitted();
+    const waits = (blocked: boolean) =>
+      story.job({ state: 'pending', wait: { code: 'c', text: 'Why.', blocked } });
+    waits(false);
+    story.now += NEW_JOB_MS - 1;
+    waits(true);
+    story.now += IMPOSSIBLE_MS;
+    expect(waits(true)).toEqual([`cancel ${TAG}`]);
+  });
 
   test('a job whose agent is linked lives, whatever the list shows', () => {
     const story = new Story().running();
