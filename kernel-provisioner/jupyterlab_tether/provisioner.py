@@ -153,7 +153,9 @@ class TetherProvisioner(KernelProvisionerBase):
         await self.send_signal(signal.SIGTERM)
 
     async def shutdown_requested(self, restart: bool = False) -> None:
-        """Kills a kernel that is not up yet, since it cannot receive the shutdown request."""
+        """Tells the service, and kills a kernel that is not up yet to receive the request."""
+        with contextlib.suppress(TetherError):
+            await self._call("POST", "/shutdown-requested")
         with contextlib.suppress(TetherError):
             if not (await self._call("GET", "/process"))["opened"]:
                 await self.kill()

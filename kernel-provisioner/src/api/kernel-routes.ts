@@ -48,6 +48,9 @@ export function kernelRoutes(manager: KernelManager): Route[] {
     route('POST', '/kernels/:id/given-up', {}, ({ params }) =>
       manager.dispatch(params.id, { type: 'given-up' })
     ),
+    route('POST', '/kernels/:id/shutdown-requested', {}, ({ params }) =>
+      manager.dispatch(params.id, { type: 'shutdown-requested' })
+    ),
     route('GET', '/kernels/:id/process', {}, ({ params }) => manager.process(params.id)),
     ...signalName.options.map(signal =>
       route('POST', `/kernels/:id/${signal}`, {}, ({ params }) => manager.signal(params.id, signal))

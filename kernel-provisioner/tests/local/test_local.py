@@ -80,6 +80,15 @@ def test_what_a_program_logs_as_its_job_ends_is_kept(server):
     assert log.splitlines()[-20:] == [f"last word {n}" for n in range(20)]
 
 
+def test_a_process_that_aborts_as_it_exits_for_a_restart_is_no_trouble(server):
+    kernel = server.start("tether-local")
+    kernel.run("import atexit, os; atexit.register(os.abort)")
+    kernel.restart()
+    assert kernel.value("6 * 7") == 42
+    assert kernel.view()["trouble"] is None
+    kernel.shut_down()
+
+
 def test_a_kernel_that_keeps_crashing_gives_its_job_back(server):
     kernel = server.start("tether-local")
     kernel.run("pass")

@@ -12,6 +12,7 @@ const KERNELS_OWN: Record<KernelEvent['type'], true> = {
   signal: true,
   stop: true,
   'given-up': true,
+  'shutdown-requested': true,
   holder: true,
   session: true,
   'run-progress': true

@@ -10,6 +10,8 @@ import type { KernelRecord } from './record';
 export type KernelEvent =
   | { type: 'signal'; signal: SignalName }
   | { type: 'stop' }
+  /** Jupyter has asked the process to exit, so however it then ends, that is no crash. */
+  | { type: 'shutdown-requested' }
   /** Jupyter has dropped the kernel, after too many crashes in a row. */
   | { type: 'given-up' }
   | { type: 'holder'; holder: Holder | null }

@@ -34,6 +34,9 @@ function fold(step: KernelStep, event: AnyEvent): void {
       return signalKernel(step, event.signal);
     case 'stop':
       return step.end({ cause: 'released', message: 'The kernel was shut down.' }, true);
+    case 'shutdown-requested':
+      record.process &&= { ...record.process, isStopping: true };
+      return;
     case 'given-up':
       return giveUp(step);
     case 'holder':
