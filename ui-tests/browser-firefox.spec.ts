@@ -2,21 +2,13 @@
 import { expect, test } from '@playwright/test';
 import fs from 'node:fs';
 import puppeteer from 'puppeteer-core';
-import { dask, home, leftovers, saveProfile } from './site';
+import { home, leftovers, saveProfile, TWO_WORKERS } from './site';
 
 const { env } = process;
 
 // eslint-disable-next-line no-empty-pattern -- Playwright reads this pattern to find the fixtures.
 test('a tile, a closed page in the middle of a cell, the panel and the dashboard', async ({}, info) => {
-  saveProfile(
-    'pair',
-    `display_name: Pair
-scheduler: slurm
-engine: dask
-workers: {count: 2, cores: 1, memory: 1GiB}
-environment: {venv: ${dask}}
-`
-  );
+  saveProfile('pair', TWO_WORKERS);
   const browser = await puppeteer.launch({
     browser: 'firefox',
     executablePath: '/usr/bin/firefox-esr',

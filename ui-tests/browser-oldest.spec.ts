@@ -2,7 +2,7 @@
 import { expect, test } from '@playwright/test';
 import fs from 'node:fs';
 import { plainLab } from './lab';
-import { asUser, dask, home, leftovers, saveProfile } from './site';
+import { asUser, home, leftovers, saveProfile, TWO_WORKERS } from './site';
 
 const { env } = process;
 
@@ -14,15 +14,7 @@ test('JupyterLab calls the extension compatible', () => {
 test('a tile, a reload in the middle of a cell, the panel and the dashboard', async ({
   page
 }, info) => {
-  saveProfile(
-    'pair',
-    `display_name: Pair
-scheduler: slurm
-engine: dask
-workers: {count: 2, cores: 1, memory: 1GiB}
-environment: {venv: ${dask}}
-`
-  );
+  saveProfile('pair', TWO_WORKERS);
   const errors: string[] = [];
   page.on('pageerror', error => errors.push(error.stack ?? error.message));
   const lab = plainLab(page);

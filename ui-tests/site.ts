@@ -37,6 +37,13 @@ environment: {venv: ${engines}}
 `;
 }
 
+export const TWO_WORKERS = `display_name: Pair
+scheduler: slurm
+engine: dask
+workers: {count: 2, cores: 1, memory: 1GiB}
+environment: {venv: ${dask}}
+`;
+
 export const TOTALS = "[('east', 2399940000), ('north', 2399980000), ('west', 2400020000)]";
 
 /** 24 files that hold the amounts 0 to 119,999, dealt out to three regions. */
