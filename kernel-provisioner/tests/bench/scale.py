@@ -10,6 +10,7 @@ import sys
 import time
 from pathlib import Path
 
+from support.cluster import path_with
 from support.user import site, until
 
 from .gauge import cores_over, megabytes
@@ -38,8 +39,7 @@ class CountingStage(Stage):
             script = f'#!/bin/sh\necho {name} >> "$HOME/calls"\nexec {shutil.which(name)} "$@"\n'
             (folder / name).write_text(script)
             (folder / name).chmod(0o755)
-        path = [folder, site("jupyter/bin"), site("bin"), "/usr/bin", "/bin"]
-        return super().serve(*options, PATH=":".join(map(str, path)))
+        return super().serve(*options, PATH=path_with(folder))
 
     def calls(self):
         return collections.Counter((self.user.home / "calls").read_text().split())
