@@ -1,5 +1,7 @@
 """Waiting, refusals, and jobs that end."""
 
+from pathlib import Path
+
 import pytest
 from support.cluster import cluster_full
 from support.environments import ending_of
@@ -55,11 +57,15 @@ def test_a_refusal_shows_slurms_words_and_the_server_can_still_exit(newcomer):
         server.stop()
 
 
-def test_a_cancelled_job_ends_the_kernel_and_is_not_submitted_again(server):
-    kernel = server.launch("doomed", **PLAIN)
-    kernel.run("pass")
+@pytest.mark.parametrize("options", [[], ["--signal=TERM@60"]], ids=["plain", "warned by TERM"])
+def test_a_cancelled_job_ends_the_kernel_and_is_not_submitted_again(server, options):
+    kernel = server.launch(f"doomed-{len(options)}", options=options, walltime="1h", **PLAIN)
+    folder = Path(kernel.value("__import__('tether_agent').__path__[0]"))
+    assert folder.is_dir()
     server.user.run("scancel", kernel.view()["jobs"][0]["id"])
     assert server.user.ended(kernel.id)["cause"] == "cancelled"
+    # An agent that Slurm has had to kill leaves this behind.
+    assert not folder.exists()
     until(lambda: kernel.id not in server.kernel_ids())
     assert server.user.tether("ls") == []
     assert "job " not in leftovers()

@@ -11,8 +11,9 @@ import type { AllocationRecord, Submission } from './record';
 export const DISMISS_MS = 5000;
 /**
  * How long a closing job is waited for. An epilog or a stuck node can keep one closing for hours.
+ * It is longer than the 30 s that Slurm gives a process to end.
  */
-export const CLOSING_MS = 30_000;
+export const CLOSING_MS = 45_000;
 /** The pause before a job that is still there is cancelled again. */
 export const CANCEL_RETRY_MS = 15_000;
 

@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { quote } from '../../util/shell';
-import { loginFunction, SCRIPT_FD } from './login';
+import { loginFunction, PASS_ON_TERM, SCRIPT_FD } from './login';
 
 function start(script: string) {
-  const wrapper = `${loginFunction(["trap '' TERM"])}tether_login ${SCRIPT_FD}<<<${quote(script)}`;
+  const wrapper = `${loginFunction([`trap ${quote(PASS_ON_TERM)} TERM`])}tether_login ${SCRIPT_FD}<<<${quote(script)}`;
   return spawn('bash', ['-c', wrapper], {
     detached: true,
     env: { PATH: process.env.PATH, HOME: '/nonexistent' }
@@ -25,3 +25,10 @@ test('a signal to the whole job is told by its status, whichever process it reac
   }
   expect([...statuses]).toEqual([143]);
 }, 60_000);
+
+test('a signal to the outer shell alone reaches the script', async () => {
+  const job = start("trap 'exit 9' TERM; echo ready; while sleep 0.05; do :; done");
+  await once(job.stdout, 'data');
+  job.kill('SIGTERM');
+  expect((await once(job, 'exit'))[0]).toBe(9);
+});

@@ -7,6 +7,7 @@ import { accountedRows, listedRows, shownRows, type Row } from './rows';
 import { waitOf } from './waits';
 
 const SIGKILL = 9;
+const LONG_CLOSING_MS = 5000;
 
 /** Without cgroups, Slurm kills such a job outright, and tells only the output that Tether does not get. */
 async function killsForMemory(host: Host): Promise<boolean> {
@@ -37,8 +38,23 @@ function endingOf(row: Row, isMemoryEnforced: boolean): Failure | undefined {
   const closing = { TimeLimit: 'TIMEOUT', NodeDown: 'NODE_FAIL', OutOfMemory: 'OUT_OF_MEMORY' }[
     reason
   ];
-  const ending = ENDINGS[state === 'COMPLETING' ? (closing ?? '') : state];
+  const ending = ENDINGS[state === 'COMPLETING' ? (closing ?? row.accountedState ?? '') : state];
   return ending && { ...ending, evidence };
+}
+
+/** An epilog can keep a job closing for minutes, and only the accounts then say that it was cancelled. */
+async function explainLongClosings(host: Host, rows: Row[]): Promise<void> {
+  const unexplained = rows.filter(
+    row =>
+      row.state === 'COMPLETING' &&
+      Date.now() - Number(row.end) * 1000 > LONG_CLOSING_MS &&
+      !endingOf(row, false)
+  );
+  const ids = unexplained.map(({ id }) => id);
+  const accounted = ids.length ? await accountedRows(host, ids) : [];
+  for (const row of unexplained) {
+    row.accountedState = accounted.find(({ id }) => id === row.id)?.state;
+  }
 }
 
 function statusOf(row: Row, isMemoryEnforced: boolean, wait?: Wait): JobStatus {
@@ -93,6 +109,7 @@ export async function query(host: Host, handles: JobHandle[]): Promise<Map<strin
     ...listed.filter(row => row.name === name || ids.includes(row.id)),
     ...accounted.filter(({ id }) => unended.includes(id))
   ]);
+  await explainLongClosings(host, rows.flat());
   const isMemoryEnforced = rows.flat().some(wasKilled) && (await killsForMemory(host));
   const isAlone = listed.every(({ state }) => state === 'PENDING' || state in ENDINGS);
   const waits = new Map<Row, Wait>();

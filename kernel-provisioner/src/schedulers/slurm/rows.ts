@@ -20,6 +20,8 @@ const EPOCH_TIMES = { env: { SLURM_TIME_FORMAT: '%s' } };
 export interface Row {
   id: string;
   state: string;
+  /** What the accounts say, while the controller says only that it is closing. */
+  accountedState?: string;
   end?: string;
   status: number;
   signal: number;

@@ -1,4 +1,4 @@
-import { loginFunction, SCRIPT_FD } from '../../environments/scripts/login';
+import { loginFunction, PASS_ON_TERM, SCRIPT_FD } from '../../environments/scripts/login';
 import { EXIT_STATUSES } from '../../diagnosis/stated';
 import { placeFile } from '../../hosts/commands';
 import type { Host } from '../../model/host';
@@ -21,8 +21,13 @@ if ((tether_memory == 0)); then
 fi
 `;
 
-/** A signal that is meant for the user's programs must not end the shell. */
-const SURVIVE = "trap '' TERM INT HUP USR1";
+/**
+ * A signal that is meant for the user's programs must not end the shell. With cgroups, Slurm tells
+ * only that shell of the job's end, and kills the rest outright 30 s later.
+ */
+const TRAPS = ["trap '' INT HUP USR1", `trap ${quote(PASS_ON_TERM)} TERM`];
+
+const IS_CLOSING = '[ "$(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%T)" = COMPLETING ]';
 
 /** With these, srun would give each node only a task's share of what the job has there. */
 const TASK_SIZES = 'SLURM_{CPUS_PER_{TASK,GPU},TRES_{PER_TASK,BIND},GPUS{,_PER_TASK,_PER_NODE}}';
@@ -34,7 +39,7 @@ const FEWEST_GPUS =
 
 /** On the first node alone, which has a third argument. The others get this script on srun's input, where no other user can read it. */
 function peerLines(name: string): string[] {
-  const wrapper = `${loginFunction([SURVIVE])}tether_login "$@" ${SCRIPT_FD}<&0`;
+  const wrapper = `${loginFunction(TRAPS)}tether_login "$@" ${SCRIPT_FD}<&0`;
   const srun =
     'srun --nodes=$(($2 - 1)) --ntasks=$(($2 - 1)) --exclude="$SLURMD_NODENAME" --export=ALL ' +
     `--job-name=${name} --cpu-bind=none --no-kill --kill-on-bad-exit=0 --wait=0 --input=all`;
@@ -60,7 +65,10 @@ function warningLines({ name, profile }: JobRequest): [variable: string, trap: s
     `squeue --steps --jobs="$SLURM_JOB_ID" --noheader --format='%i %j' | ` +
     `awk '$1 ~ /\\.[0-9]+$/ && $2 != "${name}" { print $1 }' | xargs -r scancel --signal=${signal}`;
   const pass = ['kill -URG $tether_child', ...(isForSteps ? [steps] : [])].join('; ');
-  return [`export TETHER_WARNING_SIGNAL=${signal}`, `trap ${quote(pass)} ${signal}`];
+  const action = /^(TERM|15)$/.test(signal)
+    ? `if ${IS_CLOSING}; then ${PASS_ON_TERM}; else ${pass}; fi`
+    : pass;
+  return [`export TETHER_WARNING_SIGNAL=${signal}`, `trap ${quote(action)} ${signal}`];
 }
 
 /**
@@ -80,7 +88,7 @@ export function batchScript(request: JobRequest): string {
     // The node's own Slurm is the job's cluster.
     'unset SLURM_CLUSTERS',
     variable,
-    loginFunction([SURVIVE, trap]),
+    loginFunction([...TRAPS, trap]),
     `tether_login ${name} ${peers} "\${SLURM_ARRAY_TASK_ID:-0}" ${SCRIPT_FD}<<<${quote(script)}`,
     ''
   ].join('\n');

@@ -123,6 +123,18 @@ test('a job that the site has renamed is found and cancelled by its id', async (
   expect(commands.at(-1)).toEqual(['scancel', '7']);
 });
 
+test('the accounts say why a job is closing, once that has lasted', async () => {
+  const endingAfter = async (seconds: number) => {
+    const { host } = hostThatSays({
+      squeue: { stdout: `7|COMPLETING|${Math.round(Date.now() / 1000) - seconds}|0|N/A|a|None` },
+      sh: { stdout: '7|CANCELLED by 1001|0:0' }
+    });
+    const handle = { name: 'a', ids: ['7'], unended: ['7'], folder: '' };
+    return (await slurm.query(host, [handle])).get('a')![0].ending?.cause;
+  };
+  expect([await endingAfter(0), await endingAfter(20)]).toEqual([undefined, 'cancelled']);
+});
+
 describe('why a job ended', () => {
   async function jobIn(answers: Record<string, Partial<CommandResult>>) {
     const { host, commands } = hostThatSays(answers);
