@@ -7,6 +7,15 @@ import * as z from 'zod';
 /** The version of these messages, which each agent names in its hello. */
 export const PROTOCOL_VERSION = 2;
 
+/** The name of the first kernel's process and log. Further ones are `kernel-2`, and so on. */
+export const KERNEL = 'kernel';
+
+/** Whether a process or a log of this name is a kernel's. */
+export const isKernelName = (name: string): boolean => /^kernel(-\d+)?$/.test(name);
+
+/** What ends the name of a stream, socket or file of this kernel's. The first kernel's have nothing there. */
+export const suffixOf = (kernel: string): string => (kernel === KERNEL ? '' : `@${kernel}`);
+
 const nodeFacts = z
   .object({
     host: z.string(),
@@ -65,19 +74,39 @@ const gpuReading = z
   })
   .meta({ id: 'GpuReading' });
 
-const load = z
+const taskCounts = z
   .object({
     /** `done` and `failed` only grow. */
     done: z.int(),
     failed: z.int(),
     running: z.int(),
-    /** All tasks that are not done, and those of them that could run now. */
-    left: z.int(),
+    /** All tasks that are not done. */
+    left: z.int()
+  })
+  .meta({ id: 'TaskCounts' });
+
+const load = z
+  .object({
+    ...taskCounts.shape,
+    /** The tasks that could run now. */
     ready: z.int(),
     /** How many workers it takes to hold the data that cannot be dropped. */
-    holders: z.int()
+    holders: z.int(),
+    /** The counts of each kernel's own tasks, by the name of its process. */
+    byKernel: z.record(z.string(), taskCounts).optional()
   })
   .meta({ id: 'Load' });
+
+const listeningPort = z
+  .object({
+    port: z.int(),
+    /** The name of the program that listens. */
+    program: z.string()
+  })
+  .meta({ id: 'ListeningPort' });
+
+/** The name of the kernel's process that a message is about. Left out, it is the first kernel's. */
+const kernel = z.string().optional();
 
 /** A message of one type. `id` names its class in Python. */
 function message<Type extends string, Shape extends z.ZodRawShape>(
@@ -99,18 +128,27 @@ export const agentMessage = z
     }),
     message('UsageMessage', 'usage', {
       processes: z.record(z.string(), processUsage),
-      /** Whether the engine, or a thread or child process of the kernel's, is at work. */
-      working: z.boolean().optional()
+      /** The kernels for which the engine, a thread or a child process is at work. */
+      workingKernels: z.array(z.string()).optional()
     }),
     message('GpusMessage', 'gpus', { readings: z.array(gpuReading) }),
     message('LoadMessage', 'load', { load }),
-    message('BusyMessage', 'busy', { busy: z.boolean() }),
-    message('RemarkMessage', 'remark', { text: z.string() }),
+    message('BusyMessage', 'busy', { busy: z.boolean(), kernel }),
+    message('RemarkMessage', 'remark', { text: z.string(), kernel }),
     message('JournalMessage', 'journal', {
+      kernel,
       /** The cells that have reached the node since the last such message, by their message ids. */
       taken: z.array(z.string()),
       /** The newest of those that the kernel has not answered. */
       last: z.string().nullable()
+    }),
+    message('ClosedMessage', 'closed', { kernel: z.string() }),
+    message('PortsMessage', 'ports', { ports: z.array(listeningPort) }),
+    message('ScaleMessage', 'scale', {
+      least: z.int().nonnegative(),
+      most: z.int().nonnegative(),
+      /** Whether the number of workers is to follow the load between the two. */
+      isAdaptive: z.boolean()
     }),
     message('MemoryKillMessage', 'memory-kill', {}),
     message('LeavingMessage', 'leaving', {})
@@ -133,6 +171,10 @@ export const kernelSettings = z
   .object({
     /** The key that signs Jupyter's messages. */
     key: z.string(),
+    /** The name of its process. */
+    name: z.string(),
+    /** The folder to enter, where that is not the one that the job began in. */
+    enter: z.string().optional(),
     notebook: z.string().nullable(),
     /** The notebook's folder on Jupyter's host. */
     folder: z.string(),
@@ -157,8 +199,10 @@ const orders = z
     retire: z.array(z.string()),
     /** The number of workers, for an engine that asks the scheduler for its own. */
     wanted: z.int().nullable(),
-    /** Each new value cancels all unfinished tasks. */
-    cancelAt: z.number().nullable(),
+    /** By kernel. Each new value cancels that kernel's unfinished tasks. */
+    cancels: z.record(z.string(), z.number()),
+    /** The names of the kernels that have not ended. The engine frees what any other has left. */
+    kernels: z.array(z.string()),
     /** For the agent itself. It is null if the agent is to go by `detached_timeout`. */
     hold: hold.nullable()
   })
@@ -181,7 +225,9 @@ export const serviceMessage = z
       attachment: z.string().optional()
     }),
     message('SignalMessage', 'signal', { name: z.string(), signal: signalName }),
+    message('CloseMessage', 'close', { kernel: z.string() }),
     message('ClientMessage', 'client', {
+      kernel,
       /** The session of one of Jupyter's clients, which is its ZMQ identity. */
       session: z.string(),
       isPresent: z.boolean(),
@@ -191,10 +237,11 @@ export const serviceMessage = z
       delay: z.number()
     }),
     message('DropMessage', 'drop', {
+      kernel,
       /** Cells that are to be aborted, if they have yet to reach the node. */
       requests: z.array(z.string())
     }),
-    message('CopiedMessage', 'copied', { generation: z.int(), size: z.int() }),
+    message('CopiedMessage', 'copied', { kernel, generation: z.int(), size: z.int() }),
     message('ExitMessage', 'exit', {})
   ])
   .meta({ id: 'ServiceMessage' });
@@ -205,6 +252,10 @@ export type NodeFacts = z.infer<typeof nodeFacts>;
 export type GpuReading = z.infer<typeof gpuReading>;
 /** The engine's task counts. */
 export type Load = z.infer<typeof load>;
+/** The counts of some of the engine's tasks. */
+export type TaskCounts = z.infer<typeof taskCounts>;
+/** A port on which one of the user's programs listens. */
+export type ListeningPort = z.infer<typeof listeningPort>;
 /** An agent's first frame. */
 export type Hello = z.infer<typeof hello>;
 /** How a process on a node ended. */
@@ -223,5 +274,7 @@ export type KernelSettings = z.infer<typeof kernelSettings>;
 export type SignalName = z.infer<typeof signalName>;
 /** How long an agent with no link waits for the kernel's client: while a process lives, or for a time. */
 export type Hold = z.infer<typeof hold>;
+/** A message to an agent about one of its kernels. */
+export type KernelMessage = Extract<ServiceMessage, { type: 'client' | 'drop' | 'copied' }>;
 /** What the engine is to bring about. The latest orders replace all before them. */
 export type Orders = z.infer<typeof orders>;

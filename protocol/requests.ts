@@ -66,6 +66,9 @@ export const profileRequest = z.object({
   wantsScript: z.boolean().optional()
 });
 
+/** Queues a kernel with no notebook yet: in this allocation, or else as the profile says. */
+export const startRequest = profileRequest.extend({ allocation: z.string().optional() });
+
 /** Keeps a launch's changes as the profile `name`. */
 export const saveRequest = profileRequest.extend({ name: z.string() });
 
@@ -172,6 +175,8 @@ export type NotebookSession = z.infer<typeof notebookSession>;
 export type LaunchRequest = z.infer<typeof launchRequest>;
 /** A profile, and how one launch is to differ from it. */
 export type ProfileRequest = z.infer<typeof profileRequest>;
+/** A request to queue a kernel that has no notebook yet. */
+export type StartRequest = z.infer<typeof startRequest>;
 /** A request to keep a launch's changes as a profile. */
 export type SaveRequest = z.infer<typeof saveRequest>;
 /** A request to run a notebook as a batch job. */

@@ -188,6 +188,8 @@ export interface RunView extends RunProgress {
  */
 export interface KernelView {
   id: string;
+  /** The id of its allocation, which is that of the kernel that it was made for. */
+  allocation: string;
   profile: string;
   displayName: string;
   scheduler: string;
@@ -242,6 +244,37 @@ export interface KernelView {
   logs: string[];
 }
 
+/** A web server, or any other, that the user has started in a job. */
+export interface PortView {
+  port: number;
+  host: string;
+  program: string;
+}
+
+/** An allocation that has not ended, as the panel and the launcher show it. */
+export interface AllocationView {
+  id: string;
+  profile: string;
+  displayName: string;
+  state: KernelState;
+  /** The main job's id, once the scheduler has taken it. */
+  job: string | null;
+  /** What it holds in all, or else has asked for. Memory is in MiB. */
+  nodes: number;
+  cores: number | null;
+  memory: number | null;
+  gpus: number;
+  endsAt: number | null;
+  /** The ids of its kernels that go on. */
+  kernels: string[];
+  terminals: number;
+  ports: PortView[];
+  /** Whether a further kernel can be started in it. */
+  isJoinable: boolean;
+  /** Whether its job is one that the user had already, and that Tether never ends. */
+  isBorrowed: boolean;
+}
+
 /** What is wrong in a profile's file, and where. */
 export interface Problem {
   file: string;
@@ -290,6 +323,7 @@ export interface Overview {
   /** The service's clock, which the browser's may not match. */
   now: number;
   kernels: KernelView[];
+  allocations: AllocationView[];
   profiles: ProfileView[];
   /** Those that need the user. */
   logins: LoginView[];
@@ -402,74 +436,4 @@ export interface LogSearch {
   isCut: boolean;
   /** Why some logs were not searched. */
   problem: string | null;
-}
-
-/** One of the things that `doctor` tries. */
-export interface CheckupStep {
-  id: string;
-  title: string;
-  state: 'waiting' | 'running' | 'passed' | 'failed' | 'skipped';
-  /** What was found, or is being waited for. */
-  detail: string;
-  diagnosis: Diagnosis | null;
-}
-
-/** What `doctor` has found so far. */
-export interface CheckupView {
-  profile: string;
-  state: 'running' | 'passed' | 'failed' | 'cancelled';
-  steps: CheckupStep[];
-  /** The small job's kernel, whose logs are kept. */
-  kernelId: string | null;
-  /** For a help desk, once it is over. It holds no secret. */
-  report: string | null;
-}
-
-/**
- * One of a scheduler's queues. A limit is left out where there is none, or the scheduler does not
- * say.
- */
-export interface Queue {
-  name: string;
-  isDefault: boolean;
-  isPreemptible: boolean;
-  /** Seconds. */
-  walltime?: number;
-  nodes?: number;
-  /** Of its largest node or container. */
-  cores?: number;
-  memory?: number;
-  /** The most GPUs that one node has, of each type. One with no type is under the empty name. */
-  gpus?: Record<string, number>;
-  /** Those of the user's QOS that it takes, where the site has any. */
-  qos?: string[];
-  /** How busy it is, in words. */
-  load: string;
-}
-
-/** What a launch of a profile with some changes would ask for. */
-export interface Plan {
-  /** The profile's own, before the changes, for each key that its scheduler and engine use. */
-  values: Changes;
-  problems: { key: string; message: string }[];
-  /** These two are null while there is a problem. */
-  sentence: string | null;
-  script: string | null;
-  queues: Queue[];
-  accounts: string[];
-  /** Why there are no queues. */
-  note: string | null;
-}
-
-/**
- * When a job will start, by the scheduler's estimate. Other users' jobs can overturn it at any
- * moment.
- */
-export interface Outlook {
-  startsNow: boolean;
-  startsAt: number | null;
-  /** How many jobs are ahead of it. */
-  ahead: number | null;
-  /** A smaller request that would start sooner. */
-  offer: { changes: Changes; text: string; startsAt: number | null } | null;
 }

@@ -12,21 +12,8 @@ import type {
   ScaleRequest,
   ShrinkRequest
 } from '../../protocol/requests';
-import type {
-  Adopted,
-  Changes,
-  CheckupView,
-  LogFilter,
-  KernelView,
-  LogChunk,
-  LogSearch,
-  Outlook,
-  Plan,
-  RosterRange,
-  RunView,
-  ScreenUpdate,
-  Written
-} from '../../protocol/views';
+import type { CheckupView, Outlook, Plan } from '../../protocol/launch-views';
+import type { Adopted, Changes, LogFilter, KernelView, LogChunk, LogSearch, RosterRange, RunView, ScreenUpdate, Written } from '../../protocol/views';
 
 /** The body that each route takes. */
 interface Bodies {

@@ -1,33 +1,36 @@
-/** Passes the browser's requests on to an engine's web pages, through the link. */
+/** Passes the browser's requests on to an engine's web pages or to a web app of the user's, through the link. */
 import http from 'node:http';
-import { pipeline, type Duplex } from 'node:stream';
+import { pipeline } from 'node:stream';
 import { messageOf } from '../util/errors';
+import type { NodeStreams } from './node-streams';
 
-const PAGES = /^\/kernels\/([^/]+)\/pages(\/.*)$/s;
+const PAGES = /^\/kernels\/([^/]+)\/(?:pages|ports\/(\d{1,5}))(\/.*)$/s;
 /** Nothing else goes to the cluster, and so no cookie or token does. */
 const SENT =
   /^(accept(-language)?|content-(type|length)|if-(none-match|modified-since)|range|x-forwarded-context|sec-websocket-(key|version|protocol))$/;
+/** A web app's scripts may send headers of their own. Jupyter's, and those of proxies before it, stay here. */
+const APPS_OWN = /^x-(?!xsrftoken|csrftoken|forwarded|jupyter|auth|real-ip|amzn|goog|ms-)/;
 /** Nothing else comes back, so the cluster sets no cookie or policy for Jupyter's origin. */
 const RETURNED =
   /^(content-(type|length|encoding|disposition|range)|cache-control|etag|last-modified|location|sec-websocket-(accept|protocol))$/;
 const JUPYTERS_PARAMETER = /^(token|_xsrf)(=|$)/;
 const JUPYTERS_PROTOCOL = /^v1\.token\.websocket\.jupyter\.org/;
 
-type Open = (kernelId: string) => Promise<Duplex>;
-
-/** Whether a request is for an engine's web pages, and not for a JSON route. */
+/** Whether a request is for a node's web pages, and not for a JSON route. */
 export const isForPages = ({ url = '' }: http.IncomingMessage): boolean => PAGES.test(url);
 
 const only = (headers: http.IncomingHttpHeaders, names: RegExp) =>
   Object.fromEntries(Object.entries(headers).filter(([name]) => names.test(name)));
 
-/** The request as the engine gets it, without Jupyter's token and cookies. */
+/** The request as the node gets it, without Jupyter's token and cookies. */
 export function outgoing({
   url = '',
   method,
   headers
 }: Pick<http.IncomingMessage, 'url' | 'method' | 'headers'>) {
-  const [path, query = ''] = PAGES.exec(url)![2].split(/\?(.*)/s);
+  const [, , port, target] = PAGES.exec(url)!;
+  const host = port ? `localhost:${port}` : 'localhost';
+  const [path, query = ''] = target.split(/\?(.*)/s);
   const kept = query.split('&').filter(pair => pair && !JUPYTERS_PARAMETER.test(pair));
   const sent = only(headers, SENT);
   const protocols = headers['sec-websocket-protocol']
@@ -39,13 +42,14 @@ export function outgoing({
     path: kept.length ? `${path}?${kept.join('&')}` : path,
     headers: {
       ...sent,
+      ...(port && only(headers, APPS_OWN)),
       ...(protocols?.length && { 'sec-websocket-protocol': protocols.join(', ') }),
       ...(headers.upgrade && {
         connection: 'Upgrade',
         upgrade: 'websocket',
-        origin: 'http://localhost'
+        origin: `http://${host}`
       }),
-      host: 'localhost'
+      host
     }
   };
 }
@@ -55,7 +59,7 @@ export function outgoing({
  * localhost.
  */
 export function relocated(location: string, prefix: string): string {
-  const path = location.replace(/^https?:\/\/localhost(:\d+)?(?=\/)/, '');
+  const path = location.replace(/^https?:\/\/(localhost|127\.0\.0\.1)(:\d+)?(?=\/)/, '');
   return path.startsWith('/') && !path.startsWith(`${prefix}/`) ? prefix + path : path;
 }
 
@@ -73,10 +77,11 @@ function headOf(
 }
 
 /**
- * Passes a request or a websocket on to the engine, and writes its answer to the socket as it
+ * Passes a request or a websocket on to the node, and writes its answer to the socket as it
  * comes.
  */
-export function relay(request: http.IncomingMessage, open: Open): void {
+export function relay(request: http.IncomingMessage, streams: NodeStreams): void {
+  const [, id, port] = PAGES.exec(request.url!)!;
   const { socket } = request;
   const prefix = String(request.headers['x-forwarded-context']);
   const ignore = () => undefined;
@@ -92,7 +97,7 @@ export function relay(request: http.IncomingMessage, open: Open): void {
     socket.write(headOf(answer, prefix), 'latin1');
   };
   socket.on('error', ignore);
-  open(PAGES.exec(request.url!)![1])
+  streams.web(id, port ? Number(port) : undefined)
     .then(stream => {
       socket.on('close', () => stream.destroy());
       const asked = http
@@ -108,7 +113,9 @@ export function relay(request: http.IncomingMessage, open: Open): void {
         })
         .on('error', () =>
           refuse(
-            "The engine's pages do not answer. They may be turned off in the profile; see the engine log."
+            port
+              ? `No program of this job answers on port ${port}. Start its server in the notebook or in a terminal of the job.`
+              : "The engine's pages do not answer. They may be turned off in the profile; see the engine log."
           )
         );
       return request.headers.upgrade ? asked.end() : request.pipe(asked);

@@ -8,7 +8,7 @@ import {
   searchQuery,
   type ScaleRequest
 } from '../../../protocol/requests';
-import { whyNotScalable } from '../allocations/state/scaling';
+import { rangeOf, whyNotScalable } from '../allocations/state/scaling';
 import type { KernelManager } from '../kernels/runtime/manager';
 import { UserError } from '../util/errors';
 import { route, type Route } from './route';
@@ -19,11 +19,12 @@ export function kernelRoutes(manager: KernelManager): Route[] {
 
   async function scale(id: string, { count }: ScaleRequest): Promise<void> {
     const kernel = await manager.getLive(id);
-    const reason = whyNotScalable(kernel.allocation);
+    const { allocation } = kernel.records;
+    const reason = whyNotScalable(allocation);
     if (reason) {
       throw new UserError(reason);
     }
-    if (count === 'auto' && !kernel.allocation.profile.workers?.max) {
+    if (count === 'auto' && !rangeOf(allocation)) {
       throw new UserError('To follow the load, a kernel needs "workers.max" in its profile.');
     }
     await kernel.request({ type: 'scale', count: count === 'auto' ? null : count });
@@ -36,6 +37,8 @@ export function kernelRoutes(manager: KernelManager): Route[] {
       prefix: await manager.launch(params.id, body)
     })),
     route('DELETE', '/kernels/:id', {}, ({ params }) => manager.stop(params.id)),
+    route('GET', '/allocations', {}, () => manager.allocations()),
+    route('DELETE', '/allocations/:id', {}, ({ params }) => manager.stop(params.id, true)),
     route('POST', '/kernels/:id/adopt', { body: holder }, ({ params, body }) =>
       manager.adopt(params.id, body)
     ),

@@ -1,4 +1,5 @@
-import { caller, profileRequest, saveRequest, shrinkRequest } from '../../../protocol/requests';
+import { caller, launchRequest, profileRequest, saveRequest, shrinkRequest, startRequest } from '../../../protocol/requests';
+import { ArgvLaunches } from '../features/argv-launches';
 import { Checkups } from '../features/doctor';
 import { Planner } from '../features/planning';
 import { saveProfile } from '../features/planning/save';
@@ -9,13 +10,15 @@ import { route, type Route } from './route';
 export function launchRoutes(manager: KernelManager): Route[] {
   const planner = new Planner(manager);
   const checkups = new Checkups(manager);
+  const argvLaunches = new ArgvLaunches(manager);
   const launch = { body: profileRequest.and(caller) };
   return [
     route('POST', '/plan', launch, ({ body }) => planner.plan(body)),
     route('POST', '/outlook', launch, ({ body }) => planner.outlookOfLaunch(body)),
-    route('POST', '/start', launch, async ({ body }) =>
+    route('POST', '/start', { body: startRequest.and(caller) }, async ({ body }) =>
       manager.repository.view(await planner.start(body))
     ),
+    route('POST', '/argv-launch', { body: launchRequest }, ({ body }) => argvLaunches.launch(body)),
     route('POST', '/save', { body: saveRequest.and(caller) }, ({ body }) =>
       saveProfile(body.jupyter, body.profile, body.changes, body.name)
     ),

@@ -1,7 +1,8 @@
 import type { Logger } from 'pino';
-import { jupyter, screenQuery, type Jupyter } from '../../../protocol/requests';
+import { caller, jupyter, screenQuery, type Jupyter } from '../../../protocol/requests';
 import type { Overview } from '../../../protocol/views';
 import type { KernelManager } from '../kernels/runtime/manager';
+import { syncJobKernelspecs } from '../profiles/kernelspecs';
 import { WatcherPool } from '../profiles/watcher-pool';
 import { route, type Route } from './route';
 import { Screens } from './screens';
@@ -17,10 +18,11 @@ export function overviewRoutes(manager: KernelManager, log: Logger): Route[] {
   const screens = new Screens((id, worker) => repository.samplesOf(id, worker));
 
   async function overview(installation: Jupyter): Promise<Overview> {
-    const [profiles, logins, views] = await Promise.all([
+    const [profiles, logins, views, allocations] = await Promise.all([
       watchers.use(installation, watcher => watcher.current()),
       loginsOf(manager),
-      repository.views()
+      repository.views(),
+      manager.allocations()
     ]);
     const now = Date.now();
     const recent = views.filter(({ endedAt }) => endedAt !== null && now - endedAt < RECENT_MS);
@@ -28,13 +30,16 @@ export function overviewRoutes(manager: KernelManager, log: Logger): Route[] {
       ...views.filter(({ endedAt }) => endedAt === null),
       ...recent.slice(0, RECENT_COUNT)
     ];
-    return { now, kernels, logins, ...profiles };
+    return { now, kernels, allocations, logins, ...profiles };
   }
 
   return [
     route('POST', '/watch', { body: jupyter }, ({ body, closed }) =>
       watchers.use(body, () => closed)
     ),
+    route('POST', '/job-kernelspecs', { body: caller }, async ({ body }) => ({
+      folder: await syncJobKernelspecs(body)
+    })),
     route('POST', '/overview', { body: jupyter }, ({ body }) => overview(body)),
     route('POST', '/screen', { body: jupyter, query: screenQuery }, async ({ body, query }) => {
       const { since, kernel, from = 0, count = 0 } = query;

@@ -1,5 +1,4 @@
 import http from 'node:http';
-import type { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import createRouter, { type HTTPMethod } from 'find-my-way';
@@ -7,7 +6,9 @@ import type { Logger } from 'pino';
 import { messageOf, NotFoundError, UserError } from '../util/errors';
 import { parseJson } from '../util/files';
 import { isForPages, relay } from './engine-pages';
+import type { NodeStreams } from './node-streams';
 import type { Route } from './route';
+import { isForTerminal, joinTerminal } from './terminals';
 
 type Router = ReturnType<typeof createRouter>;
 
@@ -38,14 +39,14 @@ async function answer(
 /** Serves these routes as JSON over HTTP. It asks for no login, since only its owner can reach the socket. */
 export function createApiServer(
   routes: Route[],
-  openPages: (kernelId: string) => Promise<Duplex>,
+  streams: NodeStreams,
   log: Logger
 ): http.Server {
   const router = createRouter({ maxParamLength: Infinity });
   routes.forEach(route => router.on(route.method, route.path, () => undefined, route));
   const server = http.createServer((request, response) => {
     if (isForPages(request)) {
-      return relay(request, openPages);
+      return relay(request, streams);
     }
     const reply = (status: number, value: unknown) =>
       response
@@ -63,7 +64,10 @@ export function createApiServer(
       }
     );
   });
-  return server.on('upgrade', (request, socket) =>
-    isForPages(request) ? relay(request, openPages) : socket.destroy()
-  );
+  return server.on('upgrade', (request, socket) => {
+    if (isForTerminal(request)) {
+      return joinTerminal(request, streams);
+    }
+    return isForPages(request) ? relay(request, streams) : socket.destroy();
+  });
 }

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { CheckupView } from '../../../protocol/views';
+import type { CheckupView } from '../../../protocol/launch-views';
 import { formatStep } from '../features/doctor/report';
 import { messageOf, UserError } from '../util/errors';
 import { printJson } from './print';

@@ -4,6 +4,7 @@ import os from 'node:os';
 import { pino } from 'pino';
 import type { Jupyter } from '../../../protocol/requests';
 import { Clusters } from '../allocations/runtime/clusters';
+import { nodeStreams } from '../api/node-streams';
 import { createRoutes } from '../api/routes';
 import { createApiServer } from '../api/server';
 import { Runs } from '../features/run';
@@ -41,13 +42,12 @@ export async function runService(jupyter: Jupyter, socketFolder: string): Promis
   process.on('uncaughtException', error => log.error(error));
 
   const state = stateFolder(jupyter);
-  const place = { socketFolder, lessee: `${os.hostname()} ${jupyter.runtimeDir}` };
   const clusters = new Clusters(new Gateways(state, apiSocket(socketFolder)), log);
   const folders = new KernelFolders(state);
   const watchdog = new Watchdog();
   const keepWatchdog = (): void => watchdog.keep(manager.isNeeded || !runs.isIdle);
   const listeners = new Listeners(state);
-  const manager = new KernelManager(folders, listeners, clusters, place, log, keepWatchdog);
+  const manager = new KernelManager({ folders, listeners, clusters, socketFolder, lessee: `${os.hostname()} ${jupyter.runtimeDir}`, log, onNewWork: keepWatchdog });
   const runs = new Runs(manager, folders, log);
   const handover = new Handover();
   const takeover = new CoalescedTask(() => manager.takeOverAbandoned());
@@ -67,9 +67,8 @@ export async function runService(jupyter: Jupyter, socketFolder: string): Promis
 
   const requests = new Set<{ url?: string }>();
   let idleSeconds = 0;
-  const openPages = async (id: string) => (await manager.getLive(id)).openPages();
   const routes = createRoutes(manager, runs, command => handover.setSuccessor(command), log);
-  const server = createApiServer(routes, openPages, log).on('request', (request, response) => {
+  const server = createApiServer(routes, nodeStreams(manager), log).on('request', (request, response) => {
     requests.add(request);
     idleSeconds = 0;
     response.on('close', () => requests.delete(request));

@@ -24,7 +24,7 @@ export function journalFiles(folder: string) {
     copy: path.join(folder, 'journal.jsonl'),
     /** The next generation, until it is whole. */
     draft: path.join(folder, 'journal.draft'),
-    /** What the agent has stored while it reached no service. */
+    /** What the agent has stored while it reached no service. It is in the allocation's folder, with the kernel's suffix. */
     fromNode: path.join(folder, 'journal-from-node.jsonl'),
     queue: path.join(folder, 'queue.json'),
     marks: path.join(folder, 'marks.json')

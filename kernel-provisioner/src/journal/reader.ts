@@ -59,9 +59,8 @@ export class JournalReader {
   private revision = 0;
   private last: Promise<unknown> = Promise.resolve();
 
-  constructor(folder: string) {
-    const { copy, fromNode } = journalFiles(folder);
-    this.paths = [copy, fromNode];
+  constructor(folder: string, fromNode = journalFiles(folder).fromNode) {
+    this.paths = [journalFiles(folder).copy, fromNode];
   }
 
   /** Brings the index up to date from the copy that goes furthest, and lets `work` read that. */

@@ -1,6 +1,7 @@
-/** A kernel's log files, which are capped in size and read by byte offset. */
+/** An allocation's log files, which are capped in size and read by byte offset. */
 import fs from 'node:fs/promises';
 import path from 'node:path';
+import { isKernelName, KERNEL } from '../../../protocol/link';
 import type { LogText } from '../../../protocol/views';
 import { KeyedQueue } from '../util/async';
 import { NotFoundError } from '../util/errors';
@@ -101,19 +102,35 @@ async function readBack(
 
 /** The size of each of a log's files. A log keeps its first and its last two. */
 export function segmentBytes(source: string): number {
-  return (FIRST_SOURCES.includes(source) ? 8 : 1) * 2 ** 20;
+  return (isKernelName(source) || FIRST_SOURCES.includes(source) ? 8 : 1) * 2 ** 20;
 }
 
 /** Agents' output and fetched logs may be added to one source at the same time. */
 const appends = new KeyedQueue();
 
-/** One kernel's logs. Each is `SOURCE.log`, then files in `SOURCE.more/` named by their offset. */
+/** An allocation's logs as one kernel has them: its own is `kernel`, and no other kernel's is there. */
+export function sourcesOfKernel(sources: string[], kernel: string): string[] {
+  return sources.flatMap(source => (source === kernel ? KERNEL : isKernelName(source) ? [] : source));
+}
+
+/**
+ * One allocation's logs. Each is `SOURCE.log`, then files in `SOURCE.more/` named by their offset.
+ * With the name of a `kernel`, they are read as that kernel has them.
+ */
 export class Logs {
-  constructor(private readonly folder: string) {}
+  constructor(
+    private readonly folder: string,
+    private readonly kernel?: string
+  ) {}
+
+  of(kernel: string): Logs {
+    return new Logs(this.folder, kernel);
+  }
 
   async sources(): Promise<string[]> {
     const files = (await listFolder(this.folder)).filter(file => file.endsWith('.log'));
-    return inOrder(files.map(file => path.basename(file, '.log')));
+    const all = files.map(file => path.basename(file, '.log'));
+    return inOrder(this.kernel ? sourcesOfKernel(all, this.kernel) : all);
   }
 
   append(source: string, content: string | Buffer): Promise<void> {
@@ -129,7 +146,7 @@ export class Logs {
           return;
         }
         starts.push(starts.at(-1)! + (await sizeOf(file)));
-        await makePrivateFolder(path.join(this.folder, `${source}.more`));
+        await makePrivateFolder(`${this.pathOf(source)}.more`);
         for (const start of starts.splice(1, starts.length - 3)) {
           await fs.rm(this.fileOf(source, start));
         }
@@ -177,11 +194,15 @@ export class Logs {
   }
 
   private async startsOf(source: string): Promise<number[]> {
-    const later = (await listFolder(path.join(this.folder, `${source}.more`))).map(Number);
+    const later = (await listFolder(`${this.pathOf(source)}.more`)).map(Number);
     return [0, ...later.filter(Boolean).sort((a, b) => a - b)];
   }
 
   private fileOf(source: string, start: number): string {
-    return path.join(this.folder, start ? `${source}.more/${start}` : `${source}.log`);
+    return this.pathOf(source) + (start ? `.more/${start}` : '.log');
+  }
+
+  private pathOf(source: string): string {
+    return path.join(this.folder, source === KERNEL ? (this.kernel ?? source) : source);
   }
 }

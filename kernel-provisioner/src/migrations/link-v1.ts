@@ -38,5 +38,9 @@ export function messageForV1(message: ServiceMessage): object {
     const imports = role === 'ipykernel' ? ['ipykernel.kernelapp', module] : [module];
     return { type, name, entry: ENTRIES[role], imports };
   }
+  if (message.type === 'orders') {
+    const { cancels, ...orders } = message.orders;
+    return { ...message, orders: { ...orders, cancelAt: cancels.kernel ?? null } };
+  }
   return message;
 }

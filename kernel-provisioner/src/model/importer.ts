@@ -1,5 +1,5 @@
 /** How plug-ins take part in `jupyter tether import`, which makes a profile from a user's file. */
-import type { Queue } from '../../../protocol/views';
+import type { Queue } from '../../../protocol/launch-views';
 import type { Word } from '../script-parsing/commands';
 import type { WorkingFolder } from '../script-parsing/working-folder';
 

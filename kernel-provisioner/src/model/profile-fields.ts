@@ -67,6 +67,21 @@ export const names = z.union(
   'Expected a list such as [first, second], with no empty item.'
 );
 
+/** A key that takes true or false. It also takes YAML 1.1's yes, no, on and off. */
+export const flag = z
+  .union([z.boolean(), z.string()], 'Expected true or false.')
+  .transform(written => String(written).trim())
+  .refine(value => /^(true|yes|on|false|no|off)$/i.test(value), 'Expected true or false.')
+  .transform(value => /^(true|yes|on)$/i.test(value));
+
+/** A key that takes the id of a job or of a task of an array, or `current`. */
+export const job = name
+  .transform(value => value.toLowerCase().replace(/^0+(?=\d)|\.0$/g, ''))
+  .refine(
+    value => /^(current|\d{1,10}(_\d{1,10})?)$/.test(value),
+    'Write the id of one of your jobs, such as 12345, or "current" for the one that Jupyter runs in.'
+  );
+
 /** A key that takes true, false or a path. It also takes YAML 1.1's yes, no, on and off. */
 export const flagOrPath = z
   .union([z.boolean(), z.string()], "Expected true, false, or an archive's path.")

@@ -48,6 +48,9 @@ export interface Profile {
   engine: string;
   kernel?: string;
   ssh?: string;
+  shared?: boolean;
+  /** The id of a job that the user has, or `current`. In an allocation's record it is always an id. */
+  job?: string;
   queue?: string;
   account?: string;
   qos?: string;

@@ -1,5 +1,5 @@
 /** The GPUs that a queue has, in words, and whether a request fits them. */
-import type { Queue } from '../../../protocol/views';
+import type { Queue } from '../../../protocol/launch-views';
 
 /** The most that a node has of each type, as the key `gpus` takes them. */
 export function gpuChoices({ gpus = {} }: Queue): string[] {

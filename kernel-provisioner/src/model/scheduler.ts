@@ -1,7 +1,8 @@
 /**
  * The interface that every scheduler implements, `Scheduler`, and the types that its methods use.
  */
-import type { Queue, Wait } from '../../../protocol/views';
+import type { Queue, RunningJob } from '../../../protocol/launch-views';
+import type { Wait } from '../../../protocol/views';
 import type { Endpoint, Reach } from './endpoint';
 import type { Failure } from './failure';
 import type { Environment, Host } from './host';
@@ -41,6 +42,8 @@ export interface JobHandle {
   reported?: string[];
   /** The kernel is ending, so that no one waits for a job or its reason. */
   isUnwanted?: boolean;
+  /** Set if it is no job of Tether's, but runs inside this one of the user's. That job must never be cancelled. */
+  borrowedJob?: string;
   /** The kernel's folder on the host, which the nodes may or may not see. Quote it with `quoteFile`. */
   folder: string;
   /** The environment to ship, if any. The node script fetches it, unless the scheduler sets `tether_shipped` to an unpacked copy. */
@@ -167,6 +170,14 @@ export interface Estimator {
   shrink(host: Host, jobId: string, size: JobSize): Promise<void>;
 }
 
+/** What a scheduler needs to offer the user's own jobs. Its other methods learn of one by a handle's `borrowedJob`. */
+export interface Borrowing {
+  /** The variable that holds the id of the job that a process runs in. */
+  jobVariable: string;
+  /** The user's running jobs, with their names. */
+  listJobs(host: Host): Promise<(RunningJob & { name: string })[]>;
+}
+
 /**
  * A system that runs jobs, such as Slurm. Each job runs Tether's agent, which connects to the service
  * and starts the kernel or the workers. So a scheduler only submits, reports and cancels.
@@ -223,8 +234,12 @@ export interface Scheduler {
   /**
    * Called once the kernel's job has ended, where nodes cannot write to its folder. The job's script
    * then sets `TETHER_STORE_JOURNAL` to a command that stores its input, and this moves that to `file`.
+   * It is called for each kernel, whose `suffix` goes on the end of both that command and `file`.
    */
-  fetchJournal?(host: Host, handle: JobHandle, file: string): Promise<void>;
+  fetchJournal?(host: Host, handle: JobHandle, file: string, suffix: string): Promise<void>;
+
+  /** Set if it can run a kernel inside a job that the user has, which a profile names with `job`. */
+  borrowing?: Borrowing;
 
   // How its jobs behave.
 

@@ -55,7 +55,8 @@ export function engineOf(profile: Profile): Engine {
   return integrationOf(profile)?.engine ?? engines[profile.engine];
 }
 
-/** The profile's scheduler, as its integration has adapted it. */
+/** The profile's scheduler, as its integration has adapted it. A job of the user's is neither predicted nor changed. */
 export function schedulerOf(profile: Profile): Scheduler {
-  return integrationOf(profile)?.scheduler ?? schedulers[profile.scheduler];
+  const scheduler = integrationOf(profile)?.scheduler ?? schedulers[profile.scheduler];
+  return profile.job ? { ...scheduler, estimator: undefined, dryRun: undefined, preview: undefined } : scheduler;
 }

@@ -9,6 +9,7 @@ import type { Profile } from '../model/profile';
 import { engineNames, engines } from '../plugins';
 import { NotFoundError, UserError } from '../util/errors';
 import { suggest } from '../util/suggest';
+import { currentJobProfiles } from './borrowed-job';
 import { builtIn, profileName, readFolder, type ProfileDefinition } from './find';
 import { formatProblem } from './read';
 import { resolveAll, type ResolvedProfile } from './resolve';
@@ -38,7 +39,8 @@ function localProfile(engine: string): ProfileDefinition {
 /** Every profile in Jupyter's configuration folders, and a local one for each installed engine. */
 export async function loadProfiles(
   jupyter: Jupyter,
-  installed: string[]
+  installed: string[],
+  more: ProfileDefinition[] = []
 ): Promise<ResolvedProfile[]> {
   const found = [...new Set(jupyter.configDirs)].map(async dir =>
     (await readFolder(profileFolder(dir))).map(source => ({
@@ -46,7 +48,7 @@ export async function loadProfiles(
       isFromSiteFolder: dir !== jupyter.userConfigDir
     }))
   );
-  return resolveAll([...(await Promise.all(found)).flat(), ...installed.map(localProfile)]);
+  return resolveAll([...(await Promise.all(found)).flat(), ...installed.map(localProfile), ...more]);
 }
 
 /**
@@ -54,7 +56,8 @@ export async function loadProfiles(
  * counts as installed, which spares a run of Python: one that is missing is named when the job starts.
  */
 export async function loadProfile(jupyter: Jupyter, name: string): Promise<Profile> {
-  return pickProfile(await loadProfiles(jupyter, engineNames), name);
+  const inJob = currentJobProfiles(engineNames).filter(each => each.name === name);
+  return pickProfile(await loadProfiles(jupyter, engineNames, inJob), name);
 }
 
 /**

@@ -10,7 +10,7 @@ import { profileFile } from './schema';
 import { withFirstCount } from './workers';
 
 const PYTHONS = ['environment.conda', 'environment.venv', 'environment.python'];
-const JOB = ['queue', 'account', 'qos', 'walltime', 'nodes', 'cores', 'memory', 'gpus'];
+const JOB = ['job', 'queue', 'account', 'qos', 'walltime', 'nodes', 'cores', 'memory', 'gpus'];
 const WORKERS = [
   'workers.count',
   'workers.cores',
@@ -24,6 +24,9 @@ type Tree = Record<string, unknown>;
 
 function isUsed(profile: Profile, key: string): boolean {
   const { unusedKeys = [], optionalKeys = [] } = schedulerOf(profile);
+  if (key === 'job') {
+    return schedulerOf(profile).borrowing !== undefined;
+  }
   if (key === 'qos') {
     return optionalKeys.includes(key);
   }

@@ -1,12 +1,14 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs/promises';
 import path from 'node:path';
-import type { Jupyter } from '../../../protocol/requests';
-import { profileFolder } from '../model/jupyter';
+import type { Caller, Jupyter } from '../../../protocol/requests';
+import { profileFolder, stateFolder } from '../model/jupyter';
 import type { Profile } from '../model/profile';
 import { engines } from '../plugins';
 import { exists, listFolder, readJson, readText, replaceFile } from '../util/files';
-import type { ResolvedProfile } from './resolve';
+import { currentJobProfiles, schedulerAround } from './borrowed-job';
+import { installedEngines } from './catalog';
+import { resolveAll, type ResolvedProfile } from './resolve';
 
 const PREFIX = 'tether-';
 const PROVISIONER = 'tether-provisioner';
@@ -17,13 +19,17 @@ function languageOf(kernel = 'python'): string {
   return Object.entries(known).find(([, names]) => names.test(kernel))?.[0] ?? kernel;
 }
 
+/** With `-m`, a file in the notebook's folder could take the place of a module. */
+const RUN_CLI =
+  'import sys; sys.path[:] = filter(None, sys.path); from jupyterlab_tether.__main__ import main; main()';
+
 /**
  * Makes a profile's kernel.json. `source` is its file or, for a built-in profile, the Python that
- * has its engine.
+ * has its engine. `python` runs the `argv`, for clients that know no provisioners.
  */
-export function kernelspecOf(profile: Profile, source?: string): object {
+export function kernelspecOf(profile: Profile, source?: string, python = 'python3'): object {
   return {
-    argv: [],
+    argv: [python, '-c', RUN_CLI, 'kernel', `--profile=${profile.name}`, '-f', '{connection_file}'],
     display_name: profile.display_name,
     language: languageOf(profile.kernel),
     interrupt_mode: 'signal',
@@ -37,11 +43,11 @@ export function kernelspecOf(profile: Profile, source?: string): object {
   };
 }
 
-function specFiles(profile: Profile, source: string): Record<string, string> {
+function specFiles(profile: Profile, source: string, python: string): Record<string, string> {
   // The icon comes first: Jupyter lists the spec as soon as kernel.json is there.
   return {
     'logo-svg.svg': engines[profile.engine].icon,
-    'kernel.json': JSON.stringify(kernelspecOf(profile, source), null, 2) + '\n'
+    'kernel.json': JSON.stringify(kernelspecOf(profile, source, python), null, 2) + '\n'
   };
 }
 
@@ -67,12 +73,12 @@ async function mayRemove(folder: string, { python, configDirs }: Jupyter): Promi
 /** Makes the kernelspecs match the working profiles, and leaves all others alone. */
 export async function syncKernelspecs(
   jupyter: Jupyter,
-  entries: ResolvedProfile[]
+  entries: ResolvedProfile[],
+  root = path.join(jupyter.dataDir, 'kernels')
 ): Promise<{ names: string[]; revision: string }> {
-  const root = path.join(jupyter.dataDir, 'kernels');
   const wanted = new Map(
     entries.flatMap(({ profile, file }) =>
-      profile ? [[PREFIX + profile.name, specFiles(profile, file ?? jupyter.python)]] : []
+      profile ? [[PREFIX + profile.name, specFiles(profile, file ?? jupyter.python, jupyter.python)]] : []
     )
   );
   for (const [name, files] of wanted) {
@@ -97,4 +103,18 @@ export async function syncKernelspecs(
     .update(JSON.stringify([...wanted]))
     .digest('hex');
   return { names: [...wanted.keys()], revision };
+}
+
+/**
+ * For a Jupyter that runs inside a job, writes the kernelspecs that use that job, and gives their folder.
+ * It is not the usual one, which Jupyters outside the job read too.
+ */
+export async function syncJobKernelspecs({ jupyter, environment }: Caller): Promise<string | null> {
+  if (!schedulerAround(environment)) {
+    return null;
+  }
+  const folder = path.join(stateFolder(jupyter), 'in-job');
+  const profiles = resolveAll(currentJobProfiles(await installedEngines(jupyter)));
+  await syncKernelspecs(jupyter, profiles, folder);
+  return folder;
 }

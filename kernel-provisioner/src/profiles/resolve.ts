@@ -5,6 +5,7 @@ import type { KeyProblem, Profile } from '../model/profile';
 import { engineOf, schedulerOf } from '../plugins';
 import { checkFit } from '../sizing/request';
 import { suggest } from '../util/suggest';
+import { checkJob } from './borrowed-job';
 import { checkCombinations } from './combinations';
 import { profileName, type ProfileDefinition } from './find';
 import { splitGpus } from './gpus';
@@ -121,6 +122,7 @@ export function withMemory(profile: Profile): Profile {
 export function problemOf(profile: Profile): KeyProblem | undefined {
   return (
     checkCombinations(profile) ??
+    checkJob(profile) ??
     schedulerOf(profile).check?.(profile) ??
     checkWorkers(profile) ??
     checkFit(profile)

@@ -53,6 +53,12 @@ export const profileFile = field.section({
     "A kernelspec of the job's environment to run instead of IPython, such as ir."
   ),
   ssh: field.destination.describe('The login node that has the scheduler, as ssh takes it.'),
+  shared: field.flag.describe(
+    'true: a launch joins the job of this profile that is there already. Default: false, or true with job.'
+  ),
+  job: field.job.describe(
+    'The id of a job that you have, or current for the one that Jupyter runs in. The kernel runs inside it, and Tether never ends it.'
+  ),
   queue: field.name.describe('The queue, or partition.'),
   partition: field.name.describe('Another name for queue.'),
   account: field.name.describe('The account to charge.'),

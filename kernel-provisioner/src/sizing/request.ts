@@ -90,6 +90,7 @@ export function workerProfile(profile: Profile, left = Infinity): Profile {
   const seconds = Math.max(60, Math.min(walltime, left));
   return {
     ...profile,
+    job: undefined,
     queue,
     qos,
     gpu_type,

@@ -1,4 +1,4 @@
-import type { Queue } from '../../../protocol/views';
+import type { Queue } from '../../../protocol/launch-views';
 import type { Engine } from '../model/engine';
 import type { ProfileDraft } from '../model/importer';
 import type { Scheduler } from '../model/scheduler';

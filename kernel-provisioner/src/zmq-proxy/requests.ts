@@ -1,6 +1,6 @@
 /** Takes Jupyter's requests at any time, hands them to the kernel in order, and routes the replies. */
 import type { Duplex } from 'node:stream';
-import type { ServiceMessage } from '../../../protocol/link';
+import type { KernelMessage } from '../../../protocol/link';
 import type { CellQueue, WaitingCell } from './cell-queue';
 import { Dealer } from './dealer';
 import { compose, PART, partOf, type Header } from './messages';
@@ -21,7 +21,7 @@ export interface KernelLink {
 /** What the requests need of their kernel, linked or not. */
 export interface RequestsOwner {
   readonly queue: CellQueue;
-  tell(message: ServiceMessage): void;
+  tell(message: KernelMessage): void;
 }
 
 interface Request {

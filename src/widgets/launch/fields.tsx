@@ -1,6 +1,7 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import * as React from 'react';
-import type { Changes, Plan, Queue } from '../../../protocol/views';
+import type { Plan, Queue } from '../../../protocol/launch-views';
+import type { Changes } from '../../../protocol/views';
 import { duration, memory } from '../../common/labels';
 
 const PYTHONS = ['environment.conda', 'environment.venv', 'environment.python'];

@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Logger } from 'pino';
+import { suffixOf } from '../../../../protocol/link';
 import type { Progress } from '../../../../protocol/views';
 import type { Limits } from '../../environments/scripts/node-script';
 import { journalFiles } from '../../journal/files';
@@ -155,36 +156,38 @@ export class JobController implements Polled {
     this.preparing.abort();
   }
 
-  dispose(last: AllocationRecord): void {
+  /** `kernels` names those whose journals the node may have stored. */
+  dispose(last: AllocationRecord, kernels: string[]): void {
     this.stopPreparing();
     this.resources.cluster.poller.polled.delete(this);
     this.hasEnded = last.endedAt !== null;
     if (this.hasEnded) {
-      this.cleanedUp = this.cleanUp(last).catch((error: unknown) =>
+      this.cleanedUp = this.cleanUp(last, last.firstAgentAt === null ? [] : kernels.map(suffixOf)).catch((error: unknown) =>
         this.resources.log.warn(`Cannot fetch the journal of ${last.tag}: ${messageOf(error)}`)
       );
     }
   }
 
   /** An agent that ended with no service has stored its journal, which must not go with the rest. */
-  private async cleanUp(last: AllocationRecord): Promise<void> {
+  private async cleanUp(last: AllocationRecord, suffixes: string[]): Promise<void> {
     for (const pause of FETCH_PAUSES_MS) {
       try {
-        return await this.fetchAndRemove(last);
+        return await this.fetchAndRemove(last, suffixes);
       } catch {
         await delay(pause);
       }
     }
-    await this.fetchAndRemove(last);
+    await this.fetchAndRemove(last, suffixes);
   }
 
-  private async fetchAndRemove(last: AllocationRecord): Promise<void> {
+  private async fetchAndRemove(last: AllocationRecord, suffixes: string[]): Promise<void> {
     const { cluster, writer } = this.resources;
-    if (last.firstAgentAt !== null) {
-      const { fromNode } = journalFiles(writer.folder.location);
-      await schedulerOf(last.profile).fetchJournal?.(cluster.host, this.handle(last.tag), fromNode);
+    const { fromNode } = journalFiles(writer.folder.location);
+    const handle = this.handle(last.tag);
+    for (const suffix of suffixes) {
+      await schedulerOf(last.profile).fetchJournal?.(cluster.host, handle, fromNode, suffix);
     }
-    await this.directory.cleanUp(last);
+    await this.directory.cleanUp(last, suffixes);
   }
 
   /**
@@ -267,6 +270,8 @@ export class JobController implements Polled {
     const ids = jobs.filter(({ renamed }) => renamed || !listed || needsJobIds).map(({ id }) => id);
     const unended = jobs.filter(({ state }) => listed && state !== 'ended').map(({ id }) => id);
     const folder = this.directory.paths.location;
-    return { name, tag, ids, unended, reported, shipment, folder, isUnwanted: ending !== null };
+    const borrowedJob = name === tag ? profile.job : undefined;
+    const isUnwanted = ending !== null;
+    return { name, tag, ids, unended, reported, shipment, folder, isUnwanted, borrowedJob };
   }
 }

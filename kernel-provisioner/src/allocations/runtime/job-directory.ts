@@ -25,8 +25,8 @@ export interface JobDirectory {
   prepare(): Promise<Endpoint>;
   /** Brings the job's output into the allocation's own folder, if it can. */
   fetchOutput(): Promise<void>;
-  /** Once the allocation has ended, fetches any journal that its agent has left, and removes the rest. */
-  cleanUp(record: AllocationRecord): Promise<void>;
+  /** Once the allocation has ended, fetches the journals with these suffixes, and removes the rest. */
+  cleanUp(record: AllocationRecord, suffixes: string[]): Promise<void>;
 }
 
 /** The allocation's own folder, for nodes that share this host's home. */
@@ -74,10 +74,12 @@ export class RemoteJobDirectory implements JobDirectory {
     return this.fetch().catch(() => undefined);
   }
 
-  async cleanUp({ submissions, firstAgentAt }: AllocationRecord): Promise<void> {
-    if (firstAgentAt !== null) {
-      const { fromNode } = journalFiles(this.writer.folder.location);
-      await this.gateway.download(journalFiles(this.paths.location).fromNode, fromNode);
+  async cleanUp({ submissions }: AllocationRecord, suffixes: string[]): Promise<void> {
+    const [there, here] = [this.paths, this.writer.folder].map(
+      ({ location }) => journalFiles(location).fromNode
+    );
+    for (const suffix of suffixes) {
+      await this.gateway.download(there + suffix, here + suffix);
     }
     if (this.prepared || submissions[0]?.jobs.length) {
       const remove = `rm -rf ${quoteFile(this.paths.location)}`;

@@ -1,6 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { Duplex } from 'node:stream';
 import type { AgentMessage, Hello } from '../../../../protocol/link';
+import { MOST_WORKERS } from '../../../../protocol/requests';
 import { isSourceName } from '../../logs/files';
 import { watchForRestarts } from '../../logs/worker-restarts';
 import { engineOf } from '../../plugins';
@@ -11,9 +12,11 @@ import { ordersOf } from '../state/scale-down';
 import { AgentLinks } from './agent-links';
 import { JobController, type AllocationOwner, type AllocationResources } from './job-controller';
 import { Metrics } from './metrics';
+import { NodeAccess } from './node-access';
 import { prepareMessage, startMessage } from './start-messages';
 
-const REMARK_MS = 10 * 60_000;
+/** A message from the head about one of its kernels. */
+export type KernelNews = Extract<AgentMessage, { type: 'busy' | 'journal' | 'remark' | 'closed' }>;
 
 const digest = (text: string) => createHash('sha256').update(text).digest();
 
@@ -21,6 +24,7 @@ const digest = (text: string) => createHash('sha256').update(text).digest();
 export class LiveAllocation {
   readonly metrics: Metrics;
   readonly jobs: JobController;
+  readonly access: NodeAccess;
   readonly links = new AgentLinks({
     joined: ({ submission, index, facts }, fresh) => {
       const agent = agentKey(submission, index);
@@ -31,30 +35,23 @@ export class LiveAllocation {
     message: (agent, message) => this.takeMessage(agent, message),
     stream: (name, stream) => this.takeLog(name, stream)
   });
-  private cancelAt: number | null = null;
+  private readonly cancels: Record<string, number> = {};
   /** The orders that the head's present session has been sent. */
   private sentOrders = '';
-  private lastRemark = { text: '', until: 0 };
 
   constructor(
     private readonly owner: AllocationOwner,
     private readonly resources: AllocationResources,
-    private readonly onJournal: (message: Extract<AgentMessage, { type: 'journal' }>) => void
+    private readonly onKernelNews: (message: KernelNews) => void
   ) {
     this.metrics = new Metrics(owner.allocation.usageTotals);
     this.jobs = new JobController(owner, resources);
+    this.access = new NodeAccess(owner, this.links);
   }
 
   /** The key of the agent on the node where kernels run. */
   get head(): string {
     return headKey(this.owner.allocation);
-  }
-
-  /** What an agent has lately asked to have shown to the user, or else a word on idle GPUs. */
-  get remark(): string | null {
-    return Date.now() < this.lastRemark.until
-      ? this.lastRemark.text
-      : this.metrics.gpus.remark(this.owner.allocation, Date.now());
   }
 
   hasSecret(secret: string): boolean {
@@ -72,9 +69,9 @@ export class LiveAllocation {
     return isOwn;
   }
 
-  /** Makes the next orders cancel the engine's unfinished tasks. */
-  cancelTasks(): void {
-    this.cancelAt = Date.now();
+  /** Makes the next orders cancel this kernel's unfinished tasks. */
+  cancelTasks(kernel: string): void {
+    this.cancels[kernel] = Date.now();
   }
 
   /** `saved` gives whether the record that named this action is on disk. */
@@ -108,10 +105,20 @@ export class LiveAllocation {
     }
   }
 
+  /** Call before a step's actions, so that a kernel which starts finds the names of all in the orders. */
+  sendOrders(kernels: string[]): void {
+    const { allocation, orphanLimits } = this.owner;
+    const { hold } = orphanLimits;
+    const orders = { ...ordersOf(allocation), cancels: this.cancels, kernels, hold };
+    if (JSON.stringify(orders) !== this.sentOrders) {
+      this.sentOrders = JSON.stringify(orders);
+      this.links.send(this.head, { type: 'orders', orders });
+    }
+  }
+
   /** Call after each step, with its events. */
   afterStep(events: AllocationEvent[]): void {
     const { allocation } = this.owner;
-    this.sendOrders();
     this.links.keepOnly(allocation.agents);
     if (allocation.ending) {
       this.jobs.stopPreparing();
@@ -136,14 +143,20 @@ export class LiveAllocation {
         return this.report(agent, { type: 'agent-leaving', agent });
       case 'memory-kill':
         return this.report(agent, { type: 'memory-kill', agent });
-      case 'busy':
       case 'load':
         return agent === this.head ? this.metrics.take(message) : undefined;
+      case 'busy':
       case 'journal':
-        return agent === this.head ? this.onJournal(message) : undefined;
       case 'remark':
-        this.lastRemark = { text: message.text, until: Date.now() + REMARK_MS };
-        return this.resources.writer.note(message.text);
+      case 'closed':
+        return agent === this.head ? this.onKernelNews(message) : undefined;
+      case 'ports':
+        return this.access.takePorts(agent, message.ports);
+      case 'scale': {
+        const [min, max] = [message.least, message.most].map(n => Math.min(n, MOST_WORKERS));
+        const wish = message.isAdaptive ? { count: null, range: { min, max } } : { count: min };
+        return this.report(agent, { type: 'scale', ...wish });
+      }
       case 'usage':
         return this.metrics.take(message);
       case 'gpus':
@@ -178,12 +191,4 @@ export class LiveAllocation {
     });
   }
 
-  private sendOrders(): void {
-    const { allocation, orphanLimits } = this.owner;
-    const orders = { ...ordersOf(allocation), cancelAt: this.cancelAt, hold: orphanLimits.hold };
-    if (JSON.stringify(orders) !== this.sentOrders) {
-      this.sentOrders = JSON.stringify(orders);
-      this.links.send(this.head, { type: 'orders', orders });
-    }
-  }
 }

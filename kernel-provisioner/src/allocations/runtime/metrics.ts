@@ -1,6 +1,6 @@
 /** What an allocation's agents say too often to keep on disk, and what it adds up to. */
 import type { AgentMessage, Load } from '../../../../protocol/link';
-import type { Tasks, Usage } from '../../../../protocol/views';
+import type { Usage } from '../../../../protocol/views';
 import { serviceNames } from '../state/processes';
 import { reportsOf, type AllocationRecord, type UsageTotals } from '../state/record';
 import { engineWorkersOf } from '../state/workers';
@@ -21,54 +21,27 @@ const NOTHING: UsageTotals = {
 
 const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
 
-/** The latest usage, load and busy state of one allocation, and its totals so far. */
+/** The latest usage and load of one allocation, and its totals so far. */
 export class Metrics {
-  busy = false;
-  /** Whether the kernel has work that is no cell. */
-  working = false;
+  /** The kernels that have work that is no cell. */
+  workingKernels: string[] = [];
   readonly usage = new Map<string, Usage>();
   readonly history = new UsageHistory();
   readonly gpus = new GpuReadings();
   load: Load | undefined;
-  private atCellStart: Load | undefined;
-  private hasBeenBusy = false;
 
   constructor(public usageTotals: UsageTotals | null) {}
 
-  get tasks(): Tasks | null {
-    const { load, atCellStart } = this;
-    const since = (key: 'done' | 'failed') => Math.max(0, load![key] - (atCellStart?.[key] ?? 0));
-    const tasks = this.busy &&
-      load && {
-        done: since('done'),
-        failed: since('failed'),
-        running: load.running,
-        left: load.left
-      };
-    return tasks && Object.values(tasks).some(Boolean) ? tasks : null;
-  }
-
-  take(message: Extract<AgentMessage, { type: 'busy' | 'usage' | 'load' }>): void {
-    if (message.type === 'usage') {
-      this.working = message.working ?? this.working;
-      for (const [name, usage] of Object.entries(message.processes)) {
-        this.usage.set(name, usage);
-        this.history.take(name, usage, Date.now());
-      }
-    } else if (message.type === 'load') {
+  take(message: Extract<AgentMessage, { type: 'usage' | 'load' }>): void {
+    if (message.type === 'load') {
       this.load = message.load;
-    } else {
-      this.atCellStart = message.busy && !this.busy ? this.load : this.atCellStart;
-      this.busy = message.busy;
-      this.hasBeenBusy ||= message.busy;
+      return;
     }
-  }
-
-  /** Whether a cell has run since the last call, however short. */
-  takeBusy(): boolean {
-    const { hasBeenBusy } = this;
-    this.hasBeenBusy = this.busy;
-    return hasBeenBusy;
+    this.workingKernels = message.workingKernels ?? this.workingKernels;
+    for (const [name, usage] of Object.entries(message.processes)) {
+      this.usage.set(name, usage);
+      this.history.take(name, usage, Date.now());
+    }
   }
 
   /**
@@ -91,7 +64,7 @@ export class Metrics {
       this.history.forget(name);
     }
     if (this.load && !living.has(serviceNames(record).at(-1)!)) {
-      this.load = { ...this.load, running: 0, left: 0, ready: 0, holders: 0 };
+      this.load = { ...this.load, running: 0, left: 0, ready: 0, holders: 0, byKernel: {} };
     }
     const nodes = Object.values(record.agents).flatMap(({ link, facts }) =>
       link === 'up' ? facts : []

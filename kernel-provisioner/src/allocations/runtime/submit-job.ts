@@ -27,7 +27,7 @@ export interface SubmitOptions {
 }
 
 /** The cluster's home may have a folder like the notebook's. */
-function underHome(folder: string): string {
+export function underHome(folder: string): string {
   const relative = path.relative(os.homedir(), folder);
   return `~/${relative.split(path.sep)[0] === '..' ? '' : relative}`;
 }

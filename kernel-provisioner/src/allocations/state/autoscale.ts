@@ -2,7 +2,7 @@
 import { formatDuration } from '../../util/units';
 import type { AllocationStep, Demand } from './events';
 import { headKey, type AllocationRecord } from './record';
-import { activeWorkers, countOf, requestCount, whyNotScalable } from './scaling';
+import { activeWorkers, countOf, rangeOf, requestCount, whyNotScalable } from './scaling';
 import { engineWorkersOf, isInMainJob } from './workers';
 
 /**
@@ -27,10 +27,11 @@ const countInMainJob = (record: AllocationRecord) =>
 function followLoad(step: AllocationStep, { ready, holders }: Demand, isAwaited: boolean): void {
   const { record, now } = step;
   const { scaling } = record;
-  const { min = 1, max } = record.profile.workers ?? {};
-  if (max === undefined || scaling.isManual) {
+  const range = rangeOf(record);
+  if (!range || scaling.isManual) {
     return;
   }
+  const { min, max } = range;
   const cores = engineWorkersOf(record)?.workers.at(0)?.cores ?? record.workerSize?.cores ?? 1;
   const count = countOf(record);
   const least = Math.max(min, countInMainJob(record), Math.min(holders, count), +isAwaited);
@@ -94,7 +95,7 @@ export function takeDemand(step: AllocationStep, busy: boolean, demand: Demand |
     scaling.trend = scaling.activity = null;
     return;
   }
-  if (!profile.idle_timeout && !profile.workers?.max) {
+  if (!profile.idle_timeout && !rangeOf(record)) {
     return;
   }
   const isIdle = !busy && !demand.ready;

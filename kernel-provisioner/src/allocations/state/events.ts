@@ -6,7 +6,7 @@ import type { Profile } from '../../model/profile';
 import type { JobStatus, SubmitOutcome } from '../../model/scheduler';
 import type { Shipment } from '../../model/shipment';
 import { explain, formatDiagnosis } from './explain';
-import type { Agent, AllocationRecord, OutlivedFailure, UsageTotals } from './record';
+import type { Agent, AllocationRecord, OutlivedFailure, ScalingState, UsageTotals } from './record';
 
 /** The part of the engine's load that decides how many workers are needed. */
 export type Demand = Pick<Load, 'ready' | 'holders'>;
@@ -16,8 +16,11 @@ export type ProcessEvent = Extract<AgentMessage, { type: 'process' }> & { agent:
 
 /** Anything that can change an allocation's record. */
 export type AllocationEvent =
-  /** A kernel process is wanted: the first, which needs a job, or another after a restart. */
+  /** A kernel process is wanted: the first, which needs a job, or a further kernel's, or one after a restart. */
   | { type: 'launch' }
+  /** A further kernel is to run in it. */
+  | { type: 'kernel-joined'; id: string }
+  | { type: 'terminals'; count: number }
   /** A kernel has become ready for cells. */
   | { type: 'kernel-ready' }
   /** Its last kernel has no further use for it. `asked` means that the user wanted that. */
@@ -42,13 +45,13 @@ export type AllocationEvent =
   /** The process that does a worker's tasks has died, and the engine starts another. */
   | { type: 'worker-restart'; worker: string; code: number; tail: string }
   | ProcessEvent
-  /** With no count, the workers follow the load again. */
-  | { type: 'scale'; count: number | null }
+  /** With no count, the workers follow the load again, within `range` if that is given. */
+  | { type: 'scale'; count: number | null; range?: ScalingState['range'] }
   /** The scheduler has changed the queued job to fit this profile. */
   | { type: 'amended'; profile: Profile; changes: Changes }
   | { type: 'usage-totals'; usageTotals: UsageTotals }
-  /** `busy` is whether a cell has run since the last tick, and `working` whether anything else has. */
-  | { type: 'tick'; busy: boolean; working?: boolean; demand?: Demand };
+  /** `busy` is whether a cell has run since the last tick. `active` names the kernels that have had work of any kind. */
+  | { type: 'tick'; busy: boolean; active: string[]; demand?: Demand };
 
 /** An effect that the reducer names, for the runtime to carry out. */
 export type AllocationAction =
@@ -70,6 +73,8 @@ export interface KernelReadiness {
   isReady: boolean;
   /** Whether one has ever been. */
   hasBeenReady: boolean;
+  /** How many have not ended. */
+  count: number;
 }
 
 /** One step's working copy of the record, and the actions that it has named. */

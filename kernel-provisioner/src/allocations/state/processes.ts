@@ -42,11 +42,12 @@ export function processFor(
 
 /**
  * On a kernel's restart, forgets what has died of the engine, so that it starts again. An engine
- * that holds the last kernel's code is replaced whole.
+ * that holds the last kernel's code is replaced whole, unless another kernel uses it.
  */
 export function clearEngineProcesses(step: AllocationStep): void {
   const { record, kernels } = step;
-  const isStale = kernels.hasBeenReady && engineOf(record.profile).cluster?.restartsWithKernel;
+  const { restartsWithKernel } = engineOf(record.profile).cluster ?? {};
+  const isStale = kernels.hasBeenReady && kernels.count === 1 && restartsWithKernel;
   const isEngineOver = isStale || serviceNames(record).some(name => record.processes[name]?.exit);
   // Workers go first, or they would complain of their scheduler's end.
   for (const [name, { agent, exit }] of Object.entries(record.processes).reverse()) {
@@ -106,7 +107,7 @@ export function takeProcess(step: AllocationStep, event: ProcessEvent): void {
   if (!serviceNames(record).includes(name)) {
     return;
   }
-  if (kernels.isReady) {
+  if (kernels.isReady || (kernels.hasBeenReady && record.terminals)) {
     const description = step.recordFailure({ ...failure, subject: 'engine' });
     step.warn(`${description}\nRestart the kernel to start it again.`);
   } else {

@@ -107,6 +107,8 @@ export interface Removal {
 export interface ScalingState {
   /** A number that is yet to be acted on. An engine that asks for its own workers goes on reading it. */
   requested: number | null;
+  /** The bounds that a notebook has set with `adapt`, in place of the profile's. */
+  range?: { min: number; max: number };
   /** The user has chosen a number, so the load no longer does. */
   isManual: boolean;
   /** Workers keep failing, so the load may lower their number but not raise it. */
@@ -145,7 +147,7 @@ export interface Process {
 
 /** What is fixed when an allocation is first asked for. */
 export interface AllocationRequest {
-  /** It is the id of the kernel that it was made for, and names their folder. */
+  /** It is the id of the kernel that it was made for, and names their folder. It may outlast that kernel. */
   id: string;
   /** The host whose service last took the lease. */
   owner: string;
@@ -166,6 +168,13 @@ export interface AllocationRequest {
 /** All that is known of one allocation: its jobs, agents, engine and workers. */
 export interface AllocationRecord extends AllocationRequest {
   createdAt: number;
+  /**
+   * The ids of the kernels that have joined the first, in order. It is left out where the agent is an
+   * earlier release's, which runs one kernel, and has no terminals and no ports.
+   */
+  joined?: string[];
+  /** How many terminals are open. They keep it going, as kernels do. */
+  terminals?: number;
   /** When the first job was seen to run. */
   startedAt: number | null;
   /** When it was last found suspended, or taken up by a service. Time-outs count from then. */
@@ -216,6 +225,7 @@ export function newAllocation(request: AllocationRequest, now: number): Allocati
   return {
     ...request,
     createdAt: now,
+    joined: [],
     startedAt: null,
     resumedAt: now,
     cluster: null,

@@ -64,7 +64,7 @@ function takeOver(step: AllocationStep, owner: string): void {
   if (owner !== step.record.owner) {
     step.note(`Tether on ${owner} has taken the kernel over.`);
   }
-  Object.assign(step.record, { owner, resumedAt: step.now });
+  Object.assign(step.record, { owner, resumedAt: step.now, terminals: 0 });
   for (const submission of step.record.submissions.filter(({ phase }) => phase === 'intended')) {
     enterPhase(step, submission, 'unsure');
   }
@@ -88,6 +88,12 @@ function fold(step: AllocationStep, event: AllocationEvent): void {
   switch (event.type) {
     case 'launch':
       return launch(step);
+    case 'kernel-joined':
+      record.joined?.push(event.id);
+      return;
+    case 'terminals':
+      record.terminals = event.count;
+      return;
     case 'kernel-ready':
       // Whatever errors the job has printed so far, it has got over.
       record.output.finding = null;
@@ -147,7 +153,7 @@ function fold(step: AllocationStep, event: AllocationEvent): void {
     case 'process':
       return takeProcess(step, event);
     case 'scale':
-      return takeScale(step, event.count);
+      return takeScale(step, event.count, event.range);
     case 'amended':
       return amend(step, event);
     case 'usage-totals':

@@ -4,7 +4,7 @@ import { engineNames, engineOf, engines, integrationOf } from '../../plugins';
 import { workerJobSize } from '../../sizing/request';
 import type { AllocationStep } from './events';
 import { submit } from './jobs';
-import { agentKey, reportsOf, type AllocationRecord, type Place, type Worker } from './record';
+import { agentKey, reportsOf, type AllocationRecord, type Place, type ScalingState, type Worker } from './record';
 import { engineWorkersOf, isInMainJob, workerStatus } from './workers';
 
 const RELEASED: Failure = { cause: 'released', message: 'It was no longer needed.' };
@@ -21,6 +21,12 @@ export function countOf(record: AllocationRecord): number {
   return (
     record.scaling.requested ?? engineWorkersOf(record)?.wanted ?? activeWorkers(record).length
   );
+}
+
+/** The bounds within which the workers can follow the load, if there are any. */
+export function rangeOf({ scaling, profile }: AllocationRecord): ScalingState['range'] {
+  const { min = 1, max } = profile.workers ?? {};
+  return scaling.range ?? (max === undefined ? undefined : { min, max });
 }
 
 /** Why the number of workers cannot be changed, if it cannot. */
@@ -105,7 +111,7 @@ export function requestCount(step: AllocationStep, count: number, why: string): 
  * Takes the user's number of workers, or null to follow the load. Dead workers are replaced to
  * reach it.
  */
-export function takeScale(step: AllocationStep, count: number | null): void {
+export function takeScale(step: AllocationStep, count: number | null, range?: ScalingState['range']): void {
   const { record } = step;
   if (whyNotScalable(record)) {
     return;
@@ -118,6 +124,11 @@ export function takeScale(step: AllocationStep, count: number | null): void {
     activity: null,
     countBeforeIdle: count === null ? countBeforeIdle : null
   });
+  if (range) {
+    record.scaling.range = range;
+    const within = Math.min(range.max, Math.max(range.min, countOf(record)));
+    requestCount(step, within, `They follow the load, from ${range.min} to ${range.max}.`);
+  }
   if (count !== null) {
     activeWorkers(record)
       .filter(({ id }) => id in record.workerFailures)

@@ -37,8 +37,12 @@ function placesOf(
  * submission.
  */
 export function planWorkers(record: AllocationRecord, nodes: NodeSize[]): Worker[] {
+  const { profile } = record;
   let further = 0;
-  const places = integrationOf(record.profile) ? [] : placeWorkers(record.profile, nodes);
+  const wanted = integrationOf(profile) ? [] : placeWorkers(profile, nodes);
+  // A kernel in the user's own job submits no other unless the profile asks for workers.
+  const isUnasked = profile.job && profile.workers?.count === undefined && !profile.workers?.queue;
+  const places = isUnasked ? wanted.filter(({ node }) => node !== null) : wanted;
   return places.map(({ node, ...place }, index) => ({
     id: `worker-${index + 1}`,
     agent: node === null ? agentKey(furtherName(record), further++) : agentKey(record.tag, node),
@@ -123,6 +127,11 @@ export function layOutOnce(step: AllocationStep): void {
   const model =
     record.workers.at(-1) ?? record.room.at(-1) ?? placesOf(record, nodes, { count: 1 }).at(0);
   record.workerSize = model ? { cores: model.cores, memory: model.memory, gpus: model.gpus } : null;
+  if (record.profile.job && model && !record.workers.length && record.profile.workers?.count !== 0) {
+    step.warn(
+      `Job ${record.profile.job} has no room for a worker beside the kernel. Use a job with more memory, or add workers, which get jobs of their own.`
+    );
+  }
   const further = record.workers.filter(worker => !isInMainJob(record, worker));
   if (further.length) {
     submit(step, furtherName(record), workerJobSize(record.profile, further[0], further.length));

@@ -16,13 +16,16 @@ import {
 const secrets = z.object({
   /** It proves an agent to the service. */
   link: z.string(),
-  /** It signs the kernel's messages. */
+  /** It signs the messages of the kernel whose folder this is. */
   key: z.string(),
   engine: z.record(z.string(), z.string())
 });
 
 /** What is kept out of the records, and is deleted when the allocation ends. */
 export type Secrets = z.infer<typeof secrets>;
+
+/** What stands for an allocation's secrets in the folder of a kernel that has joined it. */
+export const NO_SECRETS: Omit<Secrets, 'key'> = { link: '', engine: {} };
 
 /** Throws if a file's value lacks this shape. The error quotes nothing, since it may hold a secret. */
 export function checkShape<T>(file: string, value: unknown, shape: z.ZodType<T>): T {
@@ -38,7 +41,7 @@ export async function readChecked<T>(file: string, shape: z.ZodType<T>): Promise
   return text === undefined ? undefined : checkShape(file, parseJson(text), shape);
 }
 
-/** The paths in an allocation's folder, and its secrets. */
+/** The paths in an allocation's folder, and its secrets. A kernel that has joined one has such a folder too. */
 export class AllocationFolder {
   readonly logs: Logs;
   /** The job writes here, where its nodes can see the folder. */
@@ -64,6 +67,13 @@ export class AllocationFolder {
     await fs.writeFile(this.outputFile, '', { mode: 0o600 });
     await this.logs.append('job', '');
     await this.writeSecrets(secrets);
+  }
+
+  /** Makes it anew for a kernel that joins an allocation. Its one secret is the key for its messages. */
+  async createForJoiner(key: string): Promise<void> {
+    await this.remove();
+    await makePrivateFolder(this.location);
+    await this.writeSecrets({ ...NO_SECRETS, key });
   }
 
   /** Deletes the secrets, and the scripts that hold one. Every service then sends its agents away. */

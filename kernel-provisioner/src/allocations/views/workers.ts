@@ -4,7 +4,7 @@ import type { Failure } from '../../model/failure';
 import { footprintOf } from '../../sizing/request';
 import { explain } from '../state/explain';
 import { reportsOf, type AllocationRecord } from '../state/record';
-import { whyNotScalable } from '../state/scaling';
+import { rangeOf, whyNotScalable } from '../state/scaling';
 import { engineWorkersOf, workerStatus } from '../state/workers';
 
 type WorkerFacts = Omit<WorkerView, 'usage'>;
@@ -61,9 +61,8 @@ export function viewWorkers(record: AllocationRecord): WorkerFacts[] {
 
 /** How the number of workers is chosen, or null if it cannot be changed. */
 export function viewScaling(record: AllocationRecord): Scaling | null {
-  const { min = 1, max } = record.profile.workers ?? {};
   const { isManual, countBeforeIdle } = record.scaling;
-  const range = max === undefined ? null : { min, max };
+  const range = rangeOf(record) ?? null;
   return whyNotScalable(record)
     ? null
     : { range, isFollowing: range !== null && !isManual, isResting: countBeforeIdle !== null };

@@ -2,7 +2,8 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Caller } from '../../../../protocol/requests';
-import type { CheckupView, KernelView } from '../../../../protocol/views';
+import type { CheckupView } from '../../../../protocol/launch-views';
+import type { KernelView } from '../../../../protocol/views';
 import { schedulerEnvironment } from '../../allocations/runtime/clusters';
 import { explain } from '../../allocations/state/explain';
 import { headKey } from '../../allocations/state/record';

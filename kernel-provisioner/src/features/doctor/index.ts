@@ -1,5 +1,5 @@
 import type { Caller } from '../../../../protocol/requests';
-import type { CheckupView } from '../../../../protocol/views';
+import type { CheckupView } from '../../../../protocol/launch-views';
 import type { KernelManager } from '../../kernels/runtime/manager';
 import { NotFoundError } from '../../util/errors';
 import { Checkup } from './checkup';

@@ -3,7 +3,7 @@ import { stringify } from 'yaml';
 import { version } from '../../../../package.json';
 import { withoutCodes } from '../../../../protocol/log-lines';
 import type { Caller } from '../../../../protocol/requests';
-import type { CheckupStep, CheckupView } from '../../../../protocol/views';
+import type { CheckupStep, CheckupView } from '../../../../protocol/launch-views';
 import type { KernelRepository } from '../../kernels/runtime/repository';
 import type { Profile } from '../../model/profile';
 import { Redactor } from '../../profiles/redact';

@@ -1,4 +1,5 @@
-import type { Cause, CheckupStep, Diagnosis } from '../../../../protocol/views';
+import type { CheckupStep } from '../../../../protocol/launch-views';
+import type { Cause, Diagnosis } from '../../../../protocol/views';
 
 const TITLES = {
   profile: 'The profile reads',

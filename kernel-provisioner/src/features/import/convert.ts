@@ -1,6 +1,6 @@
 /** Tells which kind of file an import was given, and hands it to the plug-in that reads that kind. */
 import { LOCAL_SCHEDULER } from '../../../../protocol/names';
-import type { Queue } from '../../../../protocol/views';
+import type { Queue } from '../../../../protocol/launch-views';
 import { importers, schedulerNames, schedulers } from '../../plugins';
 import { Draft } from '../../profiles/draft';
 import { WorkingFolder } from '../../script-parsing/working-folder';

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
-import type { Queue } from '../../../../protocol/views';
+import type { Queue } from '../../../../protocol/launch-views';
 import { resolveAll } from '../../profiles/resolve';
 import { WorkingFolder } from '../../script-parsing/working-folder';
 import { UserError } from '../../util/errors';

@@ -1,11 +1,13 @@
 /** Answers the launch dialog and the panel, and asks the scheduler as seldom as it can. */
 import { randomBytes, randomUUID } from 'node:crypto';
-import type { Caller, ProfileRequest } from '../../../../protocol/requests';
-import type { Changes, Outlook, Plan } from '../../../../protocol/views';
+import type { Caller, ProfileRequest, StartRequest } from '../../../../protocol/requests';
+import type { Outlook, Plan, RunningJob } from '../../../../protocol/launch-views';
+import type { Changes } from '../../../../protocol/views';
 import { schedulerEnvironment, type Cluster } from '../../allocations/runtime/clusters';
 import type { KernelManager } from '../../kernels/runtime/manager';
 import { stateOf } from '../../kernels/views/kernel';
 import { FailureError } from '../../model/failure';
+import { uniquePartOf } from '../../model/job-name';
 import type { Profile } from '../../model/profile';
 import type { QueueList } from '../../model/scheduler';
 import { schedulerOf } from '../../plugins';
@@ -41,7 +43,7 @@ export class Planner {
       failure = `The scheduler does not say what it has: ${messageOf(error)}`;
       return NO_QUEUES;
     });
-    const problems = invalid.length ? invalid : checkLimits(queues, profile);
+    const problems = invalid.length ? invalid : profile.job ? [] : checkLimits(queues, profile);
     const header = async () =>
       (await this.remember(cluster, ['preview', profile], async () =>
         schedulerOf(profile).preview?.(cluster.host, profile, mainJobSize(profile))
@@ -51,6 +53,7 @@ export class Planner {
       problems,
       queues,
       accounts,
+      jobs: await this.runningJobs(cluster, base),
       sentence: problems.length ? null : sentenceOf(profile),
       script:
         problems.length || !launch.wantsScript
@@ -86,7 +89,7 @@ export class Planner {
 
   /** Takes an offer for a kernel that waits. Its place in the queue and its waiting cells are kept. */
   async shrink(id: string, changes: Changes): Promise<void> {
-    const { allocation: record } = await this.manager.getLive(id);
+    const { allocation: record } = (await this.manager.getLive(id)).records;
     const { estimator } = schedulerOf(record.profile);
     const job = record.submissions[0]?.jobs[0];
     if (
@@ -104,7 +107,7 @@ export class Planner {
   }
 
   /** Queues a kernel that no notebook has yet. Gives its id. */
-  async start(launch: PlannedLaunch): Promise<string> {
+  async start(launch: Caller & StartRequest): Promise<string> {
     const [id, key] = [randomUUID(), randomBytes(32).toString('hex')];
     await this.manager.launch(id, {
       ...launch,
@@ -138,6 +141,13 @@ export class Planner {
       'queues',
       async () => (await schedulerOf(profile).listQueues?.(cluster.host)) ?? NO_QUEUES
     );
+  }
+
+  /** Tether's own jobs are left out, since a kernel joins those through their allocations. */
+  private async runningJobs(cluster: Cluster, profile: Profile): Promise<RunningJob[]> {
+    const list = async () => (await schedulerOf(profile).borrowing?.listJobs(cluster.host)) ?? [];
+    const jobs = await this.remember(cluster, 'jobs', list).catch(() => []);
+    return jobs.filter(({ name }) => !uniquePartOf(name)).map(({ id, text }) => ({ id, text }));
   }
 
   private clusterFor(profile: Profile, { environment }: Caller): Cluster {

@@ -1,5 +1,5 @@
 /** Checks a request against the limits of the scheduler's queues. */
-import type { Queue } from '../../../../protocol/views';
+import type { Queue } from '../../../../protocol/launch-views';
 import { checkGpus } from '../../model/queue-gpus';
 import type { KeyProblem, Profile } from '../../model/profile';
 import type { JobSize } from '../../model/scheduler';

@@ -1,5 +1,6 @@
 /** When a job will start, and a smaller one that would start sooner. */
-import type { Changes, Outlook } from '../../../../protocol/views';
+import type { Outlook } from '../../../../protocol/launch-views';
+import type { Changes } from '../../../../protocol/views';
 import type { Host } from '../../model/host';
 import type { Profile } from '../../model/profile';
 import type { Estimator, QueueList } from '../../model/scheduler';

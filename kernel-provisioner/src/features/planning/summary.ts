@@ -71,7 +71,12 @@ function partsOf(profile: Profile): string[] {
 
 /** Says in words what a launch of the profile will ask for. */
 export function sentenceOf(profile: Profile): string {
-  const { walltime, workers } = profile;
+  const { walltime, workers, job } = profile;
+  if (job) {
+    const what = engineOf(profile).cluster ? 'The kernel and its workers run' : 'The kernel runs';
+    const where = job === 'current' ? "Jupyter's own job" : `your job ${job}`;
+    return `${what} in ${where}, with what that was given. Tether never ends that job.`;
+  }
   return [
     ...partsOf(profile),
     ...(workers?.max ? [`The workers follow the load, up to ${workers.max}`] : []),

@@ -130,7 +130,7 @@ export class Runs {
     }
     if (!live) {
       this.followed.delete(id);
-    } else if (followed.plan?.outcome && !live.allocation.ending) {
+    } else if (followed.plan?.outcome && !live.records.allocation.ending) {
       live.dispatch({ type: 'run-progress', done: followed.plan.outcome.done });
       await this.manager.stop(id);
     }
@@ -155,7 +155,7 @@ export class Runs {
       followed.fed = live;
       const unknown = [...cells].filter(([id]) => !states.has(id));
       unknown.forEach(([id, cell]) =>
-        live.resources.proxy.requests.take(requestFor(id, cell, live.secrets.key))
+        live.proxy.requests.take(requestFor(id, cell, live.key))
       );
     }
     const all = [...cells.keys()].map(id => ({ state: states.get(id) ?? 'queued' }));

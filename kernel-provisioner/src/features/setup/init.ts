@@ -1,7 +1,8 @@
 /** Writes profiles for the schedulers and environments at hand. */
 import { DEFAULT_ENGINE, LOCAL_SCHEDULER } from '../../../../protocol/names';
 import type { Caller } from '../../../../protocol/requests';
-import type { Queue, Written } from '../../../../protocol/views';
+import type { Queue } from '../../../../protocol/launch-views';
+import type { Written } from '../../../../protocol/views';
 import type { Clusters } from '../../allocations/runtime/clusters';
 import { clusterOf, findSchedulers } from '../../allocations/runtime/detect-schedulers';
 import { gpuChoices } from '../../model/queue-gpus';

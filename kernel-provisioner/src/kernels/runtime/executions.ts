@@ -7,6 +7,7 @@ import {
   type ExecutionOutputs,
   type OutputPart
 } from '../../../../protocol/executions';
+import { suffixOf } from '../../../../protocol/link';
 import type { MarkRequest } from '../../../../protocol/requests';
 import type { Trouble } from '../../../../protocol/views';
 import { journalFiles } from '../../journal/files';
@@ -15,7 +16,7 @@ import { JournalReader, type Entry, type Snapshot } from '../../journal/reader';
 import { NotFoundError } from '../../util/errors';
 import { readCells, type WaitingCell } from '../../zmq-proxy/cell-queue';
 import { PART, partOf } from '../../zmq-proxy/messages';
-import type { Records } from '../state/record';
+import { nameOf, type Records } from '../state/record';
 import type { KernelFolders } from '../store/folders';
 import { troubleOf } from '../views/kernel';
 
@@ -215,13 +216,16 @@ export class KernelExecutions {
     });
   }
 
-  /** An id may be used again, so the allocation's tag is the key. */
-  private readerOf(location: string, { allocation: { tag } }: Records): JournalReader {
-    const known = this.readers.get(tag) ?? {
-      reader: new JournalReader(location),
-      timer: setTimeout(() => this.readers.delete(tag), INDEX_KEPT_MS).unref()
+  /** An id may be used again, so the key is made of the allocation's tag. */
+  private readerOf(location: string, { kernel, allocation }: Records): JournalReader {
+    const suffix = suffixOf(nameOf(kernel));
+    const key = allocation.tag + suffix;
+    const { fromNode } = journalFiles(this.folders.folder(allocation.id).location);
+    const known = this.readers.get(key) ?? {
+      reader: new JournalReader(location, fromNode + suffix),
+      timer: setTimeout(() => this.readers.delete(key), INDEX_KEPT_MS).unref()
     };
-    this.readers.set(tag, known);
+    this.readers.set(key, known);
     known.timer.refresh();
     return known.reader;
   }

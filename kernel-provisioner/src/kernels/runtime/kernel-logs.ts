@@ -2,10 +2,10 @@ import type { LogChunk, LogDiagnosis, LogSearch } from '../../../../protocol/vie
 import { LogFetcher } from '../../allocations/runtime/cluster-logs';
 import type { Clusters } from '../../allocations/runtime/clusters';
 import { clusterLogsOf } from '../../allocations/views/cluster-logs';
-import type { LogRange } from '../../logs/files';
+import type { LogRange, Logs } from '../../logs/files';
 import { searchLogs, type Query } from '../../logs/search';
 import { NotFoundError } from '../../util/errors';
-import type { Records } from '../state/record';
+import { nameOf, type Records } from '../state/record';
 import type { KernelFolders } from '../store/folders';
 import { diagnoseKernel } from '../views/diagnose';
 
@@ -29,7 +29,6 @@ export class KernelLogs {
 
   /** Unless it `waits`, what is on the cluster is there for the next call. */
   async read(id: string, source: string, range: LogRange, waits: boolean): Promise<LogChunk> {
-    const folder = this.folders.folder(id);
     // A kernel whose record is damaged still has its logs.
     const records = await this.kernels.get(id).catch((error: unknown) => {
       if (error instanceof NotFoundError) {
@@ -37,23 +36,29 @@ export class KernelLogs {
       }
     });
     const { allocation } = records ?? {};
+    const folder = this.folders.folder(allocation?.id ?? id);
     const fetch =
       allocation &&
       this.fetcher.refresh(allocation, folder, this.clusters.of(allocation).host, source);
     await Promise.all([waits && fetch?.done, this.kernels.logsWritten(id)]);
-    return { ...(await folder.logs.read(source, range)), problem: fetch?.problem ?? null };
+    return { ...(await (records ? this.logsOf(records) : folder.logs).read(source, range)), problem: fetch?.problem ?? null };
   }
 
   async search(id: string, query: Omit<Query, 'sources'>, source?: string): Promise<LogSearch> {
-    const { logs } = this.folders.folder(id);
     const problem = await this.fetchAll(id, source);
+    const logs = this.logsOf(await this.kernels.get(id));
     const sources = (await logs.sources()).filter(each => each === (source ?? each));
     return { ...(await searchLogs(logs, { ...query, sources })), problem };
   }
 
   async diagnose(id: string): Promise<LogDiagnosis> {
     await this.fetchAll(id);
-    return diagnoseKernel(await this.kernels.get(id), this.folders.folder(id).logs);
+    const records = await this.kernels.get(id);
+    return diagnoseKernel(records, this.logsOf(records));
+  }
+
+  private logsOf({ kernel, allocation }: Records): Logs {
+    return this.folders.folder(allocation.id).logs.of(nameOf(kernel));
   }
 
   /** Brings the logs on disk up to date. Gives why some are missing. */

@@ -1,16 +1,21 @@
 import { randomBytes } from 'node:crypto';
 import os from 'node:os';
+import path from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { KERNEL } from '../../../../protocol/link';
 import type { LaunchRequest } from '../../../../protocol/requests';
 import type { RunProgress } from '../../../../protocol/views';
 import { pickVariables, schedulerEnvironment } from '../../allocations/runtime/clusters';
-import { newAllocation } from '../../allocations/state/record';
+import { newAllocation, type AllocationRecord } from '../../allocations/state/record';
 import type { Secrets } from '../../allocations/store/folder';
 import { PYTHON_VARIABLES } from '../../environments/scripts/environment';
+import { newJobName } from '../../model/job-name';
 import type { Profile } from '../../model/profile';
 import { engineOf } from '../../plugins';
 import { loadProfile } from '../../profiles/catalog';
 import { changedProfile } from '../../profiles/changes';
-import { newKernel, type Records } from '../state/record';
+import { withJobResolved } from '../../profiles/borrowed-job';
+import { newKernel, type GroupRecords, type KernelRecord } from '../state/record';
 
 /** A request to launch, from Jupyter or from within the service. */
 export interface Launch extends LaunchRequest {
@@ -18,22 +23,52 @@ export interface Launch extends LaunchRequest {
   trial?: Profile;
   /** For a batch job, its notebook. */
   run?: RunProgress;
+  /** The allocation that the kernel is to join. */
+  allocation?: string;
+  /** Whether the client has run the kernelspec's `argv`. */
+  isFromArgv?: boolean;
 }
 
-/** A new kernel's records and secrets. Of Jupyter's variables, they keep only those that are needed. */
-export async function draftKernel(
-  id: string,
-  request: Launch
-): Promise<{ records: Records; secrets: Secrets }> {
-  const { jupyter, environment, cwd, notebook, key, holder, changes, trial } = request;
+/** The profile that a launch asks for, with its changes. */
+export async function profileOfLaunch(request: Launch): Promise<Profile> {
+  const { jupyter, environment, changes, trial } = request;
   const profile = trial ?? changedProfile(await loadProfile(jupyter, request.profile), changes);
+  return withJobResolved(profile, environment);
+}
+
+/** The record of a kernel that is to run in this allocation, as its first or as a further one. */
+export function draftKernel(id: string, request: Launch, allocation: AllocationRecord): KernelRecord {
+  const { cwd, notebook, holder, trial, run, isFromArgv } = request;
+  return newKernel(
+    {
+      id,
+      allocation: allocation.id,
+      client: holder?.kind ?? 'server',
+      notebook,
+      isCheckup: trial !== undefined,
+      isOffered: !holder && !run,
+      ...(id !== allocation.id && { name: `${KERNEL}-${allocation.joined!.length + 2}` }),
+      ...(cwd !== allocation.cwd && { cwd }),
+      ...(run && { run }),
+      ...(isFromArgv && { isFromArgv })
+    },
+    Date.now()
+  );
+}
+
+/** A new allocation's records and secrets. Of Jupyter's variables, they keep only those that are needed. */
+export async function draftGroup(
+  id: string,
+  request: Launch,
+  profile: Profile
+): Promise<{ records: GroupRecords; secrets: Secrets }> {
+  const { jupyter, environment, cwd, key, changes, run } = request;
   const engine = (await engineOf(profile).cluster?.createSecrets()) ?? {};
-  const now = Date.now();
   const allocation = newAllocation(
     {
       id,
       owner: os.hostname(),
-      tag: `tether-${randomBytes(6).toString('hex')}`,
+      tag: newJobName(run ? path.parse(run.notebook).name : profile.name),
       profile,
       changes,
       baseUrl: request.baseUrl ?? environment.JUPYTERHUB_SERVICE_PREFIX,
@@ -43,20 +78,21 @@ export async function draftKernel(
         : { executable: jupyter.python, variables: pickVariables(environment, PYTHON_VARIABLES) },
       environment: schedulerEnvironment(profile, environment)
     },
-    now
-  );
-  const kernel = newKernel(
-    {
-      id,
-      allocation: allocation.id,
-      client: holder?.kind ?? 'server',
-      notebook,
-      isCheckup: trial !== undefined,
-      isOffered: !holder && !request.run,
-      ...(request.run && { run: request.run })
-    },
-    now
+    Date.now()
   );
   const secrets = { link: randomBytes(32).toString('hex'), key, engine };
-  return { records: { kernel, allocation }, secrets };
+  return { records: { allocation, kernels: [draftKernel(id, request, allocation)] }, secrets };
+}
+
+/** Whether a launch of a shared profile may join this allocation. It must get just what a new job would give it. */
+export function isSameRequest(
+  allocation: AllocationRecord,
+  profile: Profile,
+  { jupyter }: Launch
+): boolean {
+  const asStored = (value: object): unknown => JSON.parse(JSON.stringify(value));
+  return (
+    isDeepStrictEqual(asStored(allocation.profile), asStored(profile)) &&
+    (profile.ssh !== undefined || allocation.jupyterPython.executable === jupyter.python)
+  );
 }

@@ -1,127 +1,146 @@
 import type { Duplex } from 'node:stream';
-import { isDeepStrictEqual } from 'node:util';
-import type { ServiceMessage, SignalName } from '../../../../protocol/link';
+import {
+  suffixOf,
+  type KernelMessage,
+  type SignalName,
+  type TaskCounts
+} from '../../../../protocol/link';
 import type { Holder } from '../../../../protocol/requests';
-import type {
-  AllocationOwner,
-  AllocationResources
-} from '../../allocations/runtime/job-controller';
-import { LiveAllocation } from '../../allocations/runtime/live-allocation';
+import type { KernelNews, LiveAllocation } from '../../allocations/runtime/live-allocation';
 import type { AllocationRecord } from '../../allocations/state/record';
-import type { Secrets } from '../../allocations/store/folder';
+import { NO_SECRETS, type AllocationFolder, type Secrets } from '../../allocations/store/folder';
+import type { FolderWriter } from '../../allocations/store/writer';
 import { JournalCopier } from '../../journal/copier';
-import { CoalescedTask, waitAtMost } from '../../util/async';
-import { Batcher } from '../../util/batcher';
-import { messageOf, UserError } from '../../util/errors';
-import type { ZmqProxy } from '../../zmq-proxy/proxy';
-import { advance, isForAllocation, type Action } from '../state/advance';
-import { detachedTimeout, holdOf } from '../state/detached';
-import type { AnyEvent } from '../state/events';
-import { KERNEL, type Records } from '../state/record';
-import { RecordSaver } from '../store/record-saver';
-import { stateOf, viewPages, type LiveStatus } from '../views/kernel';
+import { journalFiles } from '../../journal/files';
+import { waitAtMost } from '../../util/async';
+import { UserError } from '../../util/errors';
+import { CellQueue, type WaitingCell } from '../../zmq-proxy/cell-queue';
+import { ZmqProxy } from '../../zmq-proxy/proxy';
+import type { AnyEvent, KernelAction } from '../state/events';
+import { asSeenByKernel, nameOf, type KernelRecord, type Records } from '../state/record';
+import type { LiveStatus } from '../views/kernel';
+import { Activity } from './activity';
 import { ClientLiveness } from './client-liveness';
 import { prepareKernelMessage, startKernelMessage } from './start-messages';
 
-const TICK_MS = 1000;
-const SLEEP_MS = 60_000;
 /** A caller is answered once its change is on disk, or after this long if the home is slow. */
-const SAVE_MS = 2000;
+export const SAVE_MS = 2000;
+const REMARK_MS = 10 * 60_000;
 
-/** What a live kernel needs of the service. */
-export interface KernelResources extends AllocationResources {
-  proxy: ZmqProxy;
-  /** It has ended, or another service has taken it over. Its last writes may be under way. */
-  onGone(last: Records): void;
+/** What a live kernel needs of the allocation that it runs in. */
+export interface KernelHost {
+  readonly allocation: AllocationRecord;
+  readonly secrets: Secrets;
+  readonly liveAllocation: LiveAllocation;
+  readonly writer: FolderWriter;
+  dispatch(event: AnyEvent): void;
+  /** Settles once the records and the logs so far are on disk, or have failed. */
+  written(): Promise<void>;
+  /** Settles once the records so far are on disk, or have failed. */
+  saved(): Promise<void>;
+  /** Call when a cell begins to wait, before it is on disk. */
+  onNewWork(): void;
 }
 
-/** A kernel that this service looks after. It runs the reducers, saves the records, and acts. */
-export class LiveKernel implements AllocationOwner {
-  readonly liveAllocation: LiveAllocation;
+/** What a live kernel starts from. */
+export interface KernelParts {
+  record: KernelRecord;
+  folder: AllocationFolder;
+  /** The path of its sockets, without their numbers. */
+  prefix: string;
+  /** The key that signs its messages. */
+  key: string;
+  /** A kernel that is taken over has the cells that the last service left, and callers that are dialling. */
+  cells?: WaitingCell[];
+}
+
+/** A kernel that this service looks after: its sockets, its holder, and the copy of its journal. */
+export class LiveKernel {
+  readonly proxy: ZmqProxy;
+  readonly prefix: string;
+  readonly activity = new Activity(() => this.taskCounts);
+  /** Its group replaces it after each step. */
+  record: KernelRecord;
+  key: string;
   /** Whether it has ended or been taken over. It then acts no more. */
   isGone = false;
+  /** When it last lost its holder. */
+  abandonedAt = 0;
   private traffic = { bytes: 0, isQuiet: false };
-  private steppedAt = Date.now();
+  private lastRemark = { text: '', until: 0 };
   private markGone = (): void => undefined;
   private readonly gone = new Promise<void>(resolve => (this.markGone = resolve));
-  private readonly saver: RecordSaver;
+  private readonly folder: AllocationFolder;
   private readonly copier: JournalCopier;
-  private readonly events = new Batcher<AnyEvent>(events => this.step(events));
   private readonly liveness = new ClientLiveness();
-  private readonly leaseCheck = new CoalescedTask(() => this.keepLease());
-  private readonly timer = setInterval(() => this.tick(), TICK_MS);
 
   constructor(
-    public records: Records,
-    public secrets: Secrets,
-    readonly resources: KernelResources
+    readonly host: KernelHost,
+    { record, folder, prefix, key, cells }: KernelParts
   ) {
-    this.saver = new RecordSaver(resources.writer, resources.lease);
-    this.liveAllocation = new LiveAllocation(this, resources, ({ taken, last }) => {
-      resources.proxy.requests.confirm(taken, last);
-      void this.copier.run();
+    [this.record, this.folder, this.prefix, this.key] = [record, folder, prefix, key];
+    const queue = new CellQueue(journalFiles(folder.location).queue, cells ?? [], write => {
+      host.onNewWork();
+      return host.writer.attempt(write);
     });
-    this.copier = new JournalCopier(resources.writer.folder.location, {
-      open: name => {
-        const { links, head } = this.liveAllocation;
-        return this.isLinked ? links.open(head, name) : undefined;
-      },
+    const owner = { queue, tell: (message: KernelMessage) => this.tell(message) };
+    this.proxy = new ZmqProxy(prefix, cells !== undefined, Boolean(record.isJournaled), owner);
+    this.copier = new JournalCopier(folder.location, {
+      open: name => (this.isLinked ? this.open(name) : undefined),
       copied: position => this.tell({ type: 'copied', ...position }),
-      attempt: write => resources.writer.attempt(write)
+      attempt: write => host.writer.attempt(write)
     });
   }
 
-  get allocation(): AllocationRecord {
-    return this.records.allocation;
-  }
-
-  get orphanLimits(): AllocationOwner['orphanLimits'] {
-    return { detachedTimeout: detachedTimeout(this.records), hold: holdOf(this.records) };
+  /** Callers see its end only once its files say so too, so that no secret is left when a stop returns. */
+  get records(): Records {
+    const { kernel, allocation } = asSeenByKernel({
+      kernel: this.record,
+      allocation: this.host.allocation
+    });
+    return { kernel, allocation: { ...allocation, endedAt: null } };
   }
 
   get status(): LiveStatus {
-    const { metrics, jobs, remark } = this.liveAllocation;
-    const { error } = this.resources.writer;
+    const { allocation, liveAllocation, writer } = this.host;
+    const { metrics, jobs } = liveAllocation;
+    const { text, until } = this.lastRemark;
     return {
-      busy: metrics.busy,
+      busy: this.activity.isBusy,
       usage: metrics.usage,
-      gpusOf: agent => metrics.gpus.of(this.allocation, agent, Date.now()),
-      tasks: metrics.tasks,
+      gpusOf: agent => metrics.gpus.of(allocation, agent, Date.now()),
+      tasks: this.activity.tasks,
       progress: jobs.progress,
-      remark,
-      writeError: error && `${error} The kernel goes on, but its logs have a gap.`
+      remark: Date.now() < until ? text : metrics.gpus.remark(allocation, Date.now()),
+      writeError: writer.error && `${writer.error} The kernel goes on, but its logs have a gap.`
     };
   }
 
-  /** Whether a change of service would cost it nothing now. */
-  get canHandOver(): boolean {
-    const { writer } = this.resources;
-    const isSubmitting = this.allocation.submissions.some(({ phase }) => phase === 'intended');
-    const isQuiet = !this.status.busy && this.traffic.isQuiet;
-    const isSaved = this.saver.isIdle && writer.isIdle && !writer.error;
-    return isQuiet && isSaved && !isSubmitting && stateOf(this.records) !== 'reconnecting';
+  /** Whether no cell runs, and nothing has passed its sockets for a moment. */
+  get isQuiet(): boolean {
+    return !this.activity.isBusy && this.traffic.isQuiet;
   }
 
   /** Gives Jupyter's sockets a kernel process: the first, or the next. */
   async launch(key: string, holder: Holder | null, isRestart: boolean): Promise<void> {
     if (isRestart) {
-      this.noteDropped(this.resources.proxy.dropCellsNow(this.secrets.key));
+      this.noteDropped(this.proxy.dropCellsNow(this.key));
     }
-    if (key !== this.secrets.key) {
-      this.secrets = { ...this.secrets, key };
-      await this.resources.writer.folder.writeSecrets(this.secrets);
+    if (key !== this.key) {
+      this.key = key;
+      const isFirst = this.record.id === this.record.allocation;
+      await this.folder.writeSecrets({ ...(isFirst ? this.host.secrets : NO_SECRETS), key });
     }
     await (holder && this.adopt(holder));
-    const isFirst = !this.allocation.submissions.length;
     await this.request({ type: 'launch' });
     // A launch that is answered is not asked for again, so the next service must find it on disk.
-    await (isFirst && this.saver.settled());
+    await (!isRestart && this.host.saved());
   }
 
   /** Makes this client the holder, and makes the sockets that it is to dial. */
   async adopt(holder: Holder): Promise<void> {
     this.claim(holder);
-    await this.resources.proxy.bind();
+    await this.proxy.bind();
     this.updateProxy();
   }
 
@@ -134,155 +153,150 @@ export class LiveKernel implements AllocationOwner {
 
   /** Lets go of a holder that is no longer there. Gives the one that is. */
   checkHolder(): Holder | null {
-    const { holder } = this.records.kernel;
+    const { holder } = this.record;
     if (holder && !this.liveness.isAlive(holder)) {
+      this.abandonedAt = Date.now();
       this.dispatch({ type: 'holder', holder: null });
     }
-    return this.records.kernel.holder;
+    return this.record.holder;
   }
 
   /** Interrupts the cell, and cancels what it has left with the engine. */
   cancelWork(): Promise<void> {
-    this.liveAllocation.cancelTasks();
+    this.host.liveAllocation.cancelTasks(nameOf(this.record));
     return this.signal('SIGINT');
   }
 
   /** An interrupt also drops the cells that wait for the kernel. Jupyter sends one before a restart. */
   async signal(signal: SignalName): Promise<void> {
-    const { proxy } = this.resources;
-    const dropping = signal === 'SIGINT' ? proxy.dropCells(this.secrets.key) : undefined;
+    const dropping = signal === 'SIGINT' ? this.proxy.dropCells(this.key) : undefined;
     this.dispatch({ type: 'signal', signal });
     const count = await dropping;
     if (count) {
       this.noteDropped(count);
-      await waitAtMost(SAVE_MS, proxy.queue.save());
+      await waitAtMost(SAVE_MS, this.proxy.queue.save());
     }
-  }
-
-  /** Gives the kernel's agent a message, if it has a session. */
-  tell(message: ServiceMessage): void {
-    this.liveAllocation.links.send(this.liveAllocation.head, message);
   }
 
   /** Brings the queue and the journal on disk up to date, unless the home or the link is slow. */
   freshenExecutions(): Promise<void> {
-    const copied = this.records.kernel.isJournaled && this.copier.run(true);
-    const saved = Promise.resolve(copied).then(() => this.resources.proxy.queue.save());
+    const copied = this.record.isJournaled && this.copier.run(true);
+    const saved = Promise.resolve(copied).then(() => this.proxy.queue.save());
     return waitAtMost(SAVE_MS, saved);
   }
 
-  /** A connection to the engine's web pages. */
-  openPages(): Duplex {
-    const { links, head } = this.liveAllocation;
-    if (!viewPages(this.records) || !links.has(head)) {
-      throw new UserError('This kernel has no pages at present. Try again once it is running.');
-    }
-    return links.open(head, 'web');
-  }
-
   dispatch(event: AnyEvent): void {
-    this.events.flush(event);
-  }
-
-  enqueue(event: AnyEvent): void {
-    this.events.add(event);
+    if (!this.isGone) {
+      this.host.dispatch({ ...event, kernel: this.record.id });
+    }
   }
 
   /** Dispatches a caller's event, and gives the disk a moment to take it. */
   request(event: AnyEvent): Promise<void> {
     this.dispatch(event);
-    return waitAtMost(SAVE_MS, this.written());
+    return waitAtMost(SAVE_MS, this.host.written());
   }
 
-  /** Settles once the records and the logs so far are on disk, or have failed. */
-  async written(): Promise<void> {
-    await Promise.all([this.saver.settled(), this.resources.writer.logsWritten()]);
-  }
-
-  /** Settles once a kernel that has gone has written all its files. */
+  /** Settles once a kernel that has gone has written its own files. */
   async finished(): Promise<void> {
-    const { jobs } = this.liveAllocation;
-    await Promise.all([this.written(), this.copier.settled(), this.resources.proxy.queue.save()]);
-    await jobs.cleanedUp;
+    await Promise.all([this.host.written(), this.copier.settled(), this.proxy.queue.save()]);
+  }
+
+  /** Carries out what its reducer has named. */
+  perform(action: KernelAction): void {
+    const { links, head } = this.host.liveAllocation;
+    const name = nameOf(this.record);
+    switch (action.type) {
+      case 'start-kernel':
+        return links.send(
+          head,
+          startKernelMessage(this.records, { ...this.host.secrets, key: this.key })
+        );
+      case 'prepare-kernel':
+        return links.send(head, prepareKernelMessage(this.records));
+      case 'signal-kernel':
+        return links.send(head, { type: 'signal', name, signal: action.signal });
+      case 'close-kernel':
+        return links.send(head, { type: 'close', kernel: name });
+    }
+  }
+
+  take(message: KernelNews): void {
+    switch (message.type) {
+      case 'busy':
+        return this.activity.setBusy(message.busy);
+      case 'journal':
+        this.proxy.requests.confirm(message.taken, message.last);
+        return void this.copier.run();
+      case 'remark':
+        this.lastRemark = { text: message.text, until: Date.now() + REMARK_MS };
+        return this.host.writer.note(message.text);
+      case 'closed':
+        return this.dispatch({ type: 'closed' });
+    }
+  }
+
+  /** Does what is due by time alone. Call it every second. */
+  tick(): void {
+    const { proxy } = this;
+    this.traffic = { bytes: proxy.traffic, isQuiet: proxy.traffic === this.traffic.bytes };
+    proxy.repair();
+    if (this.copier.isBehind) {
+      void this.copier.run();
+    }
+    this.checkHolder();
+  }
+
+  /** Lets requests through to the kernel while it is ready and linked, and holds them otherwise. */
+  updateProxy(): void {
+    const { allocation, liveAllocation } = this.host;
+    const { links, head } = liveAllocation;
+    const { isReady, client } = this.record;
+    if (this.isGone || !isReady || allocation.agents[head]?.link !== 'up' || !links.has(head)) {
+      this.proxy.hold();
+    } else if (!this.proxy.isOpen) {
+      const dial = (port: number) => this.open(`socket:k-${port}`);
+      this.proxy.open({ dial, isForServer: client === 'server' });
+    }
+  }
+
+  dispose(): void {
+    this.isGone = true;
+    this.markGone();
+    this.proxy.close();
   }
 
   /** Whether its agent can be heard. One that is leaving still hands its journal over. */
   private get isLinked(): boolean {
-    const { links, head } = this.liveAllocation;
-    const link = this.allocation.agents[head]?.link;
+    const { links, head } = this.host.liveAllocation;
+    const link = this.host.allocation.agents[head]?.link;
     return (link === 'up' || link === 'leaving') && links.has(head);
+  }
+
+  /** A kernel that has had the engine to itself is shown all tasks, also those of a script that it runs. */
+  private get taskCounts(): TaskCounts | undefined {
+    const { load } = this.host.liveAllocation.metrics;
+    return this.host.allocation.joined?.length ? load?.byKernel?.[nameOf(this.record)] : load;
+  }
+
+  private open(stream: string): Duplex {
+    const { links, head } = this.host.liveAllocation;
+    return links.open(head, stream + suffixOf(nameOf(this.record)));
+  }
+
+  private tell(message: KernelMessage): void {
+    const { links, head } = this.host.liveAllocation;
+    links.send(head, { ...message, kernel: this.record.name });
   }
 
   private noteDropped(count: number): void {
     if (count) {
-      this.resources.writer.note(
-        `Cells that were waiting for the kernel and will not run: ${count}.`
-      );
-    }
-  }
-
-  /** What the reducers must know before these events. */
-  private eventsBefore(events: AnyEvent[]): AnyEvent[] {
-    const hasSlept = Date.now() - this.steppedAt >= SLEEP_MS;
-    this.steppedAt = Date.now();
-    const usageTotals =
-      events.some(({ type }) => type === 'jobs') && this.liveAllocation.metrics.usageTotals;
-    return [
-      ...(hasSlept ? [{ type: 'woke' } as const] : []),
-      ...(usageTotals ? [{ type: 'usage-totals', usageTotals } as const] : [])
-    ];
-  }
-
-  private step(events: AnyEvent[]): void {
-    if (this.isGone) {
-      return;
-    }
-    const { writer, log } = this.resources;
-    const before = this.records;
-    const { records, actions } = advance(
-      before,
-      [...this.eventsBefore(events), ...events],
-      Date.now()
-    );
-    const isUnchanged = !writer.error && isDeepStrictEqual(before, records);
-    const saved = isUnchanged ? Promise.resolve(true) : this.saver.save(records);
-    writer.note(...actions.flatMap(action => (action.type === 'note' ? action.text : [])));
-    this.records = records;
-    for (const action of actions) {
-      try {
-        this.perform(action, saved);
-      } catch (error) {
-        log.error(`Kernel ${records.kernel.id}: cannot ${action.type}: ${messageOf(error)}`);
-      }
-    }
-    if (records.allocation.endedAt === null) {
-      this.updateProxy();
-      this.liveAllocation.afterStep(events.filter(isForAllocation));
-    } else {
-      this.dispose();
-      // Callers see the end once its files say so too, so that no secret is left when a stop returns.
-      this.records = { ...records, allocation: { ...records.allocation, endedAt: null } };
-      void waitAtMost(SAVE_MS, this.written()).then(() => this.resources.onGone(records));
-    }
-  }
-
-  private perform(action: Action, saved: Promise<boolean>): void {
-    const { records } = this;
-    const { links, head } = this.liveAllocation;
-    switch (action.type) {
-      case 'start-kernel':
-        return links.send(head, startKernelMessage(records, this.secrets));
-      case 'prepare-kernel':
-        return links.send(head, prepareKernelMessage(records));
-      case 'signal-kernel':
-        return links.send(head, { type: 'signal', name: KERNEL, signal: action.signal });
-      default:
-        return this.liveAllocation.perform(action, saved);
+      this.host.writer.note(`Cells that were waiting for the kernel and will not run: ${count}.`);
     }
   }
 
   private claim(holder: Holder): void {
-    const present = this.records.kernel.holder?.id === holder.id ? holder : this.checkHolder();
+    const present = this.record.holder?.id === holder.id ? holder : this.checkHolder();
     if (present && present.id !== holder.id) {
       throw new UserError(
         `Another Jupyter (process ${present.pid}) has this kernel. Stop it first.`
@@ -290,55 +304,5 @@ export class LiveKernel implements AllocationOwner {
     }
     this.liveness.expectRequest();
     this.dispatch({ type: 'holder', holder });
-  }
-
-  private async keepLease(): Promise<void> {
-    const { lease, writer } = this.resources;
-    if (!(await lease.isLost())) {
-      await writer.attempt(() => lease.renew());
-    } else if (!this.isGone) {
-      this.dispose();
-      this.resources.proxy.queue.abandon();
-      this.resources.onGone(this.records);
-    }
-  }
-
-  private tick(): void {
-    const { proxy } = this.resources;
-    const { metrics } = this.liveAllocation;
-    this.traffic = { bytes: proxy.traffic, isQuiet: proxy.traffic === this.traffic.bytes };
-    void this.leaseCheck.run();
-    proxy.repair();
-    if (this.copier.isBehind) {
-      void this.copier.run();
-    }
-    this.checkHolder();
-    const { process, hasBeenReady } = this.records.kernel;
-    const names = process?.report && !process.exit ? [KERNEL] : [];
-    metrics.count(this.allocation, { names, hasBeenReady }, TICK_MS / 1000);
-    const working = metrics.working || Boolean(metrics.load?.left);
-    this.dispatch({ type: 'tick', busy: metrics.takeBusy(), working, demand: metrics.load });
-  }
-
-  /** Lets requests through to the kernel while it is ready and linked, and holds them otherwise. */
-  private updateProxy(): void {
-    const { proxy } = this.resources;
-    const { links, head } = this.liveAllocation;
-    const { isReady, client } = this.records.kernel;
-    if (!isReady || this.allocation.agents[head]?.link !== 'up' || !links.has(head)) {
-      proxy.hold();
-    } else if (!proxy.isOpen) {
-      const dial = (port: number) => links.open(head, `socket:k-${port}`);
-      proxy.open({ dial, isForServer: client === 'server' });
-    }
-  }
-
-  private dispose(): void {
-    this.isGone = true;
-    this.markGone();
-    clearInterval(this.timer);
-    this.liveAllocation.jobs.dispose(this.allocation);
-    this.resources.proxy.close();
-    this.liveAllocation.links.dispose();
   }
 }

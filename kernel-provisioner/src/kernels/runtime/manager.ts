@@ -1,36 +1,26 @@
-import { randomBytes } from 'node:crypto';
 import os from 'node:os';
-import path from 'node:path';
-import type { Logger } from 'pino';
-import type { Hello, ServiceMessage, SignalName } from '../../../../protocol/link';
+import type { Hello, SignalName } from '../../../../protocol/link';
 import type { Holder, NotebookSession } from '../../../../protocol/requests';
+import type { AllocationView } from '../../../../protocol/views';
 import type { Clusters } from '../../allocations/runtime/clusters';
-import type { AllocationRecord } from '../../allocations/state/record';
-import type { Secrets } from '../../allocations/store/folder';
-import { FolderWriter } from '../../allocations/store/writer';
-import { ArchiveFolder } from '../../environments/shipping/cache';
-import { journalFiles } from '../../journal/files';
-import { schedulers } from '../../plugins';
 import { kernelspecOf } from '../../profiles/kernelspecs';
 import type { Connection } from '../../transport/connection';
 import type { AgentAcceptor } from '../../transport/listener';
-import type { Listeners } from '../../transport/listeners';
-import { listenOptionsOf } from '../../transport/ports';
 import { KeyedQueue, waitAtMost } from '../../util/async';
-import { codeOf, messageOf, NotFoundError, UserError, writeErrorMessage } from '../../util/errors';
-import { CellQueue, readCells, type WaitingCell } from '../../zmq-proxy/cell-queue';
-import { checkSocketPrefix, ZmqProxy } from '../../zmq-proxy/proxy';
+import { messageOf, NotFoundError, UserError } from '../../util/errors';
 import { advance } from '../state/advance';
 import type { AnyEvent } from '../state/events';
-import type { Records } from '../state/record';
-import { writeRecords } from '../store/records';
-import type { KernelFolders } from '../store/folders';
+import { remainingKernels, type GroupRecords, type Records } from '../state/record';
+import { readGroup, writeRecords } from '../store/records';
+import { isJoinable, viewAllocation, whyClosed } from '../views/allocation';
 import { viewProcess, type ProcessView } from '../views/process';
 import { KernelExecutions } from './executions';
-import { draftKernel, type Launch } from './launch';
-import { LiveKernel, type KernelResources } from './live-kernel';
-import { Ownership, type TakeoverRule } from './ownership';
-import { KernelRepository } from './repository';
+import type { KernelGroup } from './kernel-group';
+import { isSameRequest, profileOfLaunch, type Launch } from './launch';
+import { LiveGroups, type ServiceParts } from './live-groups';
+import type { LiveKernel } from './live-kernel';
+import type { TakeoverRule } from './ownership';
+import type { KernelRepository } from './repository';
 
 /** A reader waits this long for the journal of a job that has just ended to come from the cluster. */
 const FINISH_MS = 60_000;
@@ -47,88 +37,72 @@ export interface Adoptable {
   session: NotebookSession | null;
 }
 
-type OwnResources = Pick<
-  KernelResources,
-  'lease' | 'proxy' | 'writer' | 'endpoint' | 'relay' | 'callerEnvironment'
->;
-
-/** Creates kernels, takes them over from other services, and holds those that this one looks after. */
+/** Launches, finds and stops kernels and allocations, whichever service has looked after them so far. */
 export class KernelManager implements AgentAcceptor {
   readonly repository: KernelRepository;
   readonly executions: KernelExecutions;
-  private readonly live = new Map<string, LiveKernel>();
-  private readonly cache: ArchiveFolder;
-  private readonly ownership: Ownership;
-  /** A kernel is created, taken over and let go one step at a time. */
-  private readonly changes = new KeyedQueue();
-  /** The kernels that have gone and are still writing their files. */
-  private readonly finishing = new Map<LiveKernel, Promise<unknown>>();
+  readonly clusters: Clusters;
+  private readonly live: LiveGroups;
+  /** Launches of one shared profile take turns, so that two at once make one job. */
+  private readonly sharedLaunches = new KeyedQueue();
 
-  constructor(
-    private readonly folders: KernelFolders,
-    private readonly listeners: Listeners,
-    readonly clusters: Clusters,
-    private readonly place: { socketFolder: string; lessee: string },
-    private readonly log: Logger,
-    /** Called when `isNeeded` may have turned true, before the work that made it so is on disk. */
-    private readonly onNewWork: () => void
-  ) {
-    this.repository = new KernelRepository(folders, clusters, this.live);
-    this.executions = new KernelExecutions(folders, {
+  constructor(private readonly parts: ServiceParts) {
+    this.live = new LiveGroups(parts, this);
+    this.clusters = parts.clusters;
+    this.repository = this.live.repository;
+    this.executions = new KernelExecutions(parts.folders, {
       freshen: async id => {
-        await this.live.get(id)?.freshenExecutions();
+        await this.live.kernels.get(id)?.freshenExecutions();
         await waitAtMost(FINISH_MS, this.finished(id));
         return this.repository.get(id);
       },
       records: id => this.repository.get(id),
-      waitingCells: id => this.live.get(id)?.resources.proxy.queue.cells
+      waitingCells: id => this.live.kernels.get(id)?.proxy.queue.cells
     });
-    this.ownership = new Ownership(folders, clusters, place.lessee);
-    this.cache = new ArchiveFolder(folders.archives, async () =>
-      (await this.repository.unended()).flatMap(({ allocation }) => allocation.shipment?.file ?? [])
-    );
   }
 
   get isIdle(): boolean {
-    return this.live.size === 0 && this.finishing.size === 0;
+    return this.live.groups.size === 0 && this.live.finishing.size === 0;
   }
 
   /** Whether a change of service would cost no kernel anything now. */
   get canHandOver(): boolean {
-    return !this.finishing.size && this.liveKernels.every(kernel => kernel.canHandOver);
+    const { finishing, groups } = this.live;
+    return !finishing.size && [...groups.values()].every(group => group.canHandOver);
   }
 
   /** Those that this service looks after. */
   get liveKernels(): LiveKernel[] {
-    return [...this.live.values()];
+    return [...this.live.kernels.values()];
   }
 
   /** Whether some work would wait for ever if this service died and no one started another. */
   get isNeeded(): boolean {
-    return this.liveKernels.some(
-      ({ records, resources }) =>
-        records.kernel.run ?? (!resources.proxy.isOpen && resources.proxy.queue.hasWork)
-    );
+    const isWaiting = ({ record, proxy }: LiveKernel) =>
+      record.run ?? (!proxy.isOpen && proxy.queue.hasWork);
+    // With no kernel, no Jupyter would start a service to end the job.
+    const hasNoKernel = ({ records }: KernelGroup) => !remainingKernels(records).length;
+    return this.liveKernels.some(isWaiting) || [...this.live.groups.values()].some(hasNoKernel);
   }
 
   /** Call before a handover. It takes no more cells, and saves those that it has. */
   async drain(): Promise<void> {
-    await Promise.all(this.liveKernels.map(({ resources }) => resources.proxy.drain()));
+    await Promise.all(this.liveKernels.map(({ proxy }) => proxy.drain()));
   }
 
   /** Settles once a kernel that has gone has all its files. */
   async finished(id: string): Promise<void> {
-    const own = [...this.finishing].filter(([kernel]) => kernel.records.kernel.id === id);
-    await Promise.all(own.map(([, finished]) => finished));
+    const own = [...this.live.finishing].filter(each => each.id === id);
+    await Promise.all(own.map(({ finished }) => finished));
   }
 
-  /** An agent that is refused ends its job. So where its kernel may live, it is merely hung up on. */
+  /** An agent that is refused ends its job. So where its allocation may live, it is merely hung up on. */
   accept(hello: Hello, received: number, connection: Connection): boolean {
-    const kernel = this.live.get(hello.kernel);
-    if (kernel && !kernel.isGone && kernel.liveAllocation.accept(hello, received, connection)) {
+    const group = this.live.groups.get(hello.kernel);
+    if (group && !group.isGone && group.liveAllocation.accept(hello, received, connection)) {
       return true;
     }
-    const isOver = kernel ? Promise.resolve(true) : this.folders.isRevoked(hello.kernel);
+    const isOver = group ? Promise.resolve(true) : this.parts.folders.isRevoked(hello.kernel);
     void isOver
       .catch(() => false)
       .then(over =>
@@ -138,50 +112,59 @@ export class KernelManager implements AgentAcceptor {
   }
 
   archiveOf(id: string, secret: string): string | undefined {
-    const kernel = this.live.get(id);
-    return kernel?.liveAllocation.hasSecret(secret) ? kernel.allocation.shipment?.file : undefined;
+    const group = this.live.groups.get(id);
+    return group?.liveAllocation.hasSecret(secret) ? group.allocation.shipment?.file : undefined;
   }
 
-  /** Takes over the kernels that no service looks after. It waits only for those of this host. */
+  /** Takes over the allocations that no service looks after. It waits only for those of this host. */
   async takeOverAbandoned(): Promise<void> {
-    const waiting = (await this.repository.unended()).map(({ kernel: { id }, allocation }) => {
-      const done = this.obtain(id, 'if-expired').catch((error: unknown) =>
-        this.log[error instanceof UserError ? 'debug' : 'error'](
+    const waiting = (await this.unendedGroups()).map(({ allocation: { id, owner } }) => {
+      const done = this.live.obtain(id, 'if-expired').catch((error: unknown) =>
+        this.parts.log[error instanceof UserError ? 'debug' : 'error'](
           `Cannot take up kernel ${id}: ${messageOf(error)}`
         )
       );
-      return allocation.owner === os.hostname() ? done : Promise.resolve();
+      return owner === os.hostname() ? done : Promise.resolve();
     });
     await Promise.all(waiting);
+  }
+
+  /** The allocations that have not ended, newest first. */
+  async allocations(): Promise<AllocationView[]> {
+    return (await this.unendedGroups())
+      .sort((a, b) => b.allocation.createdAt - a.allocation.createdAt)
+      .map(records => {
+        const group = this.live.groups.get(records.allocation.id);
+        return viewAllocation(records, group?.liveAllocation.access.ports);
+      });
   }
 
   /** Starts or restarts a kernel, and gives the prefix of its sockets. */
   async launch(id: string, request: Launch): Promise<string> {
     // A client asks again if the service dies before it has answered.
-    const holder = this.live.get(id)?.records.kernel.holder;
+    const holder = this.live.kernels.get(id)?.record.holder;
     const kernel =
       request.restart || (holder && holder.id === request.holder?.id)
         ? await this.obtain(id, 'if-free')
-        : await this.changes.run(id, () => this.create(id, request));
+        : await this.live.changes.run(id, () => this.create(id, request));
     await kernel?.launch(request.key, request.holder, request.restart);
-    return this.socketPrefix((await this.repository.get(id)).allocation);
+    return this.live.socketPrefix(await this.repository.get(id));
   }
 
   /** The kernels that Jupyter servers have launched, newest first. */
   async adoptable(): Promise<Adoptable[]> {
-    const found = (await this.repository.unended())
-      .filter(
-        ({ kernel, allocation }) => kernel.client === 'server' && !kernel.run && !allocation.ending
-      )
+    const found = (await this.unendedGroups())
+      .flatMap(group => remainingKernels(group).map(kernel => ({ kernel, group })))
+      .filter(({ kernel, group }) => kernel.client === 'server' && !kernel.run && !group.allocation.ending)
       .sort((a, b) => b.kernel.createdAt - a.kernel.createdAt);
     return Promise.all(
-      found.map(async records => {
-        const { id, session } = records.kernel;
-        const { profile, cwd } = records.allocation;
-        const live = this.live.get(id);
+      found.map(async ({ kernel, group }) => {
+        const { id, session, cwd = group.allocation.cwd } = kernel;
+        const { profile } = group.allocation;
+        const live = this.live.kernels.get(id);
         const isFree = live
           ? !live.checkHolder()
-          : Boolean(await this.ownership.mayTake(records, 'if-free'));
+          : Boolean(await this.live.ownership.mayTake(group, 'if-free'));
         return { id, cwd, session, isFree, profile: profile.name, spec: kernelspecOf(profile) };
       })
     );
@@ -191,7 +174,7 @@ export class KernelManager implements AgentAcceptor {
   async adopt(id: string, holder: Holder): Promise<{ prefix: string; key: string }> {
     const kernel = await this.getLive(id, 'if-free');
     await kernel.adopt(holder);
-    return { prefix: this.socketPrefix(kernel.allocation), key: kernel.secrets.key };
+    return { prefix: kernel.prefix, key: kernel.key };
   }
 
   /** Settles when the client hangs up, or the kernel has gone. */
@@ -208,178 +191,123 @@ export class KernelManager implements AgentAcceptor {
     await (await this.obtain(id, 'if-expired'))?.signal(signal);
   }
 
-  /** Works from any host, and with a record that cannot be read. */
-  async stop(id: string): Promise<void> {
-    const folder = this.folders.folder(id);
+  /** Ends a kernel, or its `whole` allocation. Works from any host, and with a record that cannot be read. */
+  async stop(id: string, whole = false): Promise<void> {
     let records;
     try {
-      records = await this.repository.get(id);
+      records = await (whole ? this.repository.getStored(id) : this.repository.get(id));
     } catch (error) {
       if (error instanceof NotFoundError || !(error instanceof UserError)) {
         throw error;
       }
-      return folder.revoke();
+      return this.parts.folders.folder(id).revoke();
     }
     const { allocation } = records;
     if (allocation.endedAt !== null) {
       return;
     }
     this.clusters.wake(allocation);
-    if (!this.live.has(id) && !(await this.ownership.reaches(allocation))) {
-      const status = await this.ownership.inspect(allocation);
-      if (status.hasExpired && (await this.ownership.leaseOf(allocation.id).take(status))) {
-        return writeRecords(folder, advance(records, [{ type: 'abandon' }], Date.now()).records);
-      }
-    }
-    await (await this.obtain(id, 'always'))?.request({ type: 'stop' });
+    const group = this.live.groups.get(allocation.id) ?? (await this.takeToStop(records, whole));
+    const reason = { cause: 'released', message: 'The job was stopped, with all its kernels.' } as const;
+    await group?.request(whole ? { type: 'end', reason, asked: true } : { type: 'stop', kernel: id });
   }
 
   async process(id: string): Promise<ProcessView> {
-    return viewProcess(await this.repository.get(id), this.live.get(id)?.status);
+    return viewProcess(await this.repository.get(id), this.live.kernels.get(id)?.status);
   }
 
   /** Throws unless the kernel goes on, and this service can act on it. */
   async getLive(id: string, rule: TakeoverRule = 'if-expired'): Promise<LiveKernel> {
     const kernel = await this.obtain(id, rule);
-    if (!kernel || kernel.allocation.ending) {
+    if (!kernel || kernel.records.allocation.ending) {
       throw new NotFoundError('This kernel has ended.');
     }
     return kernel;
   }
 
-  /** Undefined if it has ended. Throws if it must stay with another service. */
-  private async obtain(id: string, rule: TakeoverRule): Promise<LiveKernel | undefined> {
-    const kernel = this.live.get(id);
-    if (kernel || this.repository.hasEnded(id)) {
-      return kernel?.isGone ? undefined : kernel;
+  /** The same for an allocation, by its own id or by that of any kernel that it has had. */
+  async getGroup(id: string, rule: TakeoverRule = 'if-expired'): Promise<KernelGroup> {
+    const group =
+      this.live.groups.get(id) ??
+      (await this.live.obtain((await this.repository.get(id)).allocation.id, rule));
+    if (!group || group.isGone || group.allocation.ending) {
+      throw new NotFoundError('This job has ended.');
     }
-    return this.changes.run(id, async () => this.live.get(id) ?? this.takeOver(id, rule));
+    return group;
   }
 
-  private async takeOver(id: string, rule: TakeoverRule): Promise<LiveKernel | undefined> {
-    const seen = await this.repository.get(id);
-    if (seen.allocation.endedAt !== null) {
-      return undefined;
+  /** Undefined if it has ended. Throws if it must stay with another service. */
+  private async obtain(id: string, rule: TakeoverRule): Promise<LiveKernel | undefined> {
+    if (!this.live.kernels.has(id) && !this.repository.hasEnded(id)) {
+      // It may be in the middle of its creation.
+      const { allocation } = await this.live.changes.run(id, () => this.repository.get(id));
+      await (allocation.endedAt === null && this.live.obtain(allocation.id, rule));
     }
-    const lease = this.ownership.leaseOf(seen.allocation.id);
-    const ports =
-      (await this.ownership.mayTake(seen, rule)) && (await this.openPorts(seen.allocation));
-    // Reaching the cluster takes time, in which the owner may have come back.
-    const status = ports && (await this.ownership.mayTake(await this.repository.get(id), rule));
-    if (!status || !ports || !(await lease.take(status))) {
-      throw new UserError(
-        `This kernel belongs to the Tether on ${seen.allocation.owner}. Use it there, or stop that Jupyter first.`
-      );
+    const kernel = this.live.kernels.get(id);
+    return kernel?.isGone ? undefined : kernel;
+  }
+
+  private async unendedGroups(): Promise<GroupRecords[]> {
+    const stored = new Map<string, GroupRecords>();
+    for (const { kernel, allocation } of await this.repository.unended()) {
+      const { kernels = [] } = stored.get(allocation.id) ?? {};
+      const isFirst = kernel.id === allocation.id;
+      stored.set(allocation.id, { allocation, kernels: isFirst ? [kernel, ...kernels] : [...kernels, kernel] });
     }
-    // The last owner may have written them once more before the lease was taken.
-    const records = await this.repository.get(id);
-    if (records.allocation.endedAt !== null) {
-      return undefined;
+    this.live.groups.forEach(({ records }, id) => stored.set(id, records));
+    return [...stored.values()].filter(({ allocation }) => allocation.endedAt === null);
+  }
+
+  /** Another service's allocation is taken from it, unless that would take a kernel that goes on from its holder. */
+  private async takeToStop({ kernel, allocation }: Records, whole: boolean): Promise<KernelGroup | undefined> {
+    const { ownership } = this.live;
+    const { folders } = this.parts;
+    const group = await readGroup(folders, await this.repository.getStored(allocation.id));
+    if (!(await ownership.reaches(allocation))) {
+      const status = await ownership.inspect(allocation);
+      if (status.hasExpired && (await ownership.leaseOf(allocation.id).take(status))) {
+        await writeRecords(folders, advance(group, [{ type: 'abandon' }], Date.now()).records);
+        return undefined;
+      }
     }
-    const folder = this.folders.folder(id);
-    const [kept, sources, cells] = await Promise.all([
-      folder.readSecrets(),
-      folder.logs.sources(),
-      readCells(journalFiles(folder.location).queue)
-    ]);
-    // With no secrets, it ended while its record could not be saved. Its agents are not let back in.
-    const secrets = kept ?? { link: randomBytes(32).toString('hex'), key: '', engine: {} };
-    const own = this.openFolder(records, sources, cells);
-    await own.proxy.bind();
-    const kernel = this.activate(records, secrets, {
-      lease,
-      ...own,
-      ...ports,
-      callerEnvironment: {}
-    });
-    kernel.dispatch({ type: 'loaded', owner: os.hostname() });
-    if (!kept) {
-      kernel.dispatch({ type: 'stop' });
-    }
-    return kernel;
+    const isHeld = remainingKernels(group).some(({ id, holder }) => holder && id !== kernel.id);
+    const isInUse = !whole && (isHeld || allocation.terminals);
+    return this.live.obtain(allocation.id, isInUse ? 'if-expired' : 'always');
   }
 
   private async create(id: string, request: Launch): Promise<LiveKernel> {
-    if ((await this.repository.view(id))?.endedAt === null) {
+    const known = await this.repository.view(id);
+    // A kernel that has ended may share its folder with an allocation that has not.
+    const stored = known?.allocation === id && (await this.repository.getStored(id).catch(() => undefined));
+    if (known?.endedAt === null || (stored && stored.allocation.endedAt === null)) {
       throw new UserError(
-        `A kernel with the id ${id} has a job already. Stop it first: jupyter tether stop ${id}`
+        `A kernel with the id ${id} has a job already. Stop it first: jupyter tether stop ${known?.endedAt === null ? '' : '--job '}${id}`
       );
     }
-    const { records, secrets } = await draftKernel(id, request);
-    const { allocation } = records;
-    checkSocketPrefix(this.socketPrefix(allocation));
-    const folder = this.folders.folder(allocation.id);
-    const lease = this.ownership.leaseOf(allocation.id);
-    const ports = await this.openPorts(allocation);
-    this.clusters.wake(allocation, request.environment);
-    try {
-      await folder.create(secrets);
-      await lease.take({ number: 0, isOwn: false, hasExpired: true });
-    } catch (error) {
-      await folder.remove().catch(() => undefined);
-      const reason = writeErrorMessage(path.dirname(folder.location), error);
-      throw codeOf(error) ? new UserError(`No job was submitted. ${reason}`) : error;
-    } finally {
-      this.repository.forget(id);
-    }
-    const callerEnvironment = request.environment;
-    const own = this.openFolder(records, ['job']);
-    return this.activate(records, secrets, { lease, ...own, ...ports, callerEnvironment });
-  }
-
-  /** A kernel that is taken over has the `cells` that the last service left, and callers that are dialling. */
-  private openFolder(
-    { kernel: { id, isJournaled = false }, allocation }: Records,
-    sources: string[],
-    cells?: WaitingCell[]
-  ): Pick<OwnResources, 'writer' | 'proxy'> {
-    const folder = this.folders.folder(allocation.id);
-    const writer = new FolderWriter(folder, sources, this.log);
-    const queue = new CellQueue(journalFiles(folder.location).queue, cells ?? [], write => {
-      this.onNewWork();
-      return writer.attempt(write);
-    });
-    const tell = (message: ServiceMessage) => this.live.get(id)?.tell(message);
-    const prefix = this.socketPrefix(allocation);
-    checkSocketPrefix(prefix);
-    return {
-      writer,
-      proxy: new ZmqProxy(prefix, cells !== undefined, isJournaled, { queue, tell })
-    };
-  }
-
-  private async openPorts({
-    profile
-  }: AllocationRecord): Promise<Pick<OwnResources, 'endpoint' | 'relay'>> {
-    const { ssh, scheduler } = profile;
-    const options = listenOptionsOf(profile, schedulers[scheduler].reach);
-    const endpoint = await this.listeners.open(ssh ? { reach: 'loopback' } : options, this);
-    return { endpoint, relay: ssh ? this.listeners.relay(ssh, options, endpoint) : undefined };
-  }
-
-  private activate(records: Records, secrets: Secrets, own: OwnResources): LiveKernel {
-    const { id } = records.kernel;
-    const kernel: LiveKernel = new LiveKernel(records, secrets, {
-      ...own,
-      cache: this.cache,
-      log: this.log,
-      cluster: this.clusters.of(records.allocation),
-      onGone: last => {
-        this.live.delete(id);
-        this.repository.remember(last, [...own.writer.sources]);
-        const finished = this.changes.run(id, () => kernel.finished());
-        this.finishing.set(
-          kernel,
-          finished.finally(() => this.finishing.delete(kernel))
-        );
+    if (request.allocation) {
+      const group = await this.getGroup(request.allocation, 'if-free');
+      const reason = whyClosed(group.allocation);
+      const kernel = !reason && (await this.live.join(id, request, group));
+      if (!kernel) {
+        throw new UserError(reason ?? 'This job has ended.');
       }
+      return kernel;
+    }
+    const profile = await profileOfLaunch(request);
+    if (!(profile.shared ?? profile.job) || request.run || request.trial) {
+      return this.live.create(id, request, profile);
+    }
+    return this.sharedLaunches.run(profile.name, async () => {
+      for (const records of await this.unendedGroups()) {
+        const isAlike = isJoinable(records) && isSameRequest(records.allocation, profile, request);
+        // One that another Jupyter's service keeps cannot be joined from here.
+        const group = isAlike && (await this.getGroup(records.allocation.id, 'if-free').catch(() => undefined));
+        const kernel = group && (await this.live.join(id, request, group));
+        if (kernel) {
+          return kernel;
+        }
+      }
+      return this.live.create(id, request, profile);
     });
-    this.live.set(id, kernel);
-    this.onNewWork();
-    return kernel;
-  }
-
-  private socketPrefix({ tag }: AllocationRecord): string {
-    return path.join(this.place.socketFolder, tag);
   }
 }

@@ -1,4 +1,4 @@
-/** Decides whether this service may take a kernel over from another that shares its home. */
+/** Decides whether this service may take an allocation over from another that shares its home. */
 import os from 'node:os';
 import type { Clusters } from '../../allocations/runtime/clusters';
 import type { AllocationRecord } from '../../allocations/state/record';
@@ -6,11 +6,14 @@ import { Lease, type LeaseStatus } from '../../allocations/store/lease';
 import type { Endpoint } from '../../model/endpoint';
 import { isAnswering } from '../../transport/reachability';
 import { readJson } from '../../util/files';
-import type { Records } from '../state/record';
+import { remainingKernels, type GroupRecords } from '../state/record';
 import type { KernelFolders } from '../store/folders';
 
-/** When a kernel may be taken from another service: once that is dead, also while no one holds it, or always. */
+/** When an allocation may be taken from another service: once that is dead, also while no one holds its kernels, or always. */
 export type TakeoverRule = 'if-expired' | 'if-free' | 'always';
+
+const isFree = (records: GroupRecords) =>
+  !records.allocation.terminals && remainingKernels(records).every(({ holder }) => !holder);
 
 /** The leases of all allocations, as this service sees them. */
 export class Ownership {
@@ -35,13 +38,13 @@ export class Ownership {
   }
 
   /** The lease as it stands, if this service may take it by this rule. */
-  async mayTake(records: Records, rule: TakeoverRule): Promise<LeaseStatus | undefined> {
+  async mayTake(records: GroupRecords, rule: TakeoverRule): Promise<LeaseStatus | undefined> {
     const status = await this.inspect(records.allocation);
     const isAllowed =
       status.isOwn ||
       status.hasExpired ||
       rule === 'always' ||
-      (rule === 'if-free' && !records.kernel.holder);
+      (rule === 'if-free' && isFree(records));
     return isAllowed && (await this.reaches(records.allocation)) ? status : undefined;
   }
 

@@ -2,7 +2,7 @@ import type { KernelView, Samples } from '../../../../protocol/views';
 import type { Clusters } from '../../allocations/runtime/clusters';
 import { CoalescedTask, waitAtMost } from '../../util/async';
 import { messageOf, NotFoundError } from '../../util/errors';
-import type { Records } from '../state/record';
+import { asSeenByKernel, type Records } from '../state/record';
 import { readRecords } from '../store/records';
 import type { KernelFolders } from '../store/folders';
 import { viewKernel, viewUnreadable } from '../views/kernel';
@@ -42,7 +42,7 @@ export class KernelRepository {
   ) {
     this.logs = new KernelLogs(folders, clusters, {
       get: id => this.get(id),
-      logsWritten: async id => live.get(id)?.resources.writer.logsWritten()
+      logsWritten: async id => live.get(id)?.host.writer.logsWritten()
     });
   }
 
@@ -51,20 +51,32 @@ export class KernelRepository {
     return !this.live.has(id) && Boolean(this.endedEntry(id));
   }
 
-  /** Throws if there is no such kernel, or its files are damaged. */
+  /** The records as the kernel sees them. Throws if there is no such kernel, or its files are damaged. */
   async get(id: string): Promise<Records> {
-    const records = (this.live.get(id) ?? this.endedEntry(id))?.records ?? (await this.read(id));
+    return (
+      this.live.get(id)?.records ??
+      asSeenByKernel(this.endedEntry(id)?.records ?? (await this.getStored(id)))
+    );
+  }
+
+  /** The records as they are on disk, in which the allocation may go on without the kernel. */
+  async getStored(id: string): Promise<Records> {
+    const known = this.stored.get(id)?.records;
+    const records = known && known.allocation.endedAt !== null ? known : await this.read(id);
     if (!records) {
       throw new NotFoundError(`There is no kernel ${id}. List them with: jupyter tether ls --all`);
     }
     return records;
   }
 
-  /** The readable records of the kernels that have not ended. */
+  /** The readable records of the kernels that have not ended, and of the first kernel of each such allocation. */
   async unended(): Promise<Records[]> {
     return (await this.ids()).flatMap(id => {
-      const { records } = this.live.get(id) ?? this.stored.get(id) ?? {};
-      return records?.allocation.endedAt === null ? records : [];
+      const live = this.live.get(id);
+      const records = live
+        ? { kernel: live.record, allocation: live.host.allocation }
+        : this.stored.get(id)?.records;
+      return records && !isFinal(records) ? records : [];
     });
   }
 
@@ -89,7 +101,7 @@ export class KernelRepository {
   }
 
   samplesOf(id: string, worker: string): Samples {
-    return this.live.get(id)?.liveAllocation.metrics.history.of(worker) ?? {};
+    return this.live.get(id)?.host.liveAllocation.metrics.history.of(worker) ?? {};
   }
 
   /** Keeps the last state of a kernel that is no longer live here. A full disk may not have it. */
@@ -115,6 +127,12 @@ export class KernelRepository {
       .sort((a, b) => a.age - b.age)
       .filter(({ age }, place) => age > KEPT_MS || (place >= KEPT_COUNT && age > FRESH_MS));
     const oldIds = new Set(old.map(({ id }) => id));
+    // The first kernel's folder holds the allocation, so it stays as long as that or any kernel of it.
+    for (const [id, { records }] of this.stored) {
+      if (records && (!oldIds.has(id) || !isFinal(records))) {
+        oldIds.delete(records.allocation.id);
+      }
+    }
     for (const id of ids) {
       const folder = this.folders.folder(id);
       const isEmpty = !this.stored.has(id) && now - (await folder.changedAt()) > DAY_MS;
@@ -127,13 +145,13 @@ export class KernelRepository {
 
   private endedEntry(id: string): Entry | undefined {
     const entry = this.stored.get(id);
-    return entry?.records && entry.records.allocation.endedAt !== null ? entry : undefined;
+    return entry?.records && entry.view.endedAt !== null ? entry : undefined;
   }
 
   private liveView(id: string): KernelView | undefined {
     const kernel = this.live.get(id);
     return (
-      kernel && viewKernel(kernel.records, [...kernel.resources.writer.sources], kernel.status)
+      kernel && viewKernel(kernel.records, [...kernel.host.writer.sources], kernel.status)
     );
   }
 
@@ -146,7 +164,10 @@ export class KernelRepository {
     const known = [...this.stored.keys()];
     const ids = new Set(await this.folders.ids());
     known.filter(id => !ids.has(id)).forEach(id => this.forget(id));
-    const changing = [...ids].filter(id => !this.live.has(id) && !this.endedEntry(id));
+    const changing = [...ids].filter(id => {
+      const { records } = this.stored.get(id) ?? {};
+      return !this.live.has(id) && !(records && isFinal(records));
+    });
     await Promise.all(changing.map(id => this.load(id)));
     this.hasScanned = true;
   }
@@ -158,7 +179,7 @@ export class KernelRepository {
     let entry: Entry | undefined;
     try {
       const records = await this.read(id);
-      entry = records && entryOf(records, await folder.logs.sources());
+      entry = records && entryOf(records, await this.folders.folder(records.allocation.id).logs.sources());
     } catch (error) {
       // A folder that cannot even be entered must not keep the others from being read.
       const [isRevoked, changedAt, logs] = await Promise.all([
@@ -191,11 +212,15 @@ export class KernelRepository {
   }
 }
 
+/** Whether nothing in this kernel's folder can change any more. */
+function isFinal({ kernel, allocation }: Records): boolean {
+  return allocation.endedAt !== null || (kernel.endedAt !== undefined && kernel.id !== allocation.id);
+}
+
 function entryOf(records: Records, sources: string[]): Entry {
-  const { owner, endedAt } = records.allocation;
-  const view = viewKernel(records, sources);
-  if (endedAt === null) {
-    view.message ??= `This is what Tether on ${owner} last knew of it.`;
+  const view = viewKernel(asSeenByKernel(records), sources);
+  if (view.endedAt === null) {
+    view.message ??= `This is what Tether on ${records.allocation.owner} last knew of it.`;
   }
   return { records, view };
 }

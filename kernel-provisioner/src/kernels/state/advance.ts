@@ -1,12 +1,13 @@
-/** Runs the allocation's reducer and the kernel's together. */
+/** Runs an allocation's reducer and those of its kernels together. */
+import { isKernelName } from '../../../../protocol/link';
 import type { AllocationAction, AllocationEvent } from '../../allocations/state/events';
 import { reduceAllocation } from '../../allocations/state/reducer';
 import type { AnyEvent, KernelAction, KernelEvent } from './events';
-import { KERNEL, type Records } from './record';
+import { remainingKernels, type GroupRecords } from './record';
 import { reduceKernel } from './reducer';
 
-/** An effect that either reducer names. */
-export type Action = AllocationAction | KernelAction;
+/** An effect that a reducer names. A kernel's has that kernel's id. */
+export type Action = AllocationAction | (KernelAction & { kernel: string });
 
 const KERNELS_OWN: Record<KernelEvent['type'], true> = {
   signal: true,
@@ -15,41 +16,63 @@ const KERNELS_OWN: Record<KernelEvent['type'], true> = {
   'shutdown-requested': true,
   holder: true,
   session: true,
-  'run-progress': true
+  'run-progress': true,
+  closed: true
 };
 
-/** Whether the allocation's reducer takes this event. The kernel's sees them all. */
+const UNUSED: AllocationEvent = {
+  type: 'end',
+  reason: { cause: 'released', message: 'No kernel and no terminal is left.' },
+  asked: true
+};
+
+/** Whether the allocation's reducer takes this event. The kernels' see them all. */
 export function isForAllocation(event: AnyEvent): event is AllocationEvent {
-  return event.type === 'process' ? event.name !== KERNEL : !(event.type in KERNELS_OWN);
+  return event.type === 'process' ? !isKernelName(event.name) : !(event.type in KERNELS_OWN);
 }
 
 /**
  * Gives the records that follow from these events, and what to do about them. The allocation takes
- * the events first, then the kernel, and then the allocation takes what the kernel has asked of it.
+ * the events first, then each kernel, and then the allocation takes what the kernels have asked of it.
  */
 export function advance(
-  records: Records,
+  records: GroupRecords,
   events: AnyEvent[],
   now: number
-): { records: Records; actions: Action[] } {
-  let { kernel, allocation } = records;
+): { records: GroupRecords; actions: Action[] } {
+  let { allocation } = records;
+  const kernels = [...records.kernels];
   const actions: Action[] = [];
   if (allocation.endedAt !== null) {
     return { records, actions };
   }
   let forAllocation = events.filter(isForAllocation);
   // A holder is a process of the last service's host, so it does not come along to another.
-  let forKernel = events.map<AnyEvent>(event =>
+  let forKernels = events.map<AnyEvent>(event =>
     event.type === 'loaded' && event.owner !== allocation.owner
       ? { type: 'holder', holder: null }
       : event
   );
+  const countUsers = () => remainingKernels({ kernels }).length + (allocation.terminals ?? 0);
   do {
-    const first = reduceAllocation(allocation, forAllocation, kernel, now);
-    const second = reduceKernel(kernel, forKernel, first.record, now);
-    [allocation, kernel] = [first.record, second.record];
-    actions.push(...first.actions, ...second.actions);
-    [forAllocation, forKernel] = [second.requests, []];
+    const readiness = {
+      isReady: kernels.some(({ isReady }) => isReady),
+      hasBeenReady: kernels.some(({ hasBeenReady }) => hasBeenReady),
+      count: remainingKernels({ kernels }).length
+    };
+    const first = reduceAllocation(allocation, forAllocation, readiness, now);
+    allocation = first.record;
+    actions.push(...first.actions);
+    forAllocation = allocation.ending || countUsers() ? [] : [UNUSED];
+    for (const [index, kernel] of kernels.entries()) {
+      if (kernel.endedAt === undefined) {
+        const step = reduceKernel(kernel, forKernels, allocation, now, countUsers() === 1);
+        kernels[index] = step.record;
+        actions.push(...step.actions.map(action => ({ ...action, kernel: kernel.id })));
+        forAllocation.push(...step.requests);
+      }
+    }
+    forKernels = [];
   } while (forAllocation.length);
-  return { records: { kernel, allocation }, actions };
+  return { records: { allocation, kernels }, actions };
 }

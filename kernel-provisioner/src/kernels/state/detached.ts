@@ -2,12 +2,12 @@
 import type { Hold } from '../../../../protocol/link';
 import type { Holder } from '../../../../protocol/requests';
 import { endsAt } from '../../allocations/state/jobs';
-import { headKey } from '../../allocations/state/record';
+import { headKey, type AllocationRecord } from '../../allocations/state/record';
 import type { Profile } from '../../model/profile';
 import { schedulerOf } from '../../plugins';
 import { formatDuration } from '../../util/units';
 import type { KernelStep } from './events';
-import type { KernelRecord, Records } from './record';
+import { remainingKernels, type GroupRecords, type KernelRecord, type Records } from './record';
 
 /** A service may have been started by the very Jupyter that has come back for the kernel. */
 export const RETURN_MS = 30_000;
@@ -28,7 +28,7 @@ export function detachedTimeout({ kernel, allocation: { profile } }: Records): n
 
 /** How long an agent that has lost the service goes on waiting for the kernel's holder, if at all. */
 export function holdOf({ kernel, allocation }: Records): Hold | null {
-  const { profile, startedAt } = allocation;
+  const { profile } = allocation;
   const { holder } = kernel;
   if (!holder || isUnclaimed(kernel)) {
     return null;
@@ -37,12 +37,27 @@ export function holdOf({ kernel, allocation }: Records): Hold | null {
     return { pid: holder.pid };
   }
   // A script can come back only where its own host may have slept.
-  if (profile.detached_timeout !== undefined || (holder.kind === 'script' && !profile.ssh)) {
+  return holder.kind === 'script' && !profile.ssh ? null : holdToEnd(allocation);
+}
+
+/** A hold that lasts as long as the job may, unless the profile sets a time of its own. */
+function holdToEnd(allocation: AllocationRecord): Hold | null {
+  const { profile, startedAt } = allocation;
+  if (profile.detached_timeout !== undefined) {
     return null;
   }
   const end = endsAt(allocation);
   const limit = end && startedAt !== null ? (end - startedAt) / 1000 : profile.walltime;
   return { seconds: limit && limit < LONGEST_LIMIT ? Math.ceil(limit) : HELD_WITHOUT_LIMIT };
+}
+
+/** The same for an allocation, whose agent waits as long as any of its kernels asks. */
+export function longestHold(group: GroupRecords): Hold | null {
+  const { allocation } = group;
+  const holds = remainingKernels(group).flatMap(kernel => holdOf({ kernel, allocation }) ?? []);
+  // A terminal's user is on this host, which may be a laptop that sleeps.
+  const forTerminal = allocation.terminals && allocation.profile.ssh ? holdToEnd(allocation) : null;
+  return holds.at(0) ?? forTerminal;
 }
 
 /** Whether it was started ahead of a notebook, and none has used it yet. A server may list it even so. */

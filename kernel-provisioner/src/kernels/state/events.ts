@@ -3,7 +3,7 @@ import type { SignalName } from '../../../../protocol/link';
 import type { Holder, NotebookSession } from '../../../../protocol/requests';
 import type { AllocationEvent } from '../../allocations/state/events';
 import type { AllocationRecord } from '../../allocations/state/record';
-import type { Failure } from '../../model/failure';
+import { failureIn, type Failure } from '../../model/failure';
 import type { KernelRecord } from './record';
 
 /** An event that concerns the kernel alone. */
@@ -16,10 +16,12 @@ export type KernelEvent =
   | { type: 'given-up' }
   | { type: 'holder'; holder: Holder | null }
   | { type: 'session'; session: NotebookSession }
-  | { type: 'run-progress'; done: number };
+  | { type: 'run-progress'; done: number }
+  /** Its agent has ended its process, and has handed the whole journal over. */
+  | { type: 'closed' };
 
-/** Anything that can change a kernel's record or its allocation's. */
-export type AnyEvent = KernelEvent | AllocationEvent;
+/** Anything that can change a kernel's record or its allocation's. One with a kernel's id reaches no other kernel. */
+export type AnyEvent = (KernelEvent | AllocationEvent) & { kernel?: string };
 
 /** An effect that the kernel's reducer names, for the runtime to carry out. */
 export type KernelAction =
@@ -27,6 +29,7 @@ export type KernelAction =
   /** Begins the kernel's imports while the engine's first service starts. */
   | { type: 'prepare-kernel' }
   | { type: 'signal-kernel'; signal: SignalName }
+  | { type: 'close-kernel' }
   /** A line for the job log. */
   | { type: 'note'; text: string };
 
@@ -39,11 +42,14 @@ export class KernelStep {
   constructor(
     readonly record: KernelRecord,
     readonly allocation: Readonly<AllocationRecord>,
-    readonly now: number
+    readonly now: number,
+    /** Whether no other kernel and no terminal keeps the allocation. */
+    private readonly isLastUser: boolean
   ) {}
 
   get isEnding(): boolean {
-    return this.allocation.ending !== null || this.requests.some(({ type }) => type === 'end');
+    const isOver = Boolean(this.record.ending ?? this.allocation.ending);
+    return isOver || this.requests.some(({ type }) => type === 'end');
   }
 
   act(action: KernelAction): void {
@@ -51,11 +57,26 @@ export class KernelStep {
   }
 
   note(text: string): void {
-    this.act({ type: 'note', text });
+    const { name } = this.record;
+    this.act({ type: 'note', text: name ? `(${name}) ${text}` : text });
   }
 
-  /** An allocation has one kernel, so it ends with it. */
+  /** The allocation ends with its last user. The first reason to end is the one that stands. */
   end(reason: Failure, asked = false): void {
-    this.requests.push({ type: 'end', reason, asked });
+    if (this.isEnding) {
+      return;
+    }
+    if (this.isLastUser) {
+      this.requests.push({ type: 'end', reason, asked });
+      return;
+    }
+    const { record, allocation, now } = this;
+    record.ending = { ...failureIn(reason), at: now, asked };
+    this.note(`${reason.message} The job goes on, since it is still in use.`);
+    if (allocation.laidOut) {
+      this.act({ type: 'close-kernel' });
+    } else {
+      record.endedAt = now;
+    }
   }
 }

@@ -1,5 +1,5 @@
 /** The part of the kernel's reducer that starts its process, signals it, and takes its news. */
-import type { SignalName } from '../../../../protocol/link';
+import { KERNEL, type SignalName } from '../../../../protocol/link';
 import { failureOfOutput } from '../../allocations/state/endings';
 import type { ProcessEvent } from '../../allocations/state/events';
 import { explain, formatDiagnosis } from '../../allocations/state/explain';
@@ -14,7 +14,6 @@ import { isInMainJob, workerStatus } from '../../allocations/state/workers';
 import { explainDeath } from '../../diagnosis/deaths';
 import { engineOf } from '../../plugins';
 import type { KernelStep } from './events';
-import { KERNEL } from './record';
 
 /** The first cell waits this long for the workers of the main job. */
 export const WORKERS_MS = 60_000;
@@ -69,9 +68,12 @@ export function takeKernelProcess(step: KernelStep, event: ProcessEvent): void {
   }
 }
 
-/** An agent with a new session may have missed the start. It ignores one that it has had. */
-export function repeatStart(step: KernelStep, agent: string): void {
-  const { process } = step.record;
+/** An agent with a new session may have missed the start or the close. It ignores a start that it has had. */
+export function repeatLastOrder(step: KernelStep, agent: string): void {
+  const { process, ending } = step.record;
+  if (ending && agent === headKey(step.allocation)) {
+    step.act({ type: 'close-kernel' });
+  }
   if (!step.isEnding && process?.agent === agent && !process.report && !process.exit) {
     step.act({ type: 'start-kernel' });
   }
@@ -99,7 +101,7 @@ export function startWhenPossible(step: KernelStep): void {
 export function markReady(step: KernelStep): void {
   const { record, allocation, now } = step;
   const { readyAt = null, exit } = record.process ?? {};
-  const startingFor = now - Math.max(allocation.startedAt ?? now, allocation.resumedAt);
+  const startingFor = now - Math.max(allocation.startedAt ?? now, allocation.resumedAt, record.createdAt);
   if (!record.hasBeenReady && startingFor >= START_MS) {
     const message = `The kernel was not ready ${START_MS / 60_000} minutes after its job started.`;
     step.end(failureOfOutput(allocation, message) ?? { cause: 'unknown', message });

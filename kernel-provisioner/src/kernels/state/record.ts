@@ -1,10 +1,8 @@
 /** The record of one kernel. Times are milliseconds since the epoch. */
+import { KERNEL } from '../../../../protocol/link';
 import type { Holder, NotebookSession } from '../../../../protocol/requests';
 import type { RunProgress } from '../../../../protocol/views';
 import type { AllocationRecord, OutlivedFailure, Process } from '../../allocations/state/record';
-
-/** The name of a kernel's process in messages to and from its agent, and of its log. */
-export const KERNEL = 'kernel';
 
 /** What is fixed when a kernel is first asked for. */
 export interface KernelRequest {
@@ -12,6 +10,12 @@ export interface KernelRequest {
   id: string;
   /** The id of the allocation that it runs in. */
   allocation: string;
+  /** The name of its process and its log. It is left out for an allocation's first kernel. */
+  name?: string;
+  /** Its notebook's folder, where that is not the allocation's. */
+  cwd?: string;
+  /** Whether its client has run the kernelspec's `argv`, and so restarts it by running that again. */
+  isFromArgv?: boolean;
   /** What kind of client launched it. */
   client: Holder['kind'];
   /** The notebook that it was launched for. */
@@ -24,7 +28,7 @@ export interface KernelRequest {
   run?: RunProgress;
 }
 
-/** All that is known of one kernel: its process, and who uses it. It ends with its allocation. */
+/** All that is known of one kernel: its process, and who uses it. It ends with its allocation at the latest. */
 export interface KernelRecord extends KernelRequest {
   createdAt: number;
   /** Whether its agent keeps a journal, which that of an earlier release does not. */
@@ -42,12 +46,34 @@ export interface KernelRecord extends KernelRequest {
   /** Whether Jupyter may talk to the present process. */
   isReady: boolean;
   hasBeenReady: boolean;
+  /** These are set only if it ends while its allocation goes on. It has ended once its agent has closed it. */
+  ending?: AllocationRecord['ending'];
+  endedAt?: number;
 }
 
 /** A kernel's record, with that of the allocation that it names. */
 export interface Records {
   kernel: KernelRecord;
   allocation: AllocationRecord;
+}
+
+/** An allocation's record, with those of its kernels. The first is the one that it was made for, ended or not. */
+export interface GroupRecords {
+  allocation: AllocationRecord;
+  kernels: KernelRecord[];
+}
+
+/** The name of a kernel's process in messages to and from its agent, and of its log. */
+export const nameOf = ({ name = KERNEL }: KernelRecord): string => name;
+
+/** The kernels that have not left the allocation. */
+export const remainingKernels = ({ kernels }: Pick<GroupRecords, 'kernels'>): KernelRecord[] =>
+  kernels.filter(({ ending }) => !ending);
+
+/** The records as they are shown for this kernel. To one that has left, its allocation ended when it did. */
+export function asSeenByKernel({ kernel, allocation }: Records): Records {
+  const { ending, endedAt = allocation.endedAt } = kernel;
+  return { kernel, allocation: ending ? { ...allocation, ending, endedAt } : allocation };
 }
 
 /** The record of a kernel that has no process yet. */

@@ -5,12 +5,12 @@ import { releaseIfUnused, takeHolder } from './detached';
 import { KernelStep, type AnyEvent } from './events';
 import {
   markReady,
-  repeatStart,
+  repeatLastOrder,
   signalKernel,
   startWhenPossible,
   takeKernelProcess
 } from './process';
-import { KERNEL, type KernelRecord } from './record';
+import { nameOf, type KernelRecord } from './record';
 
 function giveUp(step: KernelStep): void {
   const { crash } = step.record;
@@ -47,12 +47,15 @@ function fold(step: KernelStep, event: AnyEvent): void {
     case 'run-progress':
       record.run &&= { ...record.run, done: event.done };
       return;
+    case 'closed':
+      record.endedAt = record.ending ? step.now : undefined;
+      return;
     case 'agent-joined':
-      return event.fresh ? repeatStart(step, agentKey(event.submission, event.index)) : undefined;
+      return event.fresh ? repeatLastOrder(step, agentKey(event.submission, event.index)) : undefined;
     case 'process':
-      return event.name === KERNEL ? takeKernelProcess(step, event) : undefined;
+      return event.name === nameOf(record) ? takeKernelProcess(step, event) : undefined;
     case 'tick':
-      return releaseIfUnused(step, event.busy || Boolean(event.working));
+      return releaseIfUnused(step, event.active.includes(nameOf(record)));
   }
 }
 
@@ -61,13 +64,14 @@ export function reduceKernel(
   record: KernelRecord,
   events: AnyEvent[],
   allocation: AllocationRecord,
-  now: number
+  now: number,
+  isLastUser: boolean
 ): Pick<KernelStep, 'record' | 'actions' | 'requests'> {
-  const step = new KernelStep(structuredClone(record), allocation, now);
+  const step = new KernelStep(structuredClone(record), allocation, now, isLastUser);
   if (record.crash && (allocation.lastFailure?.at ?? -Infinity) > record.crash.at) {
     step.record.crash = null;
   }
-  events.forEach(event => fold(step, event));
+  events.filter(({ kernel = record.id }) => kernel === record.id).forEach(event => fold(step, event));
   if (!step.isEnding) {
     startWhenPossible(step);
     markReady(step);

@@ -5,10 +5,12 @@ import { viewKernel } from '../views/kernel';
 import { viewProcess } from '../views/process';
 import { advance, type Action } from './advance';
 import type { AnyEvent } from './events';
-import { KERNEL, newKernel, type Records } from './record';
+import { asSeenByKernel, nameOf, newKernel, remainingKernels, type GroupRecords, type Records } from './record';
 
 export const TAG = 'tether-test';
 export const HOLDER = { id: 'first', kind: 'server', pid: 1 } as const;
+
+const USE = { client: 'server', notebook: null, isCheckup: false, isOffered: false } as const;
 
 export function profileWith(settings: Partial<Profile>): Profile {
   return { name: 'test', display_name: 'Test', scheduler: 'slurm', engine: 'none', ...settings };
@@ -25,6 +27,8 @@ function wordsOf(action: Action): string[] {
       return [action.type.replace('-', ' ')];
     case 'signal-kernel':
       return [`signal kernel ${action.signal}`];
+    case 'close-kernel':
+      return [`close ${action.kernel}`];
     case 'prepare':
       return [`prepare ${action.name}`];
     case 'signal':
@@ -37,22 +41,39 @@ function wordsOf(action: Action): string[] {
 /** The two reducers, on a clock that the test moves. */
 export class Story {
   now = 0;
-  records: Records;
+  group: GroupRecords;
   readonly history: Action[] = [];
 
   constructor(settings: Partial<Profile> = {}, id = 'k') {
     const jupyterPython = { executable: '/py', variables: {} };
     const place = { owner: 'login', tag: TAG, cwd: '/', jupyterPython, environment: {} };
-    const use = { client: 'server', notebook: null, isCheckup: false, isOffered: false } as const;
-    this.records = {
+    this.group = {
       allocation: newAllocation({ id, profile: profileWith(settings), changes: {}, ...place }, 0),
-      kernel: newKernel({ id, allocation: id, ...use }, 0)
+      kernels: [newKernel({ id, allocation: id, ...USE }, 0)]
     };
     this.dispatch({ type: 'holder', holder: HOLDER });
   }
 
+  get records(): Records {
+    return this.recordsOf(this.allocation.id);
+  }
+
+  recordsOf(id: string): Records {
+    const kernel = this.group.kernels.find(each => each.id === id)!;
+    return asSeenByKernel({ kernel, allocation: this.allocation });
+  }
+
+  /** A further kernel is launched in the allocation. */
+  add(id: string): string[] {
+    const name = `kernel-${this.group.kernels.length + 1}`;
+    this.group.kernels.push(newKernel({ id, name, allocation: this.allocation.id, ...USE }, this.now));
+    this.dispatch({ type: 'kernel-joined', id });
+    this.dispatch({ type: 'holder', holder: HOLDER, kernel: id });
+    return this.dispatch({ type: 'launch', kernel: id });
+  }
+
   get allocation() {
-    return this.records.allocation;
+    return this.group.allocation;
   }
 
   get kernel() {
@@ -61,8 +82,8 @@ export class Story {
 
   /** The engine's processes and the kernel's. */
   get processes() {
-    const { process } = this.kernel;
-    return { ...this.allocation.processes, ...(process && { [KERNEL]: process }) };
+    const own = remainingKernels(this.group).flatMap(each => each.process ? [[nameOf(each), each.process] as const] : []);
+    return { ...this.allocation.processes, ...Object.fromEntries(own) };
   }
 
   get view() {
@@ -75,8 +96,8 @@ export class Story {
 
   /** Gives the actions that matter. */
   dispatch(event: AnyEvent): string[] {
-    const { records, actions } = advance(this.records, [event], this.now);
-    this.records = records;
+    const { records, actions } = advance(this.group, [event], this.now);
+    this.group = records;
     this.history.push(...actions);
     return actions.flatMap(wordsOf);
   }
@@ -84,7 +105,7 @@ export class Story {
   wait(milliseconds: number, busy = false, ready?: number, holders = 0): string[] {
     const demand = ready === undefined ? undefined : { ready, holders };
     this.now += milliseconds;
-    return this.dispatch({ type: 'tick', busy, demand });
+    return this.dispatch({ type: 'tick', busy, active: busy ? ['kernel'] : [], demand });
   }
 
   submitted(): this {

@@ -1,16 +1,18 @@
 import type { Lease } from '../../allocations/store/lease';
 import type { FolderWriter } from '../../allocations/store/writer';
 import { CoalescedTask } from '../../util/async';
-import type { Records } from '../state/record';
+import type { GroupRecords } from '../state/record';
+import type { KernelFolders } from './folders';
 import { writeRecords } from './records';
 
-/** Saves one live kernel's records in order. States that pass during a slow write are skipped. */
+/** Saves the records of one allocation and its kernels in order. States that pass during a slow write are skipped. */
 export class RecordSaver {
-  private latest: Records | undefined;
-  private saved: Records | undefined;
+  private latest: GroupRecords | undefined;
+  private saved: GroupRecords | undefined;
   private readonly task = new CoalescedTask(() => this.write());
 
   constructor(
+    private readonly folders: KernelFolders,
     private readonly writer: FolderWriter,
     private readonly lease: Lease
   ) {}
@@ -20,7 +22,7 @@ export class RecordSaver {
   }
 
   /** Gives whether these records, or later ones, are on disk. It never rejects. */
-  save(records: Records): Promise<boolean> {
+  save(records: GroupRecords): Promise<boolean> {
     this.latest = records;
     return this.task.run();
   }
@@ -37,9 +39,9 @@ export class RecordSaver {
       return false;
     }
     const records = this.latest!;
-    // After a failure both are written, since only a write can show that the disk works again.
+    // After a failure all are written, since only a write can show that the disk works again.
     const saved = writer.error ? undefined : this.saved;
-    const isSaved = await writer.attempt(() => writeRecords(writer.folder, records, saved, isLost));
+    const isSaved = await writer.attempt(() => writeRecords(this.folders, records, saved, isLost));
     this.saved = isSaved ? records : undefined;
     writer.error = isSaved ? null : writer.error;
     return isSaved;

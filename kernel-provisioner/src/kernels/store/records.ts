@@ -1,4 +1,4 @@
-/** Reads and writes a kernel's record and its allocation's, as two versioned JSON files. */
+/** Reads and writes the records of kernels and allocations, each as a versioned JSON file. */
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
@@ -6,21 +6,22 @@ import { checkShape, readChecked, type AllocationFolder } from '../../allocation
 import { splitRecordV1 } from '../../migrations';
 import { UserError } from '../../util/errors';
 import { writeJson } from '../../util/files';
-import type { Records } from '../state/record';
+import type { GroupRecords, KernelRecord, Records } from '../state/record';
+import type { KernelFolders } from './folders';
 
 /** Raise it with any change to either record, and add a migration. */
 export const RECORD_VERSION = 2;
 
 const FILES = { allocation: 'allocation.json', kernel: 'record.json' };
-const PARTS = ['allocation', 'kernel'] as const;
 const anyObjects = z.record(z.string(), z.object({}));
 
 /** These are enough to tell a record from a file that has been cut short, emptied or overwritten. */
 const OUTLINES = {
-  kernel: z.object({ id: z.string(), allocation: z.string(), process: z.object({}).nullable() }),
+  kernel: z.object({ id: z.string(), allocation: z.string().regex(/^\w[\w.-]*$/), process: z.object({}).nullable() }),
   allocation: z.object({
     id: z.string(),
     tag: z.string(),
+    joined: z.array(z.string()).optional(),
     profile: z.object({ name: z.string(), scheduler: z.string(), engine: z.string() }),
     environment: z.object({}),
     createdAt: z.number(),
@@ -43,48 +44,73 @@ async function readVersioned(file: string): Promise<{ version: number } | undefi
   return json;
 }
 
-/** The records in this folder, migrated in memory if they are old. Throws if one is damaged. */
+/** The records of the kernel with this folder, migrated in memory if they are old. Throws if one is damaged. */
 export async function readRecords({ location }: AllocationFolder): Promise<Records | undefined> {
   const kernelFile = path.join(location, FILES.kernel);
   const json = await readVersioned(kernelFile);
   if (!json) {
     return undefined;
   }
-  const isOld = json.version === 1;
-  const allocationFile = isOld ? kernelFile : path.join(location, FILES.allocation);
-  const found = isOld
-    ? splitRecordV1(json)
-    : { kernel: json, allocation: await readVersioned(allocationFile) };
-  const kernel = checkShape(kernelFile, found?.kernel, OUTLINES.kernel);
-  const allocation = checkShape(allocationFile, found?.allocation, OUTLINES.allocation);
-  if (kernel.id !== path.basename(location) || allocation.id !== kernel.allocation) {
+  const old = json.version === 1 ? (splitRecordV1(json) ?? { kernel: null }) : undefined;
+  const kernel = checkShape(kernelFile, old ? old.kernel : json, OUTLINES.kernel);
+  const allocationFile = old
+    ? kernelFile
+    : path.join(location, '..', kernel.allocation, FILES.allocation);
+  const found = old && 'allocation' in old ? old.allocation : await readVersioned(allocationFile);
+  const allocation = checkShape(allocationFile, found, OUTLINES.allocation);
+  const members = [allocation.id, ...(allocation.joined ?? [])];
+  const isOwn = allocation.id === kernel.allocation && members.includes(kernel.id);
+  if (kernel.id !== path.basename(location) || !isOwn) {
     throw new UserError(`${location} holds the record of another kernel.`);
   }
   return { kernel, allocation } as unknown as Records;
 }
 
+/** An allocation's records, with its first kernel and each other that can be read and has not ended. */
+export async function readGroup(folders: KernelFolders, first: Records): Promise<GroupRecords> {
+  const { allocation } = first;
+  const joined = await Promise.all(
+    [...new Set(allocation.joined)].map(async id => {
+      const records = await readRecords(folders.folder(id)).catch((error: unknown) => {
+        if (!(error instanceof UserError)) {
+          throw error;
+        }
+      });
+      const { kernel } = records ?? {};
+      return kernel?.allocation === allocation.id && kernel.endedAt === undefined ? [kernel] : [];
+    })
+  );
+  return { allocation, kernels: [first.kernel, ...joined.flat()] };
+}
+
 /**
- * Writes each record that differs from `saved`. The kernel's comes last, so a crash leaves no kernel
- * without its allocation, and no migration half done. It stops between the two if `isSuperseded`.
+ * Writes each record that differs from `saved`. The kernels' come last, so a crash leaves no kernel
+ * without its allocation, and no migration half done. It stops between two files if `isSuperseded`.
  */
 export async function writeRecords(
-  folder: AllocationFolder,
-  records: Records,
-  saved?: Records,
+  folders: KernelFolders,
+  { allocation, kernels }: GroupRecords,
+  saved?: GroupRecords,
   isSuperseded?: () => Promise<boolean>
 ): Promise<void> {
-  const changed = PARTS.filter(part => !isDeepStrictEqual(records[part], saved?.[part]));
+  const savedKernel = (id: string) => saved?.kernels.find(kernel => kernel.id === id);
+  const changed = [
+    { record: allocation, before: saved?.allocation, file: FILES.allocation },
+    ...kernels.map(record => ({ record, before: savedKernel(record.id), file: FILES.kernel }))
+  ].filter(({ record, before }) => !isDeepStrictEqual(record, before));
   try {
-    for (const part of changed) {
-      if (part !== changed[0] && (await isSuperseded?.())) {
+    for (const [index, { record, file }] of changed.entries()) {
+      if (index && (await isSuperseded?.())) {
         return;
       }
-      const file = path.join(folder.location, FILES[part]);
-      await writeJson(file, { version: RECORD_VERSION, ...records[part] });
+      const { location } = folders.folder(record.id);
+      await writeJson(path.join(location, file), { version: RECORD_VERSION, ...record });
     }
   } finally {
-    if (records.allocation.endedAt !== null) {
-      await folder.revoke();
+    // The first kernel's file has the allocation's secrets too.
+    const hasLeft = ({ id, endedAt }: KernelRecord) => id !== allocation.id && endedAt !== undefined;
+    for (const { id } of allocation.endedAt === null ? kernels.filter(hasLeft) : kernels) {
+      await folders.folder(id).revoke();
     }
   }
 }

@@ -17,10 +17,10 @@ import { billOf } from '../../allocations/views/bill';
 import { clusterLogsOf } from '../../allocations/views/cluster-logs';
 import { viewGpus } from '../../allocations/views/gpus';
 import { viewScaling, viewWorkers } from '../../allocations/views/workers';
-import { inOrder } from '../../logs/files';
+import { inOrder, sourcesOfKernel } from '../../logs/files';
 import { engineOf } from '../../plugins';
 import { isUnclaimed, releaseAt } from '../state/detached';
-import { KERNEL, type Records } from '../state/record';
+import { nameOf, type Records } from '../state/record';
 
 /** What changes too often to be kept on disk, and so is known only of a live kernel. */
 export interface LiveStatus {
@@ -67,7 +67,7 @@ export function viewPages(records: Records): string | null {
   return (stateOf(records) === 'running' && cluster?.pages) || null;
 }
 
-/** The kernel's JSON in the CLI and the REST routes. `logs` are the sources that are on disk. */
+/** The kernel's JSON in the CLI and the REST routes. `logs` are the allocation's sources that are on disk. */
 export function viewKernel(records: Records, logs: string[], status?: LiveStatus): KernelView {
   const { kernel, allocation } = records;
   const { profile, ending, submissions, queryFailure } = allocation;
@@ -79,6 +79,7 @@ export function viewKernel(records: Records, logs: string[], status?: LiveStatus
   const gpus = status && !ending ? viewGpus(allocation, status.gpusOf) : undefined;
   return {
     id: kernel.id,
+    allocation: allocation.id,
     profile: profile.name,
     displayName: profile.display_name,
     scheduler: profile.scheduler,
@@ -102,7 +103,7 @@ export function viewKernel(records: Records, logs: string[], status?: LiveStatus
     notebook: kernel.session?.file ?? kernel.notebook,
     host: allocation.agents[headKey(allocation)]?.facts.host ?? null,
     busy: kernel.isReady && (status?.busy ?? false),
-    usage: (kernel.isReady && status?.usage.get(KERNEL)) || null,
+    usage: (kernel.isReady && status?.usage.get(nameOf(kernel))) || null,
     gpus: gpus?.ofKernel.length ? gpus.ofKernel : undefined,
     createdAt: kernel.createdAt,
     endsAt: ending ? null : endsAt(allocation),
@@ -119,12 +120,13 @@ export function viewKernel(records: Records, logs: string[], status?: LiveStatus
     scaling: viewScaling(allocation),
     tasks: (kernel.isReady && status?.tasks) || null,
     pages: viewPages(records),
-    bill: billOf(allocation, kernel.crash),
+    // What the job has used is known only at its end.
+    bill: kernel.ending ? null : billOf(allocation, kernel.crash),
     changes: allocation.changes,
     isUnclaimed: !ending && isUnclaimed(kernel),
     ...(kernel.run && { run: kernel.run }),
     startedAt: allocation.startedAt,
-    logs: inOrder([...logs, ...clusterLogsOf(allocation).keys()])
+    logs: inOrder([...sourcesOfKernel(logs, nameOf(kernel)), ...clusterLogsOf(allocation).keys()])
   };
 }
 
@@ -137,6 +139,7 @@ export function viewUnreadable(
   const advice = `Its job ends once it has been idle for "detached_timeout". To end it now: jupyter tether stop ${id}`;
   return {
     id,
+    allocation: id,
     profile: '',
     displayName: 'Unreadable kernel',
     scheduler: '',

@@ -7,6 +7,8 @@ import { stateOf, troubleOf, type LiveStatus } from './kernel';
 /** What the provisioner needs to stand in for a process. */
 export interface ProcessView {
   state: KernelState;
+  /** What it waits for, as a sentence, until it is first ready. */
+  waitsFor: string | null;
   /** Whether the scheduler has answered the submission. */
   submitted: boolean;
   ready: boolean;
@@ -23,6 +25,16 @@ export interface ProcessView {
   holder: string | null;
 }
 
+function waitOf({ allocation }: Records, status?: LiveStatus): string | null {
+  const job = allocation.submissions[0]?.jobs[0];
+  if (allocation.startedAt !== null) {
+    return null;
+  }
+  return job?.wait
+    ? `Job ${job.id} is in the queue. ${job.wait.text}`
+    : ((status?.progress && `${status.progress.text}.`) ?? allocation.queryFailure);
+}
+
 /** What the provisioner is told of this kernel. */
 export function viewProcess(records: Records, status?: LiveStatus): ProcessView {
   const { kernel, allocation } = records;
@@ -36,6 +48,7 @@ export function viewProcess(records: Records, status?: LiveStatus): ProcessView 
   return {
     state,
     death,
+    waitsFor: kernel.hasBeenReady ? null : waitOf(records, status),
     submitted: allocation.submissions[0]?.phase !== 'intended',
     ready: kernel.isReady,
     opened: kernel.hasBeenReady,

@@ -1,5 +1,5 @@
 /** What DRMAA leaves to each scheduler, for Grid Engine: sizes, queues, and a list of jobs. */
-import type { Queue } from '../../../../protocol/views';
+import type { Queue } from '../../../../protocol/launch-views';
 import { FailureError } from '../../model/failure';
 import type { Host } from '../../model/host';
 import type { Profile } from '../../model/profile';

@@ -1,11 +1,12 @@
 import { errorTextOf } from '../../hosts/commands';
 import type { Scheduler } from '../../model/scheduler';
 import { BATCH_DEFAULTS, variablesWith } from '../common';
+import { borrowing, cancelStep, queryWithSteps } from './borrowed';
+import { startStep } from './borrowed/start-step';
 import { nodeFailures } from './endings';
 import { estimator } from './estimator';
 import { listQueues } from './list-queues';
 import { checkOptions, clusterVariables } from './options';
-import { query } from './query';
 import { directives } from './read-directives';
 import { dryRun, preview, submit } from './submit';
 
@@ -30,8 +31,9 @@ export const slurm: Scheduler = {
   optionalKeys: ['qos', 'reservation', 'gpu_type'],
   check: checkOptions,
   directives,
-  submit,
-  query,
+  submit: (host, request) => (request.borrowedJob ? startStep : submit)(host, request),
+  query: queryWithSteps,
+  borrowing,
   nodeFailures,
   dryRun,
   listQueues,
@@ -47,7 +49,11 @@ export const slurm: Scheduler = {
     return lines.map(line => line.split('=')[1].trim()).join(' ');
   },
 
-  async cancel(host, { name, ids: all }, ids = all) {
+  async cancel(host, handle, ids = handle.ids) {
+    if (handle.borrowedJob) {
+      return cancelStep(host, handle);
+    }
+    const { name } = handle;
     // `scancel --me` is newer than some sites' Slurm. The name is unique in any case.
     const result = await host.run(['scancel', ...(ids.length ? ids : [`--name=${name}`])]);
     if (result.code !== 0) {

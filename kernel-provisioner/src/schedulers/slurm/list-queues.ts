@@ -1,5 +1,5 @@
 /** The partitions, accounts and QOS that a user can choose from, and what is free. */
-import type { Queue } from '../../../../protocol/views';
+import type { Queue } from '../../../../protocol/launch-views';
 import type { Host } from '../../model/host';
 import type { QueueList } from '../../model/scheduler';
 import { outputOf } from '../common';

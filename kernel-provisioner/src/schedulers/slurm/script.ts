@@ -6,8 +6,8 @@ import type { JobRequest } from '../../model/scheduler';
 import { quote, quoteFile } from '../../util/shell';
 import { userOptions } from './options';
 
-/** `--mem=0` sets none of the memory variables. */
-const FACTS = `
+/** Sets the facts that the node script needs. `--mem=0` sets none of the memory variables. */
+export const FACTS = `
 tether_job=\${SLURM_ARRAY_JOB_ID:+\${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID}
 tether_job=\${tether_job:-$SLURM_JOB_ID}
 tether_peers=$2
@@ -25,7 +25,7 @@ fi
  * A signal that is meant for the user's programs must not end the shell. With cgroups, Slurm tells
  * only that shell of the job's end, and kills the rest outright 30 s later.
  */
-const TRAPS = ["trap '' INT HUP USR1", `trap ${quote(PASS_ON_TERM)} TERM`];
+export const TRAPS = ["trap '' INT HUP USR1", `trap ${quote(PASS_ON_TERM)} TERM`];
 
 const IS_CLOSING = '[ "$(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%T)" = COMPLETING ]';
 

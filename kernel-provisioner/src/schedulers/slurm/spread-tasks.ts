@@ -1,5 +1,5 @@
 /** Slurm spreads a job's tasks over as many nodes as they need. A profile must name that number. */
-import type { Queue } from '../../../../protocol/views';
+import type { Queue } from '../../../../protocol/launch-views';
 import type { ProfileDraft } from '../../model/importer';
 
 /** Tasks for which a script has named no number of nodes, and the cores of each. */

@@ -70,9 +70,9 @@ async function announce(host: Host, { tag }: JobHandle, endpoint: Endpoint): Pro
   await callBridge(host, 'replace', { path, text: `${JSON.stringify(endpoint)}\n` });
 }
 
-async function fetchJournal(host: Host, { tag }: JobHandle, file: string): Promise<void> {
-  const path = journalBeside((await hadoopConfigOf(host)).staging(tag));
-  await callBridge(host, 'download', { path, file });
+async function fetchJournal(host: Host, { tag }: JobHandle, file: string, suffix: string): Promise<void> {
+  const path = journalBeside((await hadoopConfigOf(host)).staging(tag)) + suffix;
+  await callBridge(host, 'download', { path, file: file + suffix });
   // A store that the job's end has cut short leaves a file of the second name.
   for (const each of [path, `${path}._COPYING_`]) {
     await callBridge(host, 'delete', { path: each });

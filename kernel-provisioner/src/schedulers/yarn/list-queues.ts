@@ -1,4 +1,4 @@
-import type { Queue } from '../../../../protocol/views';
+import type { Queue } from '../../../../protocol/launch-views';
 import type { Host } from '../../model/host';
 import type { QueueList } from '../../model/scheduler';
 import { callBridge } from './bridge';
