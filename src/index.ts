@@ -19,6 +19,8 @@ import { addCommands } from './commands';
 import { CLUSTER_TILE } from './common/icons';
 import { CommandIDs, PLUGIN_ID } from './common/ids';
 import { KernelStarter } from './models/kernel-starter';
+import { addJobTiles } from './widgets/launch/job-tiles';
+import { offerJobsInPicker } from './sessions/picker';
 import { showLoginPrompts } from './widgets/login';
 import { addNotebookWidgets } from './widgets/notebook';
 import { createPanel } from './widgets/panel';
@@ -112,6 +114,12 @@ function activate(
     kernelIconUrl: CLUSTER_TILE,
     rank: Infinity
   });
+  if (launcher) {
+    addJobTiles(launcher, model, trans);
+  }
+  if (dialogs) {
+    offerJobsInPicker(dialogs, model, trans);
+  }
   statusBar?.registerStatusItem(PLUGIN_ID, {
     item: createStatusItem(model, trans, () => showPanel()),
     align: 'left',

@@ -12,8 +12,8 @@ from jupyter_server.extension.application import ExtensionApp
 from . import handlers
 from .adoption import Adoption, may_be_kernels
 from .client import Service
-from .node import TetherError, describe_jupyter
-from .pages import PagesHandler
+from .node import TetherError, describe_caller, describe_jupyter
+from .pages import AddSlashHandler, PagesHandler
 from .restarts import await_restarts, shut_down_after_restarts
 
 RETRY_SECONDS = 5
@@ -23,6 +23,7 @@ START_SECONDS = 20
 # The last server may still be stopping, or have died on a host whose lease has yet to run out.
 LATE_SECONDS = 60
 KERNEL = r"/tether/api/kernels/(\w[\w.-]*)"
+PORT = r"/tether/ports/(\w[\w.-]*)/(\d{1,5})"
 
 
 class TetherApp(ExtensionApp):
@@ -44,7 +45,8 @@ class TetherApp(ExtensionApp):
             ("/tether/api/(init|import|login|answer)", handlers.SiteHandler, options),
             ("/tether/api/notebook", handlers.NotebookHandler, options),
             ("/tether/api/run", handlers.RunHandler, options),
-            (KERNEL, handlers.KernelHandler, options),
+            (r"/tether/api/(kernels|allocations)/(\w[\w.-]*)", handlers.StopHandler, options),
+            (KERNEL + "/terminal", handlers.TerminalHandler, {}),
             (KERNEL + r"/logs/([\w-]+)", handlers.LogHandler, options),
             (
                 KERNEL + "/(search|diagnosis|outlook|executions|run)",
@@ -55,6 +57,8 @@ class TetherApp(ExtensionApp):
             (KERNEL + "/(scale|cancel|shrink|marks)", handlers.KernelCommandHandler, options),
             (r"/tether/api/checkups/([^/]+)", handlers.CheckupHandler, options),
             (r"/tether/pages/(\w[\w.-]*)/.*", PagesHandler, options),
+            (PORT + "/.*", PagesHandler, options),
+            (PORT, AddSlashHandler, {}),
         ]
         if may_be_kernels():
             self._adopt_before_serving()
@@ -104,11 +108,19 @@ class TetherApp(ExtensionApp):
         except Exception as error:
             self.log.debug("Cannot record the sessions yet: %s", error)
 
+    async def _offer_own_job(self) -> None:
+        """Gives a server that runs inside a job the kernelspecs that use that job."""
+        folder = (await self._service.call("POST", "/job-kernelspecs", describe_caller("/")))["folder"]
+        specs = self._kernels.kernel_spec_manager
+        if folder and folder not in specs.kernel_dirs:
+            specs.kernel_dirs = [*specs.kernel_dirs, folder]
+
     async def _keep_profiles_watched(self) -> None:
         """Keeps open the request during which the service writes kernelspecs for the profiles."""
         told = ""
         while True:
             try:
+                await self._offer_own_job()
                 await self._service.call("POST", "/watch", describe_jupyter())
             except Exception as error:
                 if str(error) != told:

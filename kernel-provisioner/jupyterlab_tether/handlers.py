@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import sys
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -14,7 +15,7 @@ from tornado import web
 from .adoption import Adoption
 from .client import Service, ServiceError, kernel_path
 from .internals.jupyter_server import UntrackedActivity
-from .node import TetherError, describe_jupyter
+from .node import TetherError, describe_caller, describe_jupyter
 
 
 class ServiceHandler(UntrackedActivity, APIHandler):
@@ -44,12 +45,8 @@ class ServiceHandler(UntrackedActivity, APIHandler):
 
     async def caller(self, folder: object = "") -> dict[str, object]:
         """Describes this server and its environment, which the service needs to submit a job."""
-        return {
-            "jupyter": describe_jupyter(),
-            "environment": {k: v for k, v in os.environ.items() if k != "JPY_PARENT_PID"},
-            "cwd": await asyncio.to_thread(self.kernel_manager.cwd_for_path, str(folder)),
-            "baseUrl": self.base_url,
-        }
+        cwd = await asyncio.to_thread(self.kernel_manager.cwd_for_path, str(folder))
+        return {**describe_caller(cwd), "baseUrl": self.base_url}
 
     async def file_of(self, path: str) -> str:
         """Returns the file that a page's path names. It must be under this server's root."""
@@ -77,13 +74,30 @@ class OverviewHandler(ServiceHandler):
         await self.relay("POST", path, describe_jupyter(), root=self.kernel_manager.root_dir)
 
 
-class KernelHandler(ServiceHandler):
-    """Stops a kernel."""
+class StopHandler(ServiceHandler):
+    """Stops a kernel, or an allocation with all its kernels."""
 
     @web.authenticated
     @authorized
-    async def delete(self, kernel_id: str) -> None:
-        await self.relay("DELETE", kernel_path(kernel_id))
+    async def delete(self, kind: str, id: str) -> None:
+        await self.relay("DELETE", f"/{kind}/{id}")
+
+
+class TerminalHandler(APIHandler):
+    """Opens one of Jupyter's own terminals, in which `jupyter tether shell` runs."""
+
+    auth_resource = "terminals"
+
+    @web.authenticated
+    @authorized
+    async def post(self, kernel_id: str) -> None:
+        terminals = self.settings.get("terminal_manager")
+        if not terminals:
+            advice = f"Elsewhere, run: jupyter tether shell {kernel_id}"
+            raise web.HTTPError(400, "This Jupyter has no terminals. %s", advice)
+        command = [sys.executable, "-m", "jupyterlab_tether", "shell", kernel_id]
+        # In the notebook's folder, a file could take the place of a module.
+        await self.finish(terminals.create(shell_command=command, cwd="/"))
 
 
 class LogHandler(ServiceHandler):
@@ -154,7 +168,7 @@ class LaunchHandler(ServiceHandler):
     @web.authenticated
     @authorized
     async def post(self, action: str) -> None:
-        request = self.body_fields("profile", "changes", "name", "wantsScript", "folder")
+        request = self.body_fields("profile", "changes", "name", "wantsScript", "folder", "allocation")
         await self.relay(
             "POST", f"/{action}", {**request, **await self.caller(request.get("folder", ""))}
         )

@@ -78,6 +78,12 @@ def _describe_jupyter(_environment: object) -> dict[str, Any]:
     }
 
 
+def describe_caller(cwd: str) -> dict[str, Any]:
+    """Returns that, with this process's variables and a folder to work in."""
+    environment = {k: v for k, v in os.environ.items() if k != "JPY_PARENT_PID"}
+    return {"jupyter": describe_jupyter(), "environment": environment, "cwd": cwd}
+
+
 def command(*arguments: str) -> tuple[list[str], dict[str, str]]:
     """Returns the argv and the environment that run Tether's command line."""
     environment = {**os.environ, "TETHER_JUPYTER": json.dumps(describe_jupyter())}

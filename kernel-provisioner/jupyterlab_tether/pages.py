@@ -1,4 +1,4 @@
-"""Puts an engine's web pages behind Jupyter's login. The service decides what is passed on."""
+"""Puts a job's web pages behind Jupyter's login. The service decides what is passed on."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ ANSWER_SECONDS = 60
 
 
 class PagesHandler(JupyterHandler):
-    """Proxies requests and websockets to an engine's web pages, through the service."""
+    """Proxies requests and websockets to an engine's pages, or to a port of the job's."""
 
     auth_resource = "kernels"
     _to_service: asyncio.StreamWriter | None = None
@@ -56,7 +56,7 @@ class PagesHandler(JupyterHandler):
 
     @web.authenticated
     @authorized
-    async def get(self, kernel_id: str) -> None:
+    async def get(self, kernel_id: str, port: str = "") -> None:
         if self._is_cross_origin():
             raise web.HTTPError(403, "Open these pages from JupyterLab.")
         try:
@@ -65,11 +65,11 @@ class PagesHandler(JupyterHandler):
             raise web.HTTPError(503, "%s", str(error)) from error
         self._to_service = writer
         with contextlib.closing(writer), contextlib.suppress(OSError, iostream.StreamClosedError):
-            writer.write(self._request_for(kernel_id))
+            writer.write(self._request_for(kernel_id, port))
             try:
                 head = await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), ANSWER_SECONDS)
             except (OSError, asyncio.IncompleteReadError, asyncio.TimeoutError) as error:
-                raise web.HTTPError(502, "The engine's pages do not answer. Try again.") from error
+                raise web.HTTPError(502, "The job's pages do not answer. Try again.") from error
             first, _, rest = head.decode("latin-1").partition("\r\n")
             self.set_status(*httputil.parse_response_start_line(first)[1:])
             if self.get_status() == 101:
@@ -82,21 +82,22 @@ class PagesHandler(JupyterHandler):
                 self.write(chunk)
                 await self.flush()
 
-    post = get
+    post = put = patch = delete = head = get
 
     def _allow_own_frames(self) -> None:
         """Lets JupyterLab show the page in a tab, which JupyterHub's default policy forbids.
 
-        Only an engine's answers get this, so a page that frames one must know the kernel's id.
+        Only a job's answers get this, so a page that frames one must know the kernel's id.
         """
         policy = self.content_security_policy
         own = re.sub(r"frame-ancestors\s+'none'", "frame-ancestors 'self'", policy)
         self.set_header("Content-Security-Policy", own)
 
-    def _request_for(self, kernel_id: str) -> bytes:
+    def _request_for(self, kernel_id: str, port: str) -> bytes:
         request = self.request
-        prefix = f"{self.base_url}tether/pages/{kernel_id}"
-        target = kernel_path(kernel_id, "/pages") + str(request.uri)[len(prefix) :]
+        own = f"ports/{kernel_id}/{port}" if port else f"pages/{kernel_id}"
+        prefix = f"{self.base_url}tether/{own}"
+        target = kernel_path(kernel_id, f"/ports/{port}" if port else "/pages") + str(request.uri)[len(prefix) :]
         headers = {name.lower(): value for name, value in request.headers.get_all()}
         headers.pop("transfer-encoding", None)
         headers.update({"x-forwarded-context": prefix, "content-length": str(len(request.body))})
@@ -120,3 +121,12 @@ class PagesHandler(JupyterHandler):
             while chunk := await reader.read(CHUNK_BYTES):
                 await browser.write(chunk)
         await feeding
+
+
+class AddSlashHandler(JupyterHandler):
+    """Redirects to a port's root with its slash, from which a page's relative links start."""
+
+    @web.authenticated
+    def get(self, kernel_id: str, port: str) -> None:
+        query = self.request.query and f"?{self.request.query}"
+        self.redirect(f"{self.base_url}tether/ports/{kernel_id}/{port}/{query}")

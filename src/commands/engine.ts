@@ -58,7 +58,9 @@ export function addEngineCommands({ app, client, model, trans }: CommandContext)
     'click',
     event => {
       const link = (event.target as Element).closest?.('.jp-OutputArea a')?.getAttribute('href');
-      const id = PAGES_LINK.exec(link ?? '')?.[1];
+      const named = PAGES_LINK.exec(link ?? '')?.[1];
+      // The kernel that the allocation is named for may have ended.
+      const id = named && (model.allocationOf(named)?.kernels[0] ?? named);
       if (
         id &&
         !event.ctrlKey &&

@@ -1,4 +1,5 @@
 import { CommandIDs } from '../common/ids';
+import { addAllocationCommands } from './allocation';
 import { addCheckupCommand } from './checkup';
 import { NO_ARGS, type CommandContext } from './context';
 import { addEngineCommands } from './engine';
@@ -17,6 +18,7 @@ export function addCommands(context: CommandContext): void {
     execute: () => showPanel()
   });
   addKernelCommands(context);
+  addAllocationCommands(context);
   addLaunchCommands(context);
   addRunCommand(context);
   addEngineCommands(context);

@@ -1,7 +1,7 @@
-import { Dialog, showDialog } from '@jupyterlab/apputils';
 import { KernelAPI } from '@jupyterlab/services';
 import { refreshIcon, stopIcon } from '@jupyterlab/ui-components';
 import { CommandIDs } from '../common/ids';
+import { confirm } from './confirm';
 import { KERNEL_ARGS, kernelIn, onKernel, type CommandContext } from './context';
 
 /** Adds the commands that restart and stop a kernel. */
@@ -9,11 +9,6 @@ export function addKernelCommands({ app, client, model, sessions, trans }: Comma
   const { commands, serviceManager } = app;
   const isThisServers = (id: string) =>
     [...serviceManager.kernels.running()].some(kernel => kernel.id === id);
-
-  async function confirm(title: string, body: string, label: string): Promise<boolean> {
-    const buttons = [Dialog.cancelButton(), Dialog.warnButton({ label })];
-    return (await showDialog({ title, body, buttons })).button.accept;
-  }
 
   commands.addCommand(CommandIDs.restart, {
     label: trans.__('Restart Tether Kernel…'),
@@ -43,12 +38,16 @@ export function addKernelCommands({ app, client, model, sessions, trans }: Comma
 
   commands.addCommand(CommandIDs.stop, {
     label: trans.__('Stop Tether Kernel…'),
-    caption: trans.__('Stop the kernel, and end its job'),
+    caption: trans.__('Stop the kernel, and end its job if nothing else uses it'),
     icon: stopIcon,
     describedBy: KERNEL_ARGS,
     isEnabled: args => kernelIn(model, args)?.cause === null,
     execute: onKernel(model, trans.__('The kernel did not stop'), async ({ id, displayName }) => {
-      const body = trans.__('The job of %1 will end, and all variables will be lost.', displayName);
+      const { kernels = [], terminals = 0, isBorrowed = false } = model.allocationOf(id) ?? {};
+      const body =
+        isBorrowed || kernels.length + terminals > 1
+          ? trans.__('All variables in %1 will be lost. Its job goes on.', displayName)
+          : trans.__('The job of %1 will end, and all variables will be lost.', displayName);
       if (await confirm(trans.__('Stop Kernel?'), body, trans.__('Stop'))) {
         await (sessions.using(id)?.shutdown() ??
           (isThisServers(id) ? serviceManager.kernels.shutdown(id) : client.stop(id)));

@@ -1,6 +1,7 @@
 /** States, times and sizes in the user's language. */
 import type { TranslationBundle } from '@jupyterlab/translation';
 import type {
+  AllocationView,
   Cause,
   KernelState,
   KernelSummary,
@@ -73,6 +74,30 @@ export function workerCount(
   { workersRunning, workersWanted }: KernelSummary
 ): string {
   return trans._n('%2/%1 worker', '%2/%1 workers', workersWanted, workersRunning);
+}
+
+/** An allocation's name in a list, as in "Job 12". */
+export function allocationName(trans: TranslationBundle, { job }: AllocationView): string {
+  return job === null ? trans.__('New job') : trans.__('Job %1', job);
+}
+
+/** Its size, and its time left or else its state. */
+export function allocationFacts(trans: TranslationBundle, allocation: AllocationView, now: number): string[] {
+  const { nodes, cores, gpus, endsAt, state } = allocation;
+  return [
+    nodes > 1 && trans.__('%1 nodes', nodes),
+    cores && trans._n('%1 core', '%1 cores', cores),
+    allocation.memory && memory(trans, allocation.memory),
+    gpus && trans._n('%1 GPU', '%1 GPUs', gpus),
+    state === 'queued' && trans.__('queued'),
+    endsAt !== null && trans.__('%1 left', duration(trans, endsAt - now))
+  ].filter((fact): fact is string => Boolean(fact));
+}
+
+/** One line for the launcher and the kernel picker. */
+export function allocationLabel(trans: TranslationBundle, allocation: AllocationView, now: number): string {
+  const facts = allocationFacts(trans, allocation, now).join(', ');
+  return `${allocationName(trans, allocation)}: ${allocation.displayName}${facts && ` (${facts})`}`;
 }
 
 /** What Tether is doing before it can submit, with a percentage where that is known. */

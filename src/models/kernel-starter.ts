@@ -1,5 +1,6 @@
 import type { ServiceManager } from '@jupyterlab/services';
-import type { ProfileRequest } from '../../protocol/requests';
+import type { StartRequest } from '../../protocol/requests';
+import { specNameOf } from '../common/kernelspecs';
 import type { TetherModel } from './tether-model';
 import type { TetherClient } from '../rest/client';
 
@@ -29,11 +30,11 @@ export class KernelStarter {
   }
 
   /** Gives the id of a kernel that this server has. */
-  async start(request: ProfileRequest, folder: string): Promise<string> {
+  async start(request: StartRequest, folder: string): Promise<string> {
     const { id } = await this.client.start(request, folder);
     const view = () => this.model.kernels.find(kernel => kernel.id === id);
     const deadline = Date.now() + SUBMIT_MS;
-    while (!view()?.jobs.length && !view()?.cause && !view()?.progress && Date.now() < deadline) {
+    while (!request.allocation && !view()?.jobs.length && !view()?.cause && !view()?.progress && Date.now() < deadline) {
       await new Promise(resolve => setTimeout(resolve, LOOK_MS));
       await this.model.refresh();
     }
@@ -42,6 +43,13 @@ export class KernelStarter {
       throw new Error(view()?.message ?? 'Another Jupyter has taken the kernel.');
     }
     return id;
+  }
+
+  /** The same, for a further kernel in an allocation. It also gives the kernelspec's name. */
+  async join(allocation: string, folder: string): Promise<{ id: string; name: string }> {
+    const profile = this.model.allocationOf(allocation)?.profile ?? '';
+    const id = await this.start({ profile, changes: {}, allocation }, folder);
+    return { id, name: specNameOf(profile) };
   }
 
   private async adopt(kernelId: string): Promise<boolean> {

@@ -2,7 +2,7 @@ import { Poll } from '@lumino/polling';
 import { Signal } from '@lumino/signaling';
 import { applyPatch } from 'fast-json-patch';
 import type { TetherClient } from '../rest/client';
-import type { KernelSummary, LoginView, Roster, RosterRange, Screen } from '../../protocol/views';
+import type { AllocationView, KernelSummary, LoginView, Roster, RosterRange, Screen } from '../../protocol/views';
 
 const DEFAULT_INTERVAL_MS = 2000;
 const LONGEST_INTERVAL_MS = 15_000;
@@ -51,6 +51,16 @@ export class TetherModel {
 
   get kernels(): KernelSummary[] {
     return this.overview?.kernels ?? [];
+  }
+
+  get allocations(): AllocationView[] {
+    return this.overview?.allocations ?? [];
+  }
+
+  /** The allocation with this id, or that of the kernel with this id, unless it has ended. */
+  allocationOf(id: unknown): AllocationView | undefined {
+    const wanted = this.kernels.find(kernel => kernel.id === id)?.allocation ?? id;
+    return this.allocations.find(allocation => allocation.id === wanted);
   }
 
   get logins(): LoginView[] {

@@ -10,7 +10,8 @@ import type {
   RunRequest,
   SaveRequest,
   ScaleRequest,
-  ShrinkRequest
+  ShrinkRequest,
+  StartRequest
 } from '../../protocol/requests';
 import type { CheckupView, Outlook, Plan } from '../../protocol/launch-views';
 import type { Adopted, Changes, LogFilter, KernelView, LogChunk, LogSearch, RosterRange, RunView, ScreenUpdate, Written } from '../../protocol/views';
@@ -20,7 +21,7 @@ interface Bodies {
   adopt: { path: string } | { kernelId: string };
   plan: ProfileRequest;
   outlook: ProfileRequest;
-  start: ProfileRequest & { folder: string };
+  start: StartRequest & { folder: string };
   run: RunRequest;
   [path: `kernels/${string}/marks`]: MarkRequest;
   save: SaveRequest;
@@ -31,6 +32,7 @@ interface Bodies {
   [path: `kernels/${string}/shrink`]: ShrinkRequest;
   [path: `kernels/${string}/scale`]: ScaleRequest;
   [path: `kernels/${string}/cancel`]: Record<string, never>;
+  [path: `kernels/${string}/terminal`]: Record<string, never>;
 }
 
 /** Calls Tether's REST routes on the Jupyter server. It holds no state. */
@@ -94,7 +96,7 @@ export class TetherClient {
       : this.post('outlook', of);
   }
 
-  start(request: ProfileRequest, folder: string): Promise<KernelView> {
+  start(request: StartRequest, folder: string): Promise<KernelView> {
     return this.post('start', { ...request, folder });
   }
 
@@ -166,6 +168,19 @@ export class TetherClient {
 
   pagesUrl(kernelId: string): string {
     return `${URLExt.join(this.settings.baseUrl, 'tether/pages', kernelId)}/`;
+  }
+
+  portUrl(allocation: string, port: number): string {
+    return `${URLExt.join(this.settings.baseUrl, 'tether/ports', allocation, String(port))}/`;
+  }
+
+  /** Gives the name of a terminal of Jupyter's, which has a shell on the kernel's node. */
+  openTerminal(kernelId: string): Promise<{ name: string }> {
+    return this.post(`kernels/${kernelId}/terminal`, {});
+  }
+
+  async stopAllocation(id: string): Promise<void> {
+    await this.request(`allocations/${id}`, { method: 'DELETE' });
   }
 
   async stop(kernelId: string): Promise<void> {

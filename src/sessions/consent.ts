@@ -23,6 +23,9 @@ import { isOnThisHost, isTethers, profileOf, specNameOf } from '../common/kernel
  */
 export type Decision = { id?: string } | 'choose' | 'cancel';
 
+/** What the kernel picker gives. With an `allocation`, the kernel is yet to be started there. */
+export type KernelChoice = Partial<Kernel.IModel> & { allocation?: string };
+
 /** Under this key, a notebook keeps what the launch dialog changed. */
 const METADATA = 'tether';
 
@@ -57,6 +60,15 @@ export class Consent {
   withName(choice: Partial<Kernel.IModel> = {}): Partial<Kernel.IModel> {
     const kernel = this.options.model.kernels.find(({ id }) => id === choice.id);
     return kernel ? { name: specNameOf(kernel.profile), ...choice } : choice;
+  }
+
+  /** Starts the kernel of a choice that names an allocation. It gives none if that fails, and has said why. */
+  async join({ path }: ISessionContext, allocation: string): Promise<KernelChoice | undefined> {
+    const { starter, trans } = this.options;
+    return starter.join(allocation, PathExt.dirname(path)).catch(async (error: unknown) => {
+      await showErrorMessage(trans.__('The kernel was not launched'), error as Error);
+      return undefined;
+    });
   }
 
   /** Keeps the request of a notebook's kernel in the notebook, since the list of kernels forgets it. */

@@ -2,10 +2,8 @@ import type { ISessionContext, ISessionContextDialogs } from '@jupyterlab/apputi
 import { PromiseDelegate } from '@lumino/coreutils';
 import type { Signal } from '@lumino/signaling';
 import type { SessionWidget } from '../models/open-sessions';
-import type { Consent } from './consent';
+import type { Consent, KernelChoice } from './consent';
 import { isTethers } from '../common/kernelspecs';
-
-type KernelChoice = Parameters<ISessionContext['changeKernel']>[0];
 
 function override<K extends keyof ISessionContext>(
   context: ISessionContext,
@@ -43,9 +41,12 @@ export class StartGuard {
     ];
     this.start = context.startKernel.bind(context);
     context.startKernel = () => this.startOnce();
-    context.changeKernel = given => {
+    context.changeKernel = (given: KernelChoice = {}) => {
       const choice = consent.withName(given);
-      return this.follow(choice, change(choice));
+      const changed = given.allocation
+        ? consent.join(context, given.allocation).then(joined => (joined ? change(joined) : null))
+        : change(choice);
+      return this.follow(choice, changed);
     };
     context.initialize = () => {
       this.opened.resolve();
@@ -82,7 +83,7 @@ export class StartGuard {
   }
 
   private follow<T>(choice: KernelChoice, change: Promise<T>): Promise<T> {
-    if (isTethers(choice?.name) || this.isTethers) {
+    if (isTethers(choice.name) || this.isTethers) {
       this.wait(change);
     }
     return change;
@@ -134,9 +135,10 @@ export class StartGuard {
   }
 
   /** `startKernel` would send an id without its name. JupyterLab shows a failure by itself. */
-  private async startAs(choice: KernelChoice): Promise<void> {
+  private async startAs(given: KernelChoice): Promise<void> {
+    const choice = given.allocation ? await this.consent.join(this.context, given.allocation) : given;
     const context = this.context as unknown as { _changeKernel: ISessionContext['changeKernel'] };
-    await context._changeKernel(this.consent.withName(choice)).catch(() => undefined);
+    await (choice && context._changeKernel(this.consent.withName(choice)).catch(() => undefined));
   }
 
   /** `changeKernel` waits for the context's first start, which may be this one. So the choice is started here. */

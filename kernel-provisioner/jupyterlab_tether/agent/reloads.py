@@ -18,12 +18,18 @@ from types import ModuleType
 from typing import Any, Callable
 
 AUTORELOAD = "IPython.extensions.autoreload"
+OWN_MODULES = ("__", "tether_agent")
 
 
 def is_installed(file: str) -> bool:
     """Returns whether a source file is Python's own or a package's, and so not the user's."""
     library = os.path.dirname(os.__file__) + os.sep
     return file.startswith(library) or "/site-packages/" in file or "/dist-packages/" in file
+
+
+def _file_of(module: object) -> str:
+    """Asking a lazy module for an attribute in the usual way would load it."""
+    return str(inspect.getattr_static(module, "__file__", ""))
 
 
 def forget_modules(names: Sequence[str], folder: str, keep: Sequence[str] = ()) -> None:
@@ -34,10 +40,9 @@ def forget_modules(names: Sequence[str], folder: str, keep: Sequence[str] = ()) 
     """
     packages = {name.partition(".")[0] for name in names}
     for name, module in list(sys.modules.items()):
-        # Asking a lazy module for an attribute in the usual way would load it.
-        file = str(inspect.getattr_static(module, "__file__", ""))
+        file = _file_of(module)
         is_near = name.partition(".")[0] in packages or file.startswith(folder + os.sep)
-        is_own = name.startswith(("__", "tether_agent", *keep))
+        is_own = name.startswith((*OWN_MODULES, *keep))
         is_stale = name in names or (is_near and not is_installed(file))
         if is_stale and file.endswith(".py") and not is_own:
             del sys.modules[name]
@@ -47,14 +52,56 @@ def forget_modules(names: Sequence[str], folder: str, keep: Sequence[str] = ()) 
     importlib.invalidate_caches()
 
 
+class ImportTimes:
+    """An import hook that notes when each module is imported, on a worker that outlives kernels."""
+
+    def __init__(self) -> None:
+        self._began_at = time.time()
+        self._times: dict[str, float] = {}
+
+    @classmethod
+    def begin(cls) -> None:
+        sys.meta_path.insert(0, cls())
+
+    def find_spec(self, name: str, *_: object) -> None:
+        self._times[name] = time.time()
+
+    def changed_modules(self) -> Iterator[tuple[str, str]]:
+        """Yields the name and the file of each module that has changed since its import."""
+        for name, module in list(sys.modules.items()):
+            file = _file_of(module)
+            # Installing a package writes its first file anew, and a home may be slow to ask.
+            is_inner = "." in name and is_installed(file)
+            if os.path.isabs(file) and not is_inner and not name.startswith(OWN_MODULES):
+                with contextlib.suppress(OSError):
+                    if os.stat(file).st_ctime > self._times.get(name, self._began_at):
+                        yield name, file
+
+
+def forget_changed_modules(folder: str) -> list[str]:
+    """Unloads the user's modules that have changed. Returns the changed packages, which stay."""
+    watches = (each for each in sys.meta_path if isinstance(each, ImportTimes))
+    changed = [module for watch in watches for module in watch.changed_modules()]
+    if own := [name for name, file in changed if not is_installed(file)]:
+        forget_modules(own, folder)
+    importlib.invalidate_caches()
+    return [name for name, file in changed if is_installed(file)]
+
+
 class ReloadWatch:
     """An import hook that notices `importlib.reload`, `%autoreload` and a second import.
 
-    It calls `changed` with the names of all modules that have been reloaded so far.
+    It calls `changed` with the names of all modules that have been reloaded so far, and
+    `imported` with each of the user's own modules.
     """
 
-    def __init__(self, changed: Callable[[list[str]], None]) -> None:
+    def __init__(
+        self,
+        changed: Callable[[list[str]], None],
+        imported: Callable[[ModuleType], None] = lambda _: None,
+    ) -> None:
         self._changed = changed
+        self._imported = imported
         self._started_at = time.time()
         self._loaded: set[str] = set()
         self._names: set[str] = set()
@@ -84,6 +131,8 @@ class ReloadWatch:
                 loader.exec_module(module)
                 if loader.name == AUTORELOAD:
                     self._follow_autoreload(module.ModuleReloader)
+                elif not is_installed(loader.path):
+                    self._imported(module)
                 if loader.name in self._loaded:
                     self._note(loader.name, loader.path)
                 self._loaded.add(loader.name)

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { KernelView, LogChunk, LoginView } from '../../../protocol/views';
+import type { AllocationView, KernelView, LogChunk, LoginView } from '../../../protocol/views';
 import { UserError } from '../util/errors';
 import { printJson, printTable } from './print';
 import { call, findKernel } from './service';
@@ -107,12 +107,14 @@ export async function logs(
   }
 }
 
-/** `stop`: ends a kernel, and waits until its jobs have gone. */
-export async function stop(written: string, { json }: { json?: boolean }): Promise<void> {
-  const { id } = await findKernel(written);
-  await call('DELETE', `/kernels/${id}`);
+/** `stop`: ends a kernel or its whole `job`, and waits until that has gone. */
+export async function stop(written: string, { json, job }: { json?: boolean; job?: boolean }): Promise<void> {
+  const { id, allocation } = await findKernel(written);
+  const isInUse = async () =>
+    (await call<AllocationView[]>('GET', '/allocations')).some(each => each.id === allocation);
+  await call('DELETE', job ? `/allocations/${allocation}` : `/kernels/${id}`);
   const deadline = Date.now() + STOP_WAIT_MS;
-  while ((await findKernel(id)).state !== 'ended') {
+  while ((await findKernel(id)).state !== 'ended' || (job && (await isInUse()))) {
     if (Date.now() > deadline) {
       const refusal = (await call<LoginView[]>('GET', '/logins')).find(
         each => each.refusal
@@ -126,6 +128,7 @@ export async function stop(written: string, { json }: { json?: boolean }): Promi
   if (json) {
     printJson(await findKernel(id));
   } else {
-    console.log(`Kernel ${id} has ended.`);
+    const rest = ` Its job is still in use. To end that too: jupyter tether stop --job ${id}`;
+    console.log(`Kernel ${id} has ended.${(await isInUse()) ? rest : ''}`);
   }
 }

@@ -6,6 +6,7 @@ import { runService } from '../daemon/run';
 import { jupyterFromEnvironment } from '../model/jupyter';
 import { profileJsonSchema } from '../profiles/schema';
 import { codeOf, messageOf, UserError } from '../util/errors';
+import { kernel } from './argv-kernel';
 import { diagnose } from './diagnose';
 import { doctor } from './doctor';
 import { listKernels, logs, stop } from './kernels';
@@ -16,6 +17,7 @@ import { listProfiles, show, sync } from './profiles';
 import { run } from './run';
 import { importFile, init } from './setup';
 import { scale, start } from './start-and-scale';
+import { exec, shell } from './terminal';
 
 const program = new Command('jupyter tether')
   .description('Jupyter kernels on a cluster, with Spark or Dask ready.')
@@ -54,7 +56,19 @@ command('start <name>', 'queue a kernel, to choose later in the kernel picker').
   withSshPrompts(start)
 );
 command('scale <id> <count>', 'set the number of workers; auto follows the load').action(scale);
-command('stop <id>', 'end a kernel and its jobs').action(withSshPrompts(stop));
+program
+  .command('exec <id> <command...>')
+  .description("run a command on a kernel's node; put -- before it")
+  .option('--host <node>', 'on this node of the job')
+  .action(exec);
+program
+  .command('shell <id>')
+  .description("open a terminal on a kernel's node")
+  .option('--host <node>', 'on this node of the job')
+  .action(shell);
+command('stop <id>', 'end a kernel, and its job unless that is still in use')
+  .option('--job', 'end the job, with all its kernels and terminals')
+  .action(withSshPrompts(stop));
 command(
   'diagnose [file|id]',
   'say why a kernel failed, or what a log shows; reads stdin too'
@@ -63,6 +77,15 @@ command('doctor <name>', 'check a profile step by step, with a small job')
   .option('-r, --report <file>', 'write a report with secrets removed')
   .action(withSshPrompts(doctor));
 command('login <host>', "log in to a profile's ssh host again").action(withSshPrompts(login));
+
+program
+  .command('kernel', { hidden: true })
+  .requiredOption('--profile <name>')
+  .requiredOption('-f, --file <connection file>')
+  // Some clients add ipykernel's options.
+  .allowUnknownOption()
+  .allowExcessArguments()
+  .action(kernel);
 
 const service = program.command('service', { hidden: true });
 service

@@ -5,22 +5,24 @@ import { callService } from '../api/client';
 import { ensureService } from '../daemon/ensure';
 import type { Environment } from '../model/host';
 import { jupyterFromEnvironment } from '../model/jupyter';
+import type { ServiceCall } from '../features/argv-kernel';
 import { codeOf, UserError } from '../util/errors';
 
-let socket: Promise<string> | undefined;
+/** Makes a function that calls the service's routes. `ensure` gives the socket of one that runs. */
+export function serviceCaller(ensure: () => Promise<string>): ServiceCall {
+  let socket: Promise<string> | undefined;
+  return async <T>(method: string, path: string, body?: unknown): Promise<T> => {
+    const attempt = async (): Promise<T> => callService(await (socket ??= ensure()), method, path, body);
+    // The service may be replaced between two calls.
+    return attempt().catch<T>((error: unknown) => {
+      socket = undefined;
+      return codeOf(error) ? attempt() : Promise.reject(error as Error);
+    });
+  };
+}
 
 /** Calls one of the service's routes, and starts the service if there is none. */
-export async function call<T>(method: string, path: string, body?: unknown): Promise<T> {
-  const attempt = async () => {
-    socket ??= ensureService(jupyterFromEnvironment());
-    return callService<T>(await socket, method, path, body);
-  };
-  // The service may be replaced between two calls.
-  return attempt().catch((error: unknown) => {
-    socket = undefined;
-    return codeOf(error) ? attempt() : Promise.reject(error as Error);
-  });
-}
+export const call = serviceCaller(() => ensureService(jupyterFromEnvironment()));
 
 /** The kernel with this id. The start of an id is enough. */
 export async function findKernel(

@@ -14,7 +14,7 @@ const PREFIX = 'tether-';
 const PROVISIONER = 'tether-provisioner';
 
 /** The kernelspec is on the cluster, so its name must do. A notebook goes by what the running kernel says. */
-function languageOf(kernel = 'python'): string {
+export function languageOf(kernel = 'python'): string {
   const known = { R: /^(ir|xr|ark)(?![a-z])/i, julia: /julia/i, python: /python/i };
   return Object.entries(known).find(([, names]) => names.test(kernel))?.[0] ?? kernel;
 }

@@ -9,18 +9,19 @@ export interface DealerListener {
   closed(): void;
 }
 
-/** The service's one connection to a kernel's shell or stdin socket, which all of Jupyter's share. */
+/** A connection to a kernel's shell, control or stdin socket. In the service, all of Jupyter's share one. */
 export class Dealer {
   /** ZMQ hangs up on a message that comes before its own READY has left. */
   isGreeted = false;
 
   constructor(
     private readonly stream: Duplex,
-    listener: DealerListener
+    listener: DealerListener,
+    identity = 'tether'
   ) {
     const splitter = new MessageSplitter();
     // A kernel asks for input by the identity of the shell connection.
-    stream.write(handshake('DEALER', 'tether'));
+    stream.write(handshake('DEALER', identity));
     stream.on('data', (chunk: Buffer) => {
       for (const frames of splitter.feed(chunk)) {
         const message = withoutPrefix(frames);

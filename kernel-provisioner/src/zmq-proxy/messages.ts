@@ -1,5 +1,5 @@
 /** Jupyter's messages, as the ZMQ frames from the delimiter on. */
-import { createHmac, randomUUID } from 'node:crypto';
+import { createHmac, randomUUID, timingSafeEqual } from 'node:crypto';
 import { OWN_USERNAME } from '../../../protocol/executions';
 import { parseJson } from '../util/files';
 import { DELIMITER } from './zmtp';
@@ -26,6 +26,9 @@ export function withoutPrefix(frames: Buffer[]): Buffer[] | undefined {
   return at < 0 ? undefined : frames.slice(at);
 }
 
+const signatureOf = (key: string, parts: Buffer[]) =>
+  Buffer.from(key && createHmac('sha256', key).update(Buffer.concat(parts)).digest('hex'));
+
 /** A signed message of the service's own. */
 export function compose(
   key: string,
@@ -37,6 +40,11 @@ export function compose(
   const own = { session: 'tether', username: OWN_USERNAME, version: '5.3' };
   const whole = { msg_id: randomUUID(), date: new Date().toISOString(), ...own, ...header };
   const parts = [whole, parent, metadata, content].map(part => Buffer.from(JSON.stringify(part)));
-  const signature = key && createHmac('sha256', key).update(Buffer.concat(parts)).digest('hex');
-  return [DELIMITER, Buffer.from(signature), ...parts];
+  return [DELIMITER, signatureOf(key, parts), ...parts];
+}
+
+/** Whether a message was signed with this key. */
+export function isSigned(key: string, frames: Buffer[]): boolean {
+  const signature = signatureOf(key, frames.slice(PART.header, PART.content + 1));
+  return signature.length === frames[1]?.length && timingSafeEqual(signature, frames[1]);
 }

@@ -13,7 +13,7 @@ import { Requests, type KernelLink, type RequestsOwner } from './requests';
 import { encodeMessage } from './zmtp';
 
 /** With ZMQ's ipc transport, a "port" is the suffix of a socket's path. */
-const KERNEL_PORTS = {
+export const KERNEL_PORTS = {
   shell_port: 1,
   iopub_port: 2,
   stdin_port: 3,

@@ -6,6 +6,9 @@ import { duration, memory } from '../../common/labels';
 
 const PYTHONS = ['environment.conda', 'environment.venv', 'environment.python'];
 
+/** A job that the user has already keeps what it was given. */
+const OF_NEW_JOB = ['queue', 'account', 'qos', 'walltime', 'nodes', 'cores', 'memory', 'gpus'];
+
 /** To what is shown, so that the figure can be typed in. */
 const roundedDown = (mebibytes: number) =>
   mebibytes < 1024 ? mebibytes : Math.floor(mebibytes / 102.4) * 102.4;
@@ -131,7 +134,16 @@ export function Fields(props: Props): React.ReactElement {
       <option value={PYTHONS[2]}>{trans.__('Python interpreter')}</option>
     </select>
   );
-  const fields: Field[] = [
+  const job: Field = {
+    name: 'job',
+    label: trans.__('Job'),
+    choices: [
+      { value: '', text: trans.__('a new one') },
+      ...plan.jobs.map(({ id, text }) => ({ value: id, text }))
+    ]
+  };
+  const all: Field[] = [
+    ...(plan.jobs.length || values.job ? [job] : []),
     {
       name: 'queue',
       label: trans.__('Queue'),
@@ -191,6 +203,7 @@ export function Fields(props: Props): React.ReactElement {
     { name: 'environment.modules', label: trans.__('Modules') },
     { name: python, label: kindOfPython }
   ];
+  const fields = all.filter(({ name }) => !values.job || !OF_NEW_JOB.includes(name));
   const elsewhere = plan.problems.filter(
     ({ key }) => !(key in values) || !fields.some(({ name }) => name === key)
   );

@@ -10,6 +10,7 @@ import { CommandIDs } from '../../common/ids';
 import { Outlook } from '../../components/outlook';
 import { Explanation, NextSteps } from '../../components/explanation';
 import { duration, progressLabel, stateLabel, toneOf, workerCount } from '../../common/labels';
+import { Allocation } from './allocation';
 import { Bill } from './bill';
 import { Empty } from './empty';
 import { Gpus } from './gpus';
@@ -24,16 +25,16 @@ interface Props {
   commands: CommandRegistry;
 }
 
+/** A kernel that is shown inside its allocation leaves the job and its time to that. */
 function facts(trans: TranslationBundle, kernel: KernelSummary, now: number): string[] {
   const [job] = kernel.jobs;
   return [
     kernel.profile,
-    job && trans.__('job %1', job.id),
+    job && kernel.state === 'ended' && trans.__('job %1', job.id),
     kernel.state === 'running' && kernel.workersWanted > 0 && workerCount(trans, kernel),
     kernel.state === 'queued' &&
       !kernel.progress &&
       trans.__('waiting for %1', duration(trans, now - kernel.createdAt)),
-    kernel.endsAt !== null && trans.__('%1 left', duration(trans, kernel.endsAt - now)),
     kernel.isUnclaimed && trans.__('in the kernel picker'),
     kernel.detached &&
       (kernel.releaseAt === null
@@ -134,12 +135,13 @@ function Kernel({
 }
 
 function moveFocus(event: React.KeyboardEvent<HTMLElement>): void {
-  const current = (event.target as HTMLElement).closest('li');
-  const targets: Record<string, Element | null | undefined> = {
-    ArrowDown: current?.nextElementSibling,
-    ArrowUp: current?.previousElementSibling,
-    Home: event.currentTarget.firstElementChild,
-    End: event.currentTarget.lastElementChild
+  const rows = [...event.currentTarget.querySelectorAll('.jp-tether-kernel')];
+  const at = rows.findIndex(row => row.contains(event.target as Node));
+  const targets: Record<string, Element | undefined> = {
+    ArrowDown: rows[at + 1],
+    ArrowUp: rows[at - 1],
+    Home: rows[0],
+    End: rows[rows.length - 1]
   };
   const target = targets[event.key];
   if (target instanceof HTMLElement) {
@@ -181,10 +183,12 @@ function Problems({
   );
 }
 
-/** The panel's list of kernels, with any profiles and logins that need the user. */
+/** The panel's list of allocations and kernels, with any profiles and logins that need the user. */
 export function Kernels(props: Props): React.ReactElement {
   const { model, trans, commands } = props;
-  const { overview, error, kernels } = model;
+  const { overview, error, kernels, allocations } = model;
+  const isIn = (id: string, { allocation, state }: KernelSummary) => allocation === id && state !== 'ended';
+  const row = (kernel: KernelSummary) => <Kernel key={kernel.id} {...props} kernel={kernel} />;
   return (
     <>
       {error && (
@@ -205,14 +209,17 @@ export function Kernels(props: Props): React.ReactElement {
           )
       )}
       {overview && <Problems overview={overview} trans={trans} />}
-      {kernels.length > 0 && (
+      {kernels.length + allocations.length > 0 && (
         <ul role="listbox" aria-label={trans.__('Tether kernels')} onKeyDown={moveFocus}>
-          {kernels.map(kernel => (
-            <Kernel key={kernel.id} {...props} kernel={kernel} />
+          {allocations.map(allocation => (
+            <Allocation key={allocation.id} {...props} allocation={allocation}>
+              {kernels.filter(kernel => isIn(allocation.id, kernel)).map(row)}
+            </Allocation>
           ))}
+          {kernels.filter(kernel => !allocations.some(({ id }) => isIn(id, kernel))).map(row)}
         </ul>
       )}
-      {overview && !kernels.length && (
+      {overview && !kernels.length && !allocations.length && (
         <Empty overview={overview} trans={trans} commands={commands} />
       )}
     </>

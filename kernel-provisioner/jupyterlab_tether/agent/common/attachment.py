@@ -8,10 +8,11 @@ from typing import Any, Callable, NamedTuple
 
 
 class Attachment(NamedTuple):
-    """An engine's variables for the notebook, and a function to call before each cell."""
+    """An engine's variables for the notebook, and functions to call before its cells."""
 
     variables: dict[str, Any]
     before_each_cell: Callable[[], None] | None = None
+    before_first_cell: Callable[[], None] | None = None
 
 
 def is_in_notebook_folder(settings: Mapping[str, Any]) -> bool:

@@ -21,9 +21,9 @@ PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__))
 
 
 class EngineLoad(Load, total=False):
-    """An engine's task counts. Only the agent reads `streams`, the number of streaming queries."""
+    """An engine's task counts. Only the agent reads `streaming`, the kernels with a stream."""
 
-    streams: int
+    streaming: list[str]
 
 
 class Failure(Exception):

@@ -43,29 +43,47 @@ class GpuReading(TypedDict):
     totalMemory: Optional[float]
 
 
-class Load(TypedDict):
+class TaskCounts(TypedDict):
     done: int
     failed: int
     running: int
     left: int
-    ready: int
-    holders: int
 
 
 class BusyMessage(TypedDict):
     type: Literal["busy"]
     busy: bool
+    kernel: NotRequired[str]
 
 
 class RemarkMessage(TypedDict):
     type: Literal["remark"]
     text: str
+    kernel: NotRequired[str]
 
 
 class JournalMessage(TypedDict):
     type: Literal["journal"]
+    kernel: NotRequired[str]
     taken: list[str]
     last: Optional[str]
+
+
+class ClosedMessage(TypedDict):
+    type: Literal["closed"]
+    kernel: str
+
+
+class ListeningPort(TypedDict):
+    port: int
+    program: str
+
+
+class ScaleMessage(TypedDict):
+    type: Literal["scale"]
+    least: int
+    most: int
+    isAdaptive: bool
 
 
 class MemoryKillMessage(TypedDict):
@@ -107,8 +125,14 @@ class SignalMessage(TypedDict):
     signal: Literal["SIGINT", "SIGTERM", "SIGKILL"]
 
 
+class CloseMessage(TypedDict):
+    type: Literal["close"]
+    kernel: str
+
+
 class ClientMessage(TypedDict):
     type: Literal["client"]
+    kernel: NotRequired[str]
     session: str
     isPresent: bool
     isServer: bool
@@ -117,11 +141,13 @@ class ClientMessage(TypedDict):
 
 class DropMessage(TypedDict):
     type: Literal["drop"]
+    kernel: NotRequired[str]
     requests: list[str]
 
 
 class CopiedMessage(TypedDict):
     type: Literal["copied"]
+    kernel: NotRequired[str]
     generation: int
     size: int
 
@@ -157,7 +183,7 @@ class ProcessMessage(TypedDict):
 class UsageMessage(TypedDict):
     type: Literal["usage"]
     processes: dict[str, ProcessUsage]
-    working: NotRequired[bool]
+    workingKernels: NotRequired[list[str]]
 
 
 class GpusMessage(TypedDict):
@@ -165,24 +191,47 @@ class GpusMessage(TypedDict):
     readings: list[GpuReading]
 
 
-class LoadMessage(TypedDict):
-    type: Literal["load"]
-    load: Load
+class Load(TypedDict):
+    done: int
+    failed: int
+    running: int
+    left: int
+    ready: int
+    holders: int
+    byKernel: NotRequired[dict[str, TaskCounts]]
+
+
+class PortsMessage(TypedDict):
+    type: Literal["ports"]
+    ports: list[ListeningPort]
 
 
 class Orders(TypedDict):
     retire: list[str]
     wanted: Optional[int]
-    cancelAt: Optional[float]
+    cancels: dict[str, float]
+    kernels: list[str]
     hold: Optional[Union[HoldForProcess, HoldForTime]]
 
 
 class KernelSettings(TypedDict):
     key: str
+    name: str
+    enter: NotRequired[str]
     notebook: Optional[str]
     folder: str
     spec: NotRequired[str]
     attachment: Optional[Program]
+
+
+class LoadMessage(TypedDict):
+    type: Literal["load"]
+    load: Load
+
+
+class OrdersMessage(TypedDict):
+    type: Literal["orders"]
+    orders: Orders
 
 
 AgentMessage = Union[
@@ -193,14 +242,12 @@ AgentMessage = Union[
     BusyMessage,
     RemarkMessage,
     JournalMessage,
+    ClosedMessage,
+    PortsMessage,
+    ScaleMessage,
     MemoryKillMessage,
     LeavingMessage,
 ]
-
-
-class OrdersMessage(TypedDict):
-    type: Literal["orders"]
-    orders: Orders
 
 
 ServiceMessage = Union[
@@ -208,6 +255,7 @@ ServiceMessage = Union[
     StartMessage,
     PrepareMessage,
     SignalMessage,
+    CloseMessage,
     ClientMessage,
     DropMessage,
     CopiedMessage,

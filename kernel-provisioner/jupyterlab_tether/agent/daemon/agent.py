@@ -10,22 +10,25 @@ import os
 import shutil
 import signal
 import socket
-import traceback
-from collections.abc import Awaitable, Coroutine
-from typing import Any, Callable
+from collections.abc import Coroutine
+from typing import Any
 
+from ..access.ports import Ports
+from ..access.terminal import Terminals
 from ..common.gpus import job_gpus
+from ..common.kernel_ports import connection_file, is_kernel, socket_prefix
 from ..common.node import engine_address, make_scratch, memory_of
+from ..common.orders import ORDERS_FILE
 from ..common.program import PAGES_SOCKET, EngineLoad, Failure, Settings, write_private
 from ..common.protocol import (
     AgentMessage,
+    ListeningPort,
     NodeFacts,
-    PrepareMessage,
     ProcessExit,
+    ScaleMessage,
     ServiceMessage,
     StartMessage,
 )
-from ..engines.controller import ORDERS_FILE
 from ..process import orphans, process_tree
 from ..process.child import Child
 from ..process.memory_kills import MemoryKills
@@ -34,44 +37,18 @@ from ..transport.link import Link
 from ..transport.session import Session, Stream
 from . import byte_relay
 from .gpu_usage import read_gpus
-from .kernel_relay import IOPUB, SHELL, STDIN, KernelRelay
+from .kernels import Kernels
 from .logs import Logs
 from .orphan_timeout import AgentStatus, OrphanTimeout
+from .programs import Programs
 from .temp_folders import HomeFolder, ScratchFolder, refresh_times
+from .timers import POLL_SECONDS, repeat, wait_until
 from .usage import UsageMeter
 
 USAGE_SECONDS = 2
 GPU_SECONDS = 5
 REFRESH_SECONDS = 3600
-POLL_SECONDS = 0.05
-GRACE_SECONDS = 2
 FLUSH_LOGS_SECONDS = 1
-STORE_JOURNAL_SECONDS = 60
-
-
-async def _wait_until(holds: Callable[[], bool], most_seconds: float) -> None:
-    for _ in range(round(most_seconds / POLL_SECONDS)):
-        if holds():
-            return
-        await asyncio.sleep(POLL_SECONDS)
-
-
-async def _repeat(seconds: float, work: Callable[[], Awaitable[object]]) -> None:
-    """Runs `work` at intervals. An error skips one run, and is printed only the first time."""
-    errors = set()
-    while True:
-        await asyncio.sleep(seconds)
-        try:
-            await work()
-        except Exception as error:
-            if repr(error) not in errors:
-                errors.add(repr(error))
-                print(
-                    "WARN Tether's agent goes on after:",
-                    *traceback.format_exception_only(type(error), error),
-                    end="",
-                    flush=True,
-                )
 
 
 class Agent:
@@ -81,25 +58,25 @@ class Agent:
         self._settings = settings
         self._node = {"home": settings["home"], "scratch": scratch}
         self._gpus = job_gpus(int(settings["gpus"]))
-        self._reaper = reaper
         self._home = HomeFolder(settings["home"])
         self._scratch = ScratchFolder(scratch)
         self._usage_meter = UsageMeter()
         self._hold = settings["hold"]
-        self._started: set[int] = set()
-        self._orphans: set[int] = set()
         self._is_working = False
         self._session = Session(None, scratch, self._handle_message, self._accept)
         self._logs = Logs(self._session)
-        self._relay = KernelRelay(settings, scratch, self._set_busy, self._send_if_linked)
+        self._programs = Programs(settings["home"], reaper)
+        self._kernels = Kernels(settings, scratch, self._send, self._send_if_linked)
+        self._terminals = Terminals(settings["home"], self._programs.started, reaper)
+        self._ports = Ports()
         self._memory_kills = MemoryKills()
         self._lifeline: str | None = None
-        self._children: dict[str, Child] = {}
-        self._prepared: dict[str, Child] = {}
+        self._closing: set[str] = set()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._busy = False
         self._load: EngineLoad | None = None
         self._sent_load: EngineLoad | None = None
+        self._sent_ports: list[ListeningPort] | None = []
+        self._unsent_scale: ScaleMessage | None = None
         self._link = Link(settings, self._describe, self._renew)
         self._leaving = asyncio.Event()
 
@@ -108,38 +85,41 @@ class Agent:
         # LSF ends a job at its time limit with SIGUSR2.
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR2):
             asyncio.get_running_loop().add_signal_handler(number, self._leave)
-        asyncio.get_running_loop().add_signal_handler(signal.SIGURG, self._warn_kernel)
+        asyncio.get_running_loop().add_signal_handler(signal.SIGURG, self._warn_kernels)
         if signal.getsignal(signal.SIGUSR1) == signal.SIG_DFL:
             asyncio.get_running_loop().add_signal_handler(signal.SIGUSR1, lambda: None)
         reasons = [self._spawn(self._link.run()), self._spawn(self._enforce_orphan_timeout())]
         for reason in reasons:
             reason.add_done_callback(lambda _: self._leave())
-        self._spawn(_repeat(USAGE_SECONDS, self._report_usage))
-        self._spawn(_repeat(USAGE_SECONDS, self._restore_folders))
-        self._spawn(_repeat(REFRESH_SECONDS, self._refresh_folders))
+        self._spawn(repeat(1, self._kernels.tick))
+        self._spawn(repeat(USAGE_SECONDS, self._report_usage))
+        self._spawn(repeat(USAGE_SECONDS, self._restore_folders))
+        self._spawn(repeat(REFRESH_SECONDS, self._refresh_folders))
         if self._gpus:
-            self._spawn(_repeat(GPU_SECONDS, self._report_gpus))
+            self._spawn(repeat(GPU_SECONDS, self._report_gpus))
         await self._leaving.wait()
         if not self._session.connected:
             self._renew(None)
-            self._logs.print_undelivered("kernel")
-        journaling = self._relay.journaling
-        journaling.catch_up()
+            for name in self._kernels.relays:
+                self._logs.print_undelivered(name)
+        self._kernels.catch_up()
         # The scheduler may not leave time for the programs to end.
         if not self._session.connected:
-            journaling.stored_copy.store()
-        await self._stop_children()
-        self._relay.detach()
-        await _wait_until(
+            self._kernels.begin_storing()
+        # Even with no child to wait for, the `leaving` message needs time to be sent.
+        await asyncio.gather(
+            self._programs.stop(list(self._programs.children)), asyncio.sleep(POLL_SECONDS)
+        )
+        for relay in self._kernels.relays.values():
+            relay.detach()
+        await wait_until(
             lambda: (
-                (self._logs.are_delivered and journaling.link_copy.is_whole)
+                (self._logs.are_delivered and self._kernels.are_copied)
                 or not self._session.connected
             ),
             FLUSH_LOGS_SECONDS,
         )
-        for _ in range(2):
-            journaling.stored_copy.store()
-            await _wait_until(lambda: not journaling.stored_copy.is_at_work, STORE_JOURNAL_SECONDS)
+        await self._kernels.store()
         for reason in filter(asyncio.Task.done, reasons):
             reason.result()
 
@@ -149,30 +129,25 @@ class Agent:
             await asyncio.sleep(1)
             session = self._session
             linked = (session.connected, session.name is not None)
-            is_busy = self._busy or self._is_working
+            is_busy = bool(self._kernels.busy) or self._is_working
             await orphan_timeout.tick(
                 AgentStatus(*linked, is_busy, self._lifeline, self._link.last_error, self._hold)
             )
 
-    def _warn_kernel(self) -> None:
+    def _warn_kernels(self) -> None:
         """Passes the profile's warning signal on. The job's script announces it with SIGURG."""
-        name, kernel = os.environ.get("TETHER_WARNING_SIGNAL"), self._children.get("kernel")
-        if name and kernel and not self._leaving.is_set():
-            number = int(name) if name.isdigit() else signal.Signals[f"SIG{name}"]
+        name = os.environ.get("TETHER_WARNING_SIGNAL")
+        if not name or self._leaving.is_set():
+            return
+        number = int(name) if name.isdigit() else signal.Signals[f"SIG{name}"]
+        for kernel in (c for c in self._programs.children.values() if is_kernel(c.name)):
             outcome = "has been passed on" if kernel.warn(number) else "has no handler there"
-            print(f"The signal {name} has come for the kernel, and {outcome}.", flush=True)
+            print(f"The signal {name} has come for the {kernel.name}, and {outcome}.", flush=True)
 
     def _leave(self) -> None:
         self._leaving.set()
         self._session.send({"type": "leaving"})
         self._logs.flush()
-
-    async def _stop_children(self) -> None:
-        for child in self._children.values():
-            child.send_signal("SIGTERM")
-        # Even with no child to wait for, the `leaving` message needs time to be sent.
-        await asyncio.sleep(POLL_SECONDS)
-        await _wait_until(lambda: all(c.exit for c in self._children.values()), GRACE_SECONDS)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.ensure_future(work)
@@ -200,20 +175,19 @@ class Agent:
         self._session = Session(name, self._node["scratch"], self._handle_message, self._accept)
         self._logs.move_to(self._session)
         old.dispose()
-        for child in self._children.values():
+        for child in self._programs.children.values():
             self._announce(child)
-        self._sent_load = None
-        self._session.send({"type": "busy", "busy": self._busy})
-        self._relay.forget_reports()
+        self._sent_load = self._sent_ports = None
+        self._kernels.report_anew()
         return self._session
+
+    def _send(self, message: AgentMessage) -> None:
+        self._session.send(message)
 
     def _send_if_linked(self, message: AgentMessage) -> bool:
         if self._session.connected:
             self._session.send(message)
         return self._session.connected
-
-    async def _tick_relay(self) -> None:
-        self._relay.tick()
 
     def _handle_message(self, message: ServiceMessage) -> None:
         if message["type"] == "exit":
@@ -221,64 +195,64 @@ class Agent:
         elif message["type"] == "orders":
             self._hold = message["orders"]["hold"]
             with contextlib.suppress(OSError):
+                self._home.keep()
                 write_private(f"{self._node['home']}/{ORDERS_FILE}", json.dumps(message["orders"]))
         elif message["type"] == "signal":
-            if child := self._children.get(message["name"]):
+            if child := self._programs.children.get(message["name"]):
                 child.send_signal(message["signal"])
-            if (message["name"], message["signal"]) == ("kernel", "SIGINT"):
-                self._relay.drop()
-        elif message["type"] == "client":
-            self._relay.take_client(message)
-        elif message["type"] == "drop":
-            self._relay.drop(message["requests"])
-        elif message["type"] == "copied":
-            self._relay.journaling.link_copy.confirmed = (message["generation"], message["size"])
+            if message["signal"] == "SIGINT" and message["name"] in self._kernels.relays:
+                self._kernels.relays[message["name"]].drop()
+        elif message["type"] == "close":
+            if message["kernel"] not in self._closing:
+                self._closing.add(message["kernel"])
+                self._spawn(self._close_kernel(message["kernel"]))
         elif message["type"] == "prepare":
-            if message["name"] not in self._prepared:
-                with contextlib.suppress(OSError):
-                    self._prepared[message["name"]] = self._make_child(message)
+            with contextlib.suppress(OSError):
+                self._restore_now()
+                self._programs.prepare(message)
         elif message["type"] == "start":
-            child = self._children.get(message["name"])
-            # A service that took over from an old record may ask for an earlier run.
-            if child and child.run >= message["run"]:
-                return
-            if child:
-                child.send_signal("SIGKILL")
             self._start(message)
+        else:
+            self._kernels.take(message)
 
-    def _make_child(self, message: PrepareMessage | StartMessage) -> Child:
+    def _restore_now(self) -> None:
+        """A program that starts may use the folders before the next periodic check."""
         self._home.keep()
-        # A restarted kernel may use the engine before the next periodic check.
         self._scratch.restore()
-        child = Child(message, self._node["home"], self._reaper)
-        self._started.add(child.pid)
-        return child
 
     def _start(self, message: StartMessage) -> None:
-        if self._leaving.is_set():
-            return
-        self._logs.write(message["log"], b"")
-        if message["name"] == "kernel":
-            if not self._relay.is_started:
-                self._spawn(_repeat(1, self._tick_relay))
-            self._relay.expect_kernel(message["settings"]["key"])
-        # On the kernel's node, only the kernel's being busy keeps the job alive.
-        is_head = "kernel" in self._children or message["name"] == "kernel"
-        self._link.is_urgent = is_head
-        self._lifeline = None if is_head else message.get("lifeline")
         name, run = message["name"], message["run"]
+        last = self._programs.children.get(name)
+        # A service that took over from an old record may ask for an earlier run.
+        if self._leaving.is_set() or (last and last.run >= run):
+            return
+        if last:
+            last.send_signal("SIGKILL")
+        self._logs.write(message["log"], b"")
+        if is_kernel(name):
+            self._kernels.expect(name, message["settings"]["key"])
+            self._link.is_urgent = True
+        # On the kernels' node, only their being busy keeps the job alive.
+        self._lifeline = None if self._link.is_urgent else message.get("lifeline")
         try:
-            child = self._prepared.pop(name, None) or self._make_child(message)
-            child.start(run, {**message["settings"], **self._node, "gpu_ids": self._gpus})
+            self._restore_now()
+            child = self._programs.start(message, {**self._node, "gpu_ids": self._gpus})
         except OSError as error:
             exit: ProcessExit = {"code": 1, "tail": f"{type(error).__name__}: {error}"}
-            self._session.send(
-                {"type": "process", "name": name, "run": run, "report": None, "exit": exit}
-            )
+            self._send({"type": "process", "name": name, "run": run, "report": None, "exit": exit})
             return
-        self._children[name] = child
         log = functools.partial(self._log, message["log"])
-        self._spawn(child.follow(log, self._changed, self._set_load))
+        self._spawn(child.follow(log, self._changed, self._set_load, self._ask_for_workers))
+
+    async def _close_kernel(self, name: str) -> None:
+        """Ends one kernel of a job that goes on."""
+        await self._programs.stop([name])
+        self._programs.remove(name)
+        await self._kernels.close(name)
+        home = self._node["home"]
+        self._home.remove((f"{socket_prefix(home, name)}-", connection_file(home, name)))
+        self._closing.discard(name)
+        self._send({"type": "closed", "kernel": name})
 
     def _log(self, source: str, output: bytes) -> None:
         self._report_memory_kills()
@@ -302,30 +276,33 @@ class Agent:
 
     def _changed(self, child: Child) -> None:
         if child.exit:
-            self._started.discard(child.pid)
+            self._programs.started.discard(child.pid)
             # An engine that has died has no tasks left.
             self._load = None if child.has_load else self._load
-        if self._children[child.name] is not child or self._leaving.is_set():
+        if self._programs.children.get(child.name) is not child or self._leaving.is_set():
             return
         self._report_memory_kills()
         with contextlib.suppress(OSError):
             self._home.keep()
         if child.report and child.report.get("remark") and not child.exit:
-            self._session.send({"type": "remark", "text": child.report["remark"]})
-        if child.name == "kernel":
-            (self._relay.detach if child.exit else self._relay.attach)()
+            self._send({"type": "remark", "text": child.report["remark"], "kernel": child.name})
+        if relay := self._kernels.relays.get(child.name):
+            if child.exit:
+                relay.detach()
+            else:
+                relay.attach()
+                self._ports.hide_present((child.report or {}).get("pid") or child.pid)
         self._announce(child)
 
-    def _set_busy(self, is_busy: bool) -> None:
-        if is_busy != self._busy:
-            self._busy = is_busy
-            self._session.send({"type": "busy", "busy": is_busy})
+    def _ask_for_workers(self, wish: ScaleMessage | None) -> None:
+        """Passes a notebook's wish on. During an outage only the latest is kept."""
+        self._unsent_scale = None if not wish or self._send_if_linked(wish) else wish
 
     def _set_load(self, load: EngineLoad | None) -> None:
         """Reports the engine's load if it has changed. During an outage only the latest is kept."""
         self._load = load
         # The service counts a cell's tasks from the load that it knew when the cell began.
-        self._relay.journaling.catch_up()
+        self._kernels.catch_up()
         if load and load != self._sent_load and self._session.connected:
             self._sent_load = load
             self._session.send({"type": "load", "load": load})
@@ -333,33 +310,27 @@ class Agent:
     async def _report_usage(self) -> None:
         self._report_memory_kills()
         self._set_load(self._load)
-        living = {name: child.pid for name, child in self._children.items() if not child.exit}
+        self._ask_for_workers(self._unsent_scale)
+        living = self._programs.living
         table = await asyncio.to_thread(process_tree.process_table)
-        self._follow_orphans(table)
-        usage = self._usage_meter.read(living, table)
-        self._is_working = "kernel" in living and (
-            self._usage_meter.is_working(
-                self._children["kernel"], usage["kernel"]["cpu"], self._orphans, table
-            )
-            or bool(self._load and (self._load["left"] or self._load.get("streams")))
-        )
+        self._programs.follow_orphans(table)
+        strays = self._programs.orphans
+        usage = self._usage_meter.read({name: child.pid for name, child in living.items()}, table)
+        kernels = [child for name, child in living.items() if is_kernel(name)]
+        working = self._usage_meter.working_kernels(kernels, usage, strays, self._load, table)
+        self._is_working = self._terminals.are_working(table) or bool(working)
         if living and self._session.connected:
-            for child in self._children.values():
+            for child in living.values():
                 usage.update(child.others_usage)
-            self._session.send({"type": "usage", "processes": usage, "working": self._is_working})
+            self._send({"type": "usage", "processes": usage, "workingKernels": working})
+        users = [*(child.pid for child in kernels), *self._terminals.pids, *strays]
+        ports = await asyncio.to_thread(self._ports.list_open, users, table)
+        if ports != self._sent_ports and self._send_if_linked({"type": "ports", "ports": ports}):
+            self._sent_ports = ports
 
     async def _report_gpus(self) -> None:
         if readings := await asyncio.to_thread(read_gpus, self._gpus):
             self._send_if_linked({"type": "gpus", "readings": readings})
-
-    def _follow_orphans(self, table: list[process_tree.ProcessInfo]) -> None:
-        """Registers orphaned processes with the reaper, in case the agent is killed outright."""
-        before, self._orphans = self._orphans, orphans.orphans_in(table, self._started)
-        for pid in self._orphans - before:
-            self._reaper.watch(pid)
-        for pid in before - self._orphans:
-            self._reaper.forget(pid)
-        orphans.reap_orphans(self._started)
 
     async def _restore_folders(self) -> None:
         self._home.keep()
@@ -372,15 +343,17 @@ class Agent:
     def _accept(self, name: str, stream: Stream) -> None:
         with contextlib.suppress(OSError):
             self._home.keep()
-        file = os.path.basename(name.removeprefix("socket:"))
-        if name.startswith("journal:"):
-            self._relay.journaling.serve(name, stream)
-        elif file in (SHELL, STDIN, IOPUB):
-            self._relay.accept(file, stream)
-        else:
-            stream.is_background = name == "web"
-            path = os.path.join(self._node["home"], PAGES_SOCKET if name == "web" else file)
-            self._spawn(byte_relay.relay(path, stream))
+        kind, _, port = name.partition(":")
+        stream.is_background = kind in ("web", "port")
+        if kind == "terminal":
+            self._spawn(self._terminals.serve(stream))
+        elif kind == "port":
+            self._spawn(byte_relay.relay(self._ports.connect(int(port)), stream))
+        elif kind == "web":
+            pages = asyncio.open_unix_connection(f"{self._node['home']}/{PAGES_SOCKET}")
+            self._spawn(byte_relay.relay(pages, stream))
+        elif work := self._kernels.accept(name, stream):
+            self._spawn(work)
 
 
 def run(settings: Settings) -> None:

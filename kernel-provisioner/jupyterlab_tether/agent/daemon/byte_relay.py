@@ -1,9 +1,10 @@
-"""Relays a link stream to the engine's pages, or to the kernel's control or heartbeat socket."""
+"""Relays a link stream to a web server, or to a kernel's control or heartbeat socket."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
+from collections.abc import Awaitable
 
 from ..process.child import chunks
 from ..transport.session import Stream
@@ -11,7 +12,9 @@ from ..transport.session import Stream
 BACKLOG_BYTES = 2**20
 
 
-async def relay(path: str, stream: Stream) -> None:
+async def relay(
+    connecting: Awaitable[tuple[asyncio.StreamReader, asyncio.StreamWriter]], stream: Stream
+) -> None:
     """Copies bytes both ways between a link stream and a socket, until either closes."""
 
     async def feed(writer: asyncio.StreamWriter) -> None:
@@ -21,7 +24,7 @@ async def relay(path: str, stream: Stream) -> None:
                 await writer.drain()
 
     with contextlib.suppress(OSError), contextlib.closing(stream):
-        reader, writer = await asyncio.open_unix_connection(path)
+        reader, writer = await connecting
         with contextlib.closing(writer):
             feeding = asyncio.ensure_future(feed(writer))
             try:

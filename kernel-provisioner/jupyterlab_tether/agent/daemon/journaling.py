@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import os
 import time
-from typing import Any, Callable
+from typing import Any, Callable, NamedTuple
 
-from ..common.program import Settings
 from ..journal.copies import LinkCopy, StoredCopy
 from ..journal.journal import Journal, now
 from ..journal.recorder import Recorder
@@ -24,6 +22,15 @@ BACKLOG_BYTES = 512 * 1024
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 
 
+class JournalPlaces(NamedTuple):
+    """Where a kernel's journal is written, and where it is stored while no service copies it."""
+
+    scratch: str
+    file: str
+    # If there is one, this command stores its input, and the file is not used.
+    command: str
+
+
 class Journaling:
     """Owns the journal, its recorder and its copies.
 
@@ -32,18 +39,15 @@ class Journaling:
 
     def __init__(
         self,
-        settings: Settings,
-        scratch: str,
+        places: JournalPlaces,
         set_busy: Callable[[bool], None],
         on_written: Callable[[], None],
     ) -> None:
-        self.journal = Journal(scratch)
+        self.journal = Journal(places.scratch)
         self._busy_states: list[bool] = []
         self.recorder = Recorder(self.journal, self._busy_states.append)
         self.link_copy = LinkCopy(self.journal)
-        folder = os.path.dirname(os.path.expanduser(settings["endpointFile"]))
-        command = os.environ.pop("TETHER_STORE_JOURNAL", "")
-        self.stored_copy = StoredCopy(self.journal, self.link_copy, folder, command)
+        self.stored_copy = StoredCopy(self.journal, self.link_copy, places.file, places.command)
         self._set_busy = set_busy
         self._on_written = on_written
         self._backlog: list[tuple[Callable[[Any, int], None], Any, int]] = []

@@ -58,7 +58,7 @@ class Socket(asyncio.Protocol):
 class KernelClient:
     """Sends requests to a kernel, once it is certain that none of their output can be missed."""
 
-    def __init__(self, home: str, key: str, listener: KernelListener) -> None:
+    def __init__(self, prefix: str, key: str, listener: KernelListener) -> None:
         # This is the kernel's `kernel_info_reply`.
         self.info: Message | None = None
         self._key = key
@@ -69,7 +69,7 @@ class KernelClient:
         self._waiting: list[bytes] | None = []
         self._is_subscribed = asyncio.Event()
         self._has_answered = asyncio.Event()
-        self._connecting = asyncio.ensure_future(self._connect(home))
+        self._connecting = asyncio.ensure_future(self._connect(prefix))
 
     def send(self, request: bytes) -> None:
         """Sends a message to the shell socket."""
@@ -87,9 +87,9 @@ class KernelClient:
         for socket in (self._shell, self._stdin, self._iopub):
             socket.close()
 
-    async def _connect(self, home: str) -> None:
+    async def _connect(self, prefix: str) -> None:
         sockets = {"iopub_port": self._iopub, "stdin_port": self._stdin, "shell_port": self._shell}
-        await asyncio.gather(*(dial(f"{home}/k-{PORTS[port]}", s) for port, s in sockets.items()))
+        await asyncio.gather(*(dial(f"{prefix}-{PORTS[port]}", s) for port, s in sockets.items()))
         # Only a message on iopub proves the subscription, and any request brings one.
         while not (self.info and self._is_subscribed.is_set()):
             self._has_answered.clear()

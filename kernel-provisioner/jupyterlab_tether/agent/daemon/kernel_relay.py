@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from typing import Any, Callable
 
 from ..common.kernel_ports import PORTS
-from ..common.program import Settings
 from ..common.protocol import AgentMessage, ClientMessage
 from ..journal.journal import now
 from ..journal.replay import replay
@@ -19,7 +18,7 @@ from ..transport.zmtp import Message, MessageRecoverer, PeerReader, compose, han
 from .absences import Absences
 from .cell_order import CellOrder
 from .iopub_feed import IopubFeed
-from .journaling import MALFORMED, Journaling
+from .journaling import MALFORMED, Journaling, JournalPlaces
 from .kernel_client import KernelClient
 from .widget_subshell import WidgetSubshell
 
@@ -29,22 +28,22 @@ SHELL, STDIN, IOPUB = (f"k-{PORTS[name]}" for name in ("shell_port", "stdin_port
 class KernelRelay:
     """The kernel sees one client, the agent, so its cells go on whoever comes and goes.
 
-    `send` gives the service a message, and returns whether there is a link for it.
+    `prefix` is that of its sockets. `send` gives the service a message, and returns whether there
+    is a link for it.
     """
 
     def __init__(
         self,
-        settings: Settings,
-        scratch: str,
+        prefix: str,
+        places: JournalPlaces,
         set_busy: Callable[[bool], None],
         send: Callable[[AgentMessage], bool],
     ) -> None:
-        self.is_started = False
         self.key = ""
         self.order = CellOrder()
-        self.journaling = Journaling(settings, scratch, set_busy, self.report)
+        self.journaling = Journaling(places, set_busy, self.report)
         self._recorder = self.journaling.recorder
-        self._home = settings["home"]
+        self._prefix = prefix
         self._send = send
         self._absences = Absences()
         self._kernel: KernelClient | None = None
@@ -61,13 +60,13 @@ class KernelRelay:
     def expect_kernel(self, key: str) -> None:
         """Lets go of the last kernel process, since one with this key is about to start."""
         self.detach()
-        self.is_started, self.key = True, key
+        self.key = key
 
     def attach(self) -> None:
         """Connects to a kernel process that has become ready."""
         if not self._kernel:
-            self._kernel = KernelClient(self._home, self.key, self)
-            self._subshell = WidgetSubshell(self._home, self.key, self._kernel, self.order)
+            self._kernel = KernelClient(self._prefix, self.key, self)
+            self._subshell = WidgetSubshell(self._prefix, self.key, self._kernel, self.order)
 
     def detach(self) -> None:
         """Ends all that belonged to the last kernel process."""
@@ -80,8 +79,8 @@ class KernelRelay:
                 stream.on_cut = None
                 stream.close()
             self._streams.clear()
+            self.journaling.later(self._recorder.kernel_ended, self.order.current, 0)
             self.order.kernel_ended()
-            self.journaling.later(lambda *_: self._recorder.kernel_ended(), None, 0)
             self.journaling.catch_up()
 
     def accept(self, name: str, stream: Stream) -> None:

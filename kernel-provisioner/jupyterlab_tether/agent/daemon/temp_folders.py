@@ -63,6 +63,16 @@ class HomeFolder:
             with contextlib.suppress(FileExistsError):
                 os.symlink(f"/proc/{os.getpid()}/fd/{self._sockets[path]}", path)
 
+    def remove(self, prefixes: tuple[str, ...]) -> None:
+        """Removes for good the files and sockets whose paths start with one of these."""
+        for path in [each for each in self._versions if each.startswith(prefixes)]:
+            del self._versions[path]
+            self._texts.pop(path, None)
+            if path in self._sockets:
+                os.close(self._sockets.pop(path))
+            with contextlib.suppress(OSError):
+                os.unlink(path)
+
     def _note(self, entry: os.DirEntry[str]) -> None:
         path = entry.path
         # Drafts end in a process id, and a program removes its settings once it has read them.

@@ -1,10 +1,11 @@
-"""Measures what the agent's programs use, and whether the kernel works outside any cell."""
+"""Measures what the agent's programs use, and which kernels work outside any cell."""
 
 from __future__ import annotations
 
 import contextlib
 import time
 
+from ..common.program import EngineLoad
 from ..common.protocol import ProcessUsage
 from ..process.child import Child
 from ..process.process_tree import ProcessInfo, process_trees
@@ -30,7 +31,7 @@ class UsageMeter:
     def __init__(self) -> None:
         self._cpu_seconds: dict[int, float] = {}
         self._read_at = time.monotonic()
-        self._wakeups = WakeupCounter()
+        self._wakeups: dict[str, WakeupCounter] = {}
 
     def read(self, leaders: dict[str, int], table: list[ProcessInfo]) -> dict[str, ProcessUsage]:
         """Returns each program's memory, and its average CPU use since the last reading."""
@@ -48,14 +49,37 @@ class UsageMeter:
         self._read_at = now
         return usage
 
-    def is_working(
-        self, kernel: Child, cpu: float, orphans: set[int], table: list[ProcessInfo]
+    def working_kernels(
+        self,
+        kernels: list[Child],
+        usage: dict[str, ProcessUsage],
+        orphans: set[int],
+        load: EngineLoad | None,
+        table: list[ProcessInfo],
+    ) -> list[str]:
+        """Names the kernels that compute, or whose threads, processes or tasks are at work.
+
+        An orphaned process counts for all of them, since nothing says whose it was.
+        """
+        self._wakeups = {k.name: self._wakeups.get(k.name) or WakeupCounter() for k in kernels}
+        return [
+            kernel.name
+            for kernel in kernels
+            if self._have_children_run(kernel, orphans, table)
+            or kernel.has_working_threads
+            or usage[kernel.name]["cpu"] >= WORKING_CORES
+            or (load and _has_engine_work(load, kernel.name, len(kernels) == 1))
+        ]
+
+    def _have_children_run(
+        self, kernel: Child, orphans: set[int], table: list[ProcessInfo]
     ) -> bool:
-        """Returns whether the kernel computes, or a thread or process that it started has run."""
         own = {kernel.pid, (kernel.report or {}).get("pid")}
         found = process_trees([kernel.pid, *orphans], table).values()
         pids = {member.pid for tree in found for member in tree} - own
-        started = [pid for pid in pids if not _is_pool_worker(pid)]
-        return (
-            self._wakeups.has_any_run(started) or kernel.has_working_threads or cpu >= WORKING_CORES
-        )
+        return self._wakeups[kernel.name].has_any_run(p for p in pids if not _is_pool_worker(p))
+
+
+def _has_engine_work(load: EngineLoad, kernel: str, is_alone: bool) -> bool:
+    counts = load if is_alone else load.get("byKernel", {}).get(kernel)
+    return bool(counts and counts["left"]) or kernel in load.get("streaming", [])

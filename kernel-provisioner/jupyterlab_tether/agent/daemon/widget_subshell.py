@@ -18,8 +18,8 @@ class WidgetSubshell:
     That request only reads, so it is safe beside a cell. A widget's callbacks wait as usual.
     """
 
-    def __init__(self, home: str, key: str, kernel: KernelClient, order: CellOrder) -> None:
-        self._path = f"{home}/k-{PORTS['control_port']}"
+    def __init__(self, prefix: str, key: str, kernel: KernelClient, order: CellOrder) -> None:
+        self._path = f"{prefix}-{PORTS['control_port']}"
         self._key = key
         self._kernel = kernel
         self._order = order

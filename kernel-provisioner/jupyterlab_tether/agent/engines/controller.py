@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import json
 from collections.abc import Iterator
 
+from ..common.orders import read_orders
 from ..common.program import EngineLoad, Settings, report
-from ..common.protocol import Orders
+from ..common.protocol import TaskCounts
 
-ORDERS_FILE = "orders.json"
+NO_TASKS: TaskCounts = {"done": 0, "failed": 0, "running": 0, "left": 0}
 NO_LOAD: EngineLoad = {"done": 0, "failed": 0, "running": 0, "left": 0, "ready": 0, "holders": 0}
 
 
@@ -19,21 +19,21 @@ class EngineController:
     def __init__(self, settings: Settings) -> None:
         self.retire: list[str] = []
         self.wanted: int | None = None
+        # It is None until there are orders.
+        self.kernels: list[str] | None = None
         self._settings = settings
-        self._cancel_at: float | None = None
+        self._cancels: dict[str, float] = {}
         self._errors: set[str] = set()
         self._reported: dict[str, object] = {}
         self.read()
 
-    def read(self) -> bool:
-        """Reads the latest orders. Returns whether they newly cancel all unfinished tasks."""
-        before = self._cancel_at
-        path = f"{self._settings['home']}/{ORDERS_FILE}"
-        with contextlib.suppress(OSError, ValueError), open(path, encoding="utf-8") as file:
-            orders: Orders = json.load(file)
+    def read(self) -> list[str]:
+        """Reads the latest orders. Returns the kernels whose unfinished tasks they newly cancel."""
+        before = self._cancels
+        if orders := read_orders(self._settings["home"]):
             self.retire, self.wanted = orders["retire"], orders["wanted"]
-            self._cancel_at = orders["cancelAt"] or before
-        return self._cancel_at != before
+            self.kernels, self._cancels = orders["kernels"], orders["cancels"]
+        return [name for name, at in self._cancels.items() if at != before.get(name)]
 
     @contextlib.contextmanager
     def logging_errors(self) -> Iterator[None]:

@@ -13,7 +13,7 @@ from .file import Extent, JournalFile, chunks_of
 from .journal import Journal
 
 ANSWER_BYTES = 2**20
-# The service looks for this name in the job's folder.
+# The service looks for this name in the job's folder, with the kernel's suffix.
 FILE_NAME = "journal-from-node.jsonl"
 # The service gets this long to copy a change.
 SERVICE_SECONDS = 2
@@ -67,10 +67,10 @@ class StoredCopy:
     since a home may hang.
     """
 
-    def __init__(self, journal: Journal, link_copy: LinkCopy, folder: str, command: str) -> None:
+    def __init__(self, journal: Journal, link_copy: LinkCopy, path: str, command: str) -> None:
         self._journal = journal
         self._link_copy = link_copy
-        self._path = os.path.join(folder, FILE_NAME)
+        self._path = path
         self._command = command
         self._stored: Position = (0, 0)
         self._awaited: tuple[Position, float] | None = None

@@ -148,8 +148,12 @@ class Recorder:
         """Returns whether an Output widget takes this cell's output now."""
         return bool(self._widgets.capturing(execution.header["msg_id"]))
 
-    def kernel_ended(self) -> None:
-        """Finishes all executions, since the kernel's process has gone."""
+    def kernel_ended(self, current: str | None, at: int) -> None:
+        """Finishes all executions, since the kernel's process has gone while it had `current`."""
+        last = self.journal.executions.get(self._renamed.get(current or "", current or ""))
+        # A cell can kill the process before its busy status has left.
+        if last and last.fields["state"] == "queued":
+            last.fields.update(state="running", startedAt=at)
         self._running.clear()
         self._set_busy(False)
         self._widgets, self._captured, self._large = OutputWidgets(), {}, None
@@ -157,7 +161,7 @@ class Recorder:
             if not execution.is_finished:
                 is_running = execution.fields["state"] == "running" and not execution.outcome
                 execution.fields["isCutShort"] = is_running
-                self._finish(execution, now())
+                self._finish(execution, at)
 
     def _execution_of(self, message: Message) -> Execution | None:
         name = message.parent.get("msg_id", "")

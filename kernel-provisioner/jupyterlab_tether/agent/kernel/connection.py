@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import socket
 
 from ..common.attachment import is_in_notebook_folder
-from ..common.kernel_ports import PORTS
+from ..common.kernel_ports import PORTS, connection_file, socket_prefix
 from ..common.program import write_private
 from ..common.protocol import KernelSettings
 
@@ -20,12 +21,25 @@ class KernelProgramSettings(KernelSettings):
 
 def write_connection(settings: KernelProgramSettings) -> str:
     """Writes Jupyter's connection file for unix sockets, and returns its path."""
-    home = settings["home"]
+    home, name = settings["home"], settings["name"]
     if settings["notebook"]:
         os.environ["JPY_SESSION_NAME"] = settings["notebook"]
-    connection = {"transport": "ipc", "ip": f"{home}/k", "key": settings["key"], **PORTS}
+    connection = {
+        "transport": "ipc",
+        "ip": socket_prefix(home, name),
+        "key": settings["key"],
+        **PORTS,
+    }
     connection["signature_scheme"] = "hmac-sha256"
-    return write_private(f"{home}/connection.json", json.dumps(connection))
+    return write_private(connection_file(home, name), json.dumps(connection))
+
+
+def enter_folder(settings: KernelProgramSettings) -> None:
+    """Enters the folder of a notebook that has joined a job, if this node has that folder."""
+    if folder := settings.get("enter"):
+        with contextlib.suppress(OSError):
+            os.chdir(os.path.expanduser(folder))
+            os.environ["PWD"] = os.getcwd()
 
 
 def folder_notice(settings: KernelProgramSettings) -> str | None:

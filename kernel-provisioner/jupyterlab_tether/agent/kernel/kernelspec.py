@@ -15,9 +15,9 @@ from typing import Any
 from jupyter_client.blocking.client import BlockingKernelClient
 from jupyter_client.kernelspec import KernelSpecManager, NoSuchKernel
 
-from ..common.kernel_ports import PORTS
+from ..common.kernel_ports import PORTS, socket_prefix
 from ..common.program import Failure, report
-from .connection import KernelProgramSettings, folder_notice, write_connection
+from .connection import KernelProgramSettings, enter_folder, folder_notice, write_connection
 
 
 def _find(name: str) -> Any:
@@ -49,10 +49,10 @@ def _start(spec: Any, connection_file: str) -> subprocess.Popen[bytes]:
         raise Failure("env-not-found", f"{message} {advice}") from error
 
 
-def _is_listening(home: str, port: int) -> bool:
+def _is_listening(prefix: str, port: int) -> bool:
     """Returns whether a socket accepts connections. Its file may be an earlier kernel's."""
     with socket.socket(socket.AF_UNIX) as probe:
-        return probe.connect_ex(f"{home}/k-{port}") == 0
+        return probe.connect_ex(f"{prefix}-{port}") == 0
 
 
 def run(settings: KernelProgramSettings) -> None:
@@ -60,6 +60,7 @@ def run(settings: KernelProgramSettings) -> None:
 
     This is the role `kernelspec`.
     """
+    enter_folder(settings)
     spec = _find(settings["spec"])
     file = write_connection(settings)
     kernel = _start(spec, file)
@@ -75,8 +76,9 @@ def run(settings: KernelProgramSettings) -> None:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, pass_on)
+    prefix = socket_prefix(settings["home"], settings["name"])
     while kernel.poll() is None:
-        if all(_is_listening(settings["home"], port) for port in PORTS.values()):
+        if all(_is_listening(prefix, port) for port in PORTS.values()):
             # Other languages have handlers of their own for a warning signal. R's ends it.
             python_pid = kernel.pid if spec.language == "python" else None
             report(settings, remark=folder_notice(settings), pid=kernel.pid, python_pid=python_pid)

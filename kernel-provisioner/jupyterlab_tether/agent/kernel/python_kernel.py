@@ -4,30 +4,31 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import Any
+from typing import Any, Callable
 
 from ..common.attachment import Attachment
 from ..common.program import report
 from ..common.roles import load_role
-from .connection import KernelProgramSettings, folder_notice, write_connection
+from .connection import KernelProgramSettings, enter_folder, folder_notice, write_connection
 from .debugger import guard_debugger
 from .threads import report_threads
 
 
-def _show_in_first_cell(shell: Any, text: str) -> None:
-    def show(cell: Any) -> None:
+def _before_first_cell(shell: Any, act: Callable[[], object]) -> None:
+    def act_once(cell: Any) -> None:
         # Extensions run code of their own, whose output no one sees.
         if cell.store_history and cell.raw_cell.strip():
-            shell.events.unregister("pre_run_cell", show)
-            shell.display_pub.publish({"text/plain": text})
+            shell.events.unregister("pre_run_cell", act_once)
+            act()
 
-    shell.events.register("pre_run_cell", show)
+    shell.events.register("pre_run_cell", act_once)
 
 
 def run(settings: KernelProgramSettings) -> None:
     """Runs the kernel in this process until it is shut down. This is the role `ipykernel`."""
     from ipykernel.kernelapp import IPKernelApp
 
+    enter_folder(settings)
     file = write_connection(settings)
     attachment = Attachment({})
     if program := settings["attachment"]:
@@ -42,7 +43,9 @@ def run(settings: KernelProgramSettings) -> None:
     if attachment.before_each_cell:
         app.shell.events.register("pre_execute", attachment.before_each_cell)
     if notice := folder_notice(settings):
-        _show_in_first_cell(app.shell, notice)
+        _before_first_cell(app.shell, lambda: app.shell.display_pub.publish({"text/plain": notice}))
+    if attachment.before_first_cell:
+        _before_first_cell(app.shell, attachment.before_first_cell)
     guard_debugger(settings["home"])
     report_threads(settings)
     report(settings)

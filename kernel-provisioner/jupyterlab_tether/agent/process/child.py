@@ -14,7 +14,7 @@ from collections.abc import AsyncIterator
 from typing import IO, Any, Callable
 
 from ..common.program import SETTINGS_SUFFIX, EngineLoad, Settings, write_private
-from ..common.protocol import PrepareMessage, ProcessExit, ProcessUsage, StartMessage
+from ..common.protocol import PrepareMessage, ProcessExit, ProcessUsage, ScaleMessage, StartMessage
 from .reaper import Reaper
 
 TAIL_BYTES = 32768
@@ -33,6 +33,21 @@ async def chunks(reader: asyncio.StreamReader) -> AsyncIterator[bytes]:
     """Yields a reader's bytes as they come, until its end."""
     while chunk := await reader.read(2**18):
         yield chunk
+
+
+async def exit_of(process: subprocess.Popen[bytes]) -> int:
+    """Waits for a child's exit status, in a thread that does not keep the agent from exiting."""
+    loop = asyncio.get_running_loop()
+    exited = asyncio.Event()
+
+    def wait() -> None:
+        process.wait()
+        with contextlib.suppress(RuntimeError):
+            loop.call_soon_threadsafe(exited.set)
+
+    threading.Thread(target=wait, daemon=True).start()
+    await exited.wait()
+    return process.returncode
 
 
 class Child:
@@ -95,22 +110,14 @@ class Child:
         log: Callable[[bytes], None],
         changed: Callable[[Child], None],
         loaded: Callable[[EngineLoad], None],
+        scaled: Callable[[ScaleMessage], None],
     ) -> None:
-        """Passes on output, reports and the engine's load, and at last the exit."""
+        """Passes on output, reports, the engine's load, wishes for workers, and the exit."""
         readers = [
             asyncio.ensure_future(self._follow_output(log)),
-            asyncio.ensure_future(self._follow_reports(changed, loaded)),
+            asyncio.ensure_future(self._follow_reports(changed, loaded, scaled)),
         ]
-        loop = asyncio.get_running_loop()
-        exited = asyncio.Event()
-
-        def wait() -> None:
-            self._process.wait()
-            with contextlib.suppress(RuntimeError):
-                loop.call_soon_threadsafe(exited.set)
-
-        threading.Thread(target=wait, daemon=True).start()
-        await exited.wait()
+        await exit_of(self._process)
         self._reaper.end(self.pid)
         # A daemon that the user started may hold the pipes open for ever.
         await asyncio.wait(readers, timeout=1)
@@ -125,7 +132,10 @@ class Child:
             await asyncio.sleep(len(chunk) / LOG_BYTES_PER_SECOND)
 
     async def _follow_reports(
-        self, changed: Callable[[Child], None], loaded: Callable[[EngineLoad], None]
+        self,
+        changed: Callable[[Child], None],
+        loaded: Callable[[EngineLoad], None],
+        scaled: Callable[[ScaleMessage], None],
     ) -> None:
         async for line in await _reader(os.fdopen(self._reports, "rb"), 2**22):
             facts = json.loads(line)
@@ -133,6 +143,8 @@ class Child:
                 self.others_usage = facts["usage"]
             elif "threads" in facts:
                 self.has_working_threads = facts["threads"]
+            elif "scale" in facts:
+                scaled(facts["scale"])
             elif "load" in facts:
                 self.has_load = True
                 loaded(facts["load"])

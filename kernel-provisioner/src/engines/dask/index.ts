@@ -45,7 +45,10 @@ export const dask: Engine = {
     }),
     headStart: { worker: WORKER, attachment: 'dask-client' },
     restartsWithKernel: true,
-    attachment: context => ({ role: 'dask-client', settings: shared(context) }),
+    attachment: context => ({
+      role: 'dask-client',
+      settings: { ...shared(context), workerSize: context.workerSize, mostWorkers: context.profile.workers?.max }
+    }),
     workerRestart:
       /Worker process \d+ (?:was killed by signal (?<signal>\d+)|exited with status (?<status>\d+))/,
     probe: {

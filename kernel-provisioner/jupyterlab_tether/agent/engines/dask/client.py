@@ -6,12 +6,10 @@ import asyncio
 import functools
 import inspect
 import os
-import sys
 from typing import Any
 
 from ...common.attachment import Attachment
 from ...common.program import Settings
-from ...reloads import ReloadWatch, forget_modules, is_installed
 from . import internals
 from .config import configure
 
@@ -19,6 +17,10 @@ from .config import configure
 # Where they are missing, the import of `config` has said how to get them.
 import dask
 import distributed
+
+from .cluster import TetherCluster
+from .fresh_code import FreshCode, guard_restart
+from .kernels import client_name
 
 LINK = "distributed.dashboard.link"
 
@@ -35,8 +37,9 @@ def _explain_sizes(client: Any, unused: Settings) -> str:
     )
 
 
-def _connect_clients(address: str, security: Any) -> None:
+def _connect_clients(cluster: TetherCluster, security: Any) -> None:
     """Makes `Client()` use the job's cluster, where it would otherwise start a local one."""
+    address = cluster.scheduler_address
     initialize = distributed.Client.__init__
     signature = inspect.signature(initialize)
 
@@ -45,77 +48,49 @@ def _connect_clients(address: str, security: Any) -> None:
         given = signature.bind(client, *arguments, **options).arguments
         unused = given.pop("kwargs", {})
         named = given.get("address") or dask.config.get("scheduler-address", None)
-        if given.get("scheduler_file") or named not in (None, address):
+        if given.get("scheduler_file") or named not in (None, address, cluster):
             initialize(client, *arguments, **options)
             return
         initialize(**{**given, "address": address, "security": security})
+        # Given the cluster at its start, a client would also want to run it.
+        client.cluster = cluster
         if unused:
             print(_explain_sizes(client, unused))
 
     distributed.Client.__init__ = connect
 
 
-def _link_dashboard(address: str, link: str) -> None:
-    """Gives the job's clients the dashboard's link. Dask's own setting would affect all clients."""
+def _keep_cluster_at_shutdown() -> None:
+    """Makes `client.shutdown()` only close the client, since the cluster belongs to the job."""
+    shutdown = distributed.Client.shutdown
 
-    def with_link(show: Any) -> Any:
-        @functools.wraps(show)
-        def show_with_link(client: Any) -> Any:
-            is_jobs = getattr(client.scheduler, "address", None) == address
-            with dask.config.set({LINK: link} if is_jobs else {}):
-                return show(client)
+    @functools.wraps(shutdown)
+    def close_only(client: Any) -> Any:
+        return client.close() if isinstance(client.cluster, TetherCluster) else shutdown(client)
 
-        return show_with_link
-
-    client_class = distributed.Client
-    client_class.dashboard_link = property(with_link(client_class.dashboard_link.fget))
-    internals.wrap_html_repr(client_class, with_link)
-
-
-def _is_users(value: object) -> bool:
-    """Whether it is a function, a class or an instance from a cell or the user's own module."""
-    owner = value if inspect.isroutine(value) or inspect.isclass(value) else type(value)
-    name = str(getattr(owner, "__module__", ""))
-    file = getattr(sys.modules.get(name), "__file__", None)
-    return name == "__main__" or bool(file and not is_installed(file))
-
-
-def _follow_reloads(address: str) -> None:
-    folder = os.getcwd()
-    count = 0
-    count_in_keys = internals.token_patcher(
-        lambda value, token: (token, count) if _is_users(value) else token
-    )
-
-    def reloaded(names: list[str]) -> None:
-        nonlocal count
-        count += 1
-        # A task's key comes from its function's name, so an old result would pass for a new one.
-        count_in_keys()
-        # The notebook may have closed its own client.
-        with distributed.Client(address, set_as_default=False) as client:
-            client.run_on_scheduler(forget_modules, names, folder)
-            client.run(forget_modules, names, folder)
-
-    ReloadWatch(reloaded)
+    distributed.Client.shutdown = close_only
 
 
 def attach(settings: Settings) -> Attachment:
     """Returns the variable `client` for the kernel. This is the role `dask-client`."""
     address = settings["scheduler"]
-    link = settings["config"].pop(LINK)
+    # As Dask's own setting, the link would be shown for every client.
+    cluster = TetherCluster(settings, settings["config"].pop(LINK))
     security = configure(settings)
     # A script that the notebook runs finds the cluster by these.
     os.environ.update(
         DASK_SCHEDULER_ADDRESS=address,
+        DASK_CLIENT_NAME=client_name(settings["name"]),
         DASK_DISTRIBUTED__COMM__TLS__CA_FILE=security.tls_ca_file,
         DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT=security.tls_client_cert,
         DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY=security.tls_client_key,
     )
-    _connect_clients(address, security)
-    _link_dashboard(address, link)
-    _follow_reloads(address)
+    dask.config.set({"client-name": client_name(settings["name"])})
+    _connect_clients(cluster, security)
+    _keep_cluster_at_shutdown()
+    guard_restart(settings)
     client = distributed.Client()
+    code = FreshCode(client, settings)
     # An older Dask leaves its own thread's loop as this thread's, and the kernel cannot run that.
     asyncio.set_event_loop(asyncio.new_event_loop())
-    return Attachment({"client": client})
+    return Attachment({"client": client}, before_first_cell=code.replace_old_packages)

@@ -5,7 +5,10 @@ from __future__ import annotations
 import asyncio
 import inspect
 import math
+import pickle
 import time
+from collections.abc import Iterable
+from types import SimpleNamespace
 from typing import Any, Callable
 
 from ...common.program import EngineLoad
@@ -24,6 +27,12 @@ def cluster_size(dask_scheduler: Any) -> tuple[int, int, int]:
     return len(workers), sum(w.nthreads for w in workers), sum(w.memory_limit for w in workers)
 
 
+def describe_cluster(dask_scheduler: Any) -> dict[str, Any]:
+    """Returns the scheduler's identity, with every worker in it. It runs on the scheduler."""
+    workers = {address: each.identity() for address, each in dask_scheduler.workers.items()}
+    return {**dask_scheduler.identity(), "workers": workers}
+
+
 def read_load(scheduler: Any, done: int, failed: int) -> EngineLoad:
     """Returns the scheduler's task counts, and how many workers its data needs."""
     groups = scheduler.task_groups.values()
@@ -40,13 +49,24 @@ def read_load(scheduler: Any, done: int, failed: int) -> EngineLoad:
     }
 
 
-async def cancel_unfinished(scheduler: Any) -> None:
-    """Cancels every client's tasks that have neither finished nor failed."""
+def clients_with_results(scheduler: Any) -> list[str]:
+    """Returns the clients that have a task or a result, also one that is published."""
+    return [name for name, client in scheduler.clients.items() if client.wants_what]
+
+
+def choose_executor(scheduler: Any, keys: Iterable[Any], executor: str) -> None:
+    """Annotates these tasks with a worker's executor, unless they name one of their own."""
+    for task in filter(None, map(scheduler.tasks.get, keys)):
+        task.annotations = {"executor": executor, **(task.annotations or {})}
+
+
+async def cancel_unfinished(scheduler: Any, is_chosen: Callable[[str], bool]) -> None:
+    """Cancels the chosen clients' tasks that have neither finished nor failed."""
     # Its arguments have changed from version to version.
     known = inspect.signature(scheduler.stimulus_cancel).parameters
     extras = {"force": False, "comm": None, "reason": "cancelled in JupyterLab", "msg": None}
     extras = {name: value for name, value in extras.items() if name in known}
-    for name, client in list(scheduler.clients.items()):
+    for name, client in [each for each in scheduler.clients.items() if is_chosen(each[0])]:
         keys = [task.key for task in client.wants_what if task.state not in ("memory", "erred")]
         # It is a coroutine up to version 2023.3.
         if inspect.isawaitable(done := scheduler.stimulus_cancel(keys=keys, client=name, **extras)):
@@ -77,9 +97,29 @@ def take_dashboard(scheduler: Any) -> Any:
     return scheduler.http_application
 
 
-def wrap_html_repr(client_class: Any, wrap: Callable[[Any], Any]) -> None:
-    """Decorates the method that shows a client in a notebook."""
-    client_class._repr_html_ = wrap(client_class._repr_html_)
+def register_plugin(client: Any, plugin: Any) -> None:
+    """Registers a plugin for present and future workers. The method was renamed in 2023.9."""
+    (getattr(client, "register_plugin", None) or client.register_worker_plugin)(plugin)
+
+
+def prefer_cloudpickle(names: list[bytes]) -> None:
+    """Makes Dask turn to cloudpickle for all that mentions one of these, as they are by then."""
+    import cloudpickle
+    import distributed.protocol.pickle as dask_pickle
+
+    def dumps(value: object, **options: Any) -> bytes:
+        callback = options.pop("buffer_callback", None)
+        buffers: list[object] = []
+        options.update({"buffer_callback": buffers.append} if callback else {})
+        result = pickle.dumps(value, **options)
+        if any(name in result for name in names):
+            buffers.clear()
+            result = cloudpickle.dumps(value, **options)
+        for buffer in buffers:
+            callback(buffer)
+        return result
+
+    dask_pickle.pickle = SimpleNamespace(**{**vars(pickle), "dumps": dumps})
 
 
 def token_patcher(change: Callable[[object, object], object]) -> Callable[[], None]:

@@ -9,6 +9,7 @@ from tornado.httpserver import HTTPServer
 from tornado.netutil import bind_unix_socket
 
 from ...common.program import PAGES_SOCKET, Settings
+from ...reloads import ImportTimes
 from ..controller import NO_LOAD, EngineController
 from . import internals
 from .config import server_options
@@ -17,21 +18,10 @@ from .config import server_options
 # Where it is missing, the import above has said how to get it.
 import distributed
 
+from .kernels import KernelTasks, kernel_of
+
 POLL_SECONDS = 0.5
 RETRY_SECONDS = 5
-
-
-class TaskCounter(distributed.SchedulerPlugin):  # type: ignore[misc]
-    """A scheduler plugin that counts the tasks that have finished or failed."""
-
-    name = "tether-counter"
-    done = 0
-    failed = 0
-
-    def transition(self, key: object, start: str, finish: str, *args: Any, **kwargs: Any) -> None:
-        if start == "processing":
-            self.done += finish == "memory"
-            self.failed += finish == "erred"
 
 
 async def _retire(scheduler: Any, controller: EngineController, name: str) -> None:
@@ -51,16 +41,25 @@ async def _retire(scheduler: Any, controller: EngineController, name: str) -> No
             await asyncio.sleep(RETRY_SECONDS)
 
 
+async def _cancel(scheduler: Any, kernel: str, is_alone: bool) -> None:
+    """Cancels a kernel's tasks. If it is alone, those of scripts and of tasks are its own too."""
+    await internals.cancel_unfinished(scheduler, lambda each: is_alone or kernel_of(each) == kernel)
+
+
 async def _control(settings: Settings, scheduler: Any) -> None:
     controller = EngineController(settings)
-    scheduler.add_plugin(counter := TaskCounter())
+    scheduler.add_plugin(tasks := KernelTasks())
     retiring: dict[str, asyncio.Future[None]] = {}
     while True:
         load = NO_LOAD
         with controller.logging_errors():
-            if controller.read():
-                await internals.cancel_unfinished(scheduler)
-            load = internals.read_load(scheduler, counter.done, counter.failed)
+            for kernel in controller.read():
+                await _cancel(scheduler, kernel, controller.kernels == [kernel])
+            done, failed = sum(tasks.done.values()), sum(tasks.failed.values())
+            load = internals.read_load(scheduler, done, failed)
+            load["byKernel"] = {
+                k: tasks.counts(k, load["running"]) for k in controller.kernels or []
+            }
         retiring = {
             name: retiring.get(name) or asyncio.ensure_future(_retire(scheduler, controller, name))
             for name in controller.retire
@@ -82,4 +81,5 @@ def run(settings: Settings) -> None:
             work = [_control(settings, scheduler), scheduler.finished()]
             await next(iter(asyncio.as_completed(work)))
 
+    ImportTimes.begin()
     asyncio.run(serve())

@@ -6,10 +6,12 @@ import os
 import time
 from typing import Any
 
-from ...common.program import Settings
+from ...common.orders import other_kernels
+from ...common.program import Failure, Settings
 from . import internals
 from . import settings as spark_settings
 from .gateway import read_gateway, read_request, write_request
+from .kernels import KernelState, global_views
 from .settings import (
     PER_RUN_KEYS,
     PLACEMENT_KEYS,
@@ -25,30 +27,10 @@ EXECUTORS_SECONDS = 60
 EXECUTOR_COUNT_KEYS = ("spark.executor.cores", "spark.cores.max", "spark.dynamicAllocation.enabled")
 
 
-def _global_views(session: Any) -> Any:
-    """Asking for them in the usual way would start the catalog, and make a warehouse folder."""
-    shared = internals.java_session(session).sharedState()
-    field = shared.getClass().getDeclaredField("globalTempViewManager")
-    field.setAccessible(True)
-    return field.get(shared)
-
-
-def clear(context: Any, session: Any) -> None:
-    """Ends the application's jobs and streams, and drops its cached data and global views."""
-    for query in session.streams.active:
-        query.stop()
-    context.cancelAllJobs()
-    internals.java_session(session).sharedState().cacheManager().clearCache()
-    if (views := _global_views(session)) is not None:
-        views.clear()
-    for rdd in internals.java_context(context).getPersistentRDDs().values():
-        rdd.unpersist()
-
-
 def _state_to_lose(context: Any, session: Any) -> list[str]:
     """Names what the notebook would lose if the application were restarted."""
     java = internals.java_session(session)
-    shared_views = _global_views(session)
+    shared_views = global_views(java)
     found = {
         "cached data": internals.java_context(context).getPersistentRDDs()
         or not java.sharedState().cacheManager().isEmpty(),
@@ -68,7 +50,10 @@ class Application:
         import pyspark.sql
 
         self._session_class: Any = pyspark.sql.SparkSession
+        self._settings = settings
         self._home = settings["home"]
+        # It is None while there is no connection to the JVM.
+        self._state: KernelState | None = None
         # Without a capacity, as on YARN, the application cannot be restarted.
         self._capacity = JobCapacity(**settings["room"]) if settings.get("room") else None
         self._submit_arguments = os.environ.get("PYSPARK_SUBMIT_ARGS")
@@ -77,11 +62,40 @@ class Application:
         # These come from `SparkContext.setSystemProperty`.
         self.properties: Conf = {}
 
+    @property
+    def is_alone(self) -> bool:
+        """Whether no other kernel shares the application."""
+        return not other_kernels(self._settings)
+
+    @property
+    def state(self) -> KernelState:
+        """What this kernel has in the application."""
+        assert self._state
+        return self._state
+
     def begin(self) -> None:
-        """Connects a new kernel, and undoes any settings that the last kernel asked for."""
+        """Connects a new kernel process, and undoes what the last one has left or asked for."""
         self.connect()
-        if self._gateway["request"].get("conf"):
+        if not self.is_alone and tuple(map(int, self.scala_context().version().split(".")[:2])) < (3, 5):
+            advice = "Start this notebook in a job of its own."
+            raise Failure("version-mismatch", f"Notebooks can share only Spark 3.5 or later. {advice}")
+        if self._gateway["request"].get("conf") and self.is_alone:
             self._restart({})
+        self.clear()
+
+    def clear(self) -> None:
+        """Drops what the kernel has in the application, and gives it a blank default session."""
+        self.state.clear(self.is_alone)
+        # Its tables stay, as their files do.
+        last = self.state.session
+        self.state.session = (
+            last.newSession() if last else internals.new_java_session(self.scala_context())
+        )
+
+    def tag_jobs(self) -> None:
+        """Marks the jobs of the calling thread as this kernel's."""
+        if self._state:
+            self._state.tag_jobs()
 
     def connect(self) -> None:
         """Waits for the application that was last asked for, also after an interrupt."""
@@ -97,6 +111,9 @@ class Application:
             finally:
                 for name in gateway["access"]:
                     del os.environ[name]
+            registry = internals.map_at(gateway["registry"])
+            self._state = KernelState(registry, self._settings["name"], self.scala_context())
+            self.tag_jobs()
         self._gateway = gateway
 
     def scala_context(self) -> Any:
@@ -163,6 +180,11 @@ class Application:
             raise settings_error(
                 "Spark reads these settings only as this kernel's job starts.", changed
             )
+        if not self.is_alone:
+            reason = (
+                "These settings need a new Spark application, and other notebooks use this one."
+            )
+            raise settings_error(reason, changed, "Shut those down, or add")
         earlier = self._gateway["request"]["conf"]
         smaller = self._capacity.fit(self._gateway["conf"], changed, wanted)
         carried: Conf = {}
@@ -213,5 +235,6 @@ class Application:
             time.sleep(POLL_SECONDS)
 
     def _disconnect(self) -> None:
+        self._state = None
         internals.disconnect_from_jvm()
         self._gateway.pop("access", None)

@@ -5,10 +5,13 @@ from __future__ import annotations
 import contextlib
 import json
 import time
+from collections import defaultdict
 from typing import Any
 
 from ...common.program import EngineLoad, Settings
-from ..controller import NO_LOAD, EngineController
+from ...common.protocol import TaskCounts
+from ..controller import NO_LOAD, NO_TASKS, EngineController
+from .kernels import KernelState, kernel_of
 
 BUSY_SECONDS = 0.5
 IDLE_SECONDS = 1
@@ -20,7 +23,7 @@ REASON = "spark scale down"
 class SparkController(EngineController):
     """The controller that runs beside Spark's driver."""
 
-    def __init__(self, settings: Settings, jvm: Any, context: Any) -> None:
+    def __init__(self, settings: Settings, jvm: Any, context: Any, registry: Any) -> None:
         super().__init__(settings)
         self.leaving: dict[str, float] = {}
         self._killed: set[str] = set()
@@ -32,7 +35,10 @@ class SparkController(EngineController):
             "spark.storage.decommission.enabled", False
         )
         self._active: set[int] = set()
-        self._ended = NO_LOAD.copy()
+        self._registry = registry
+        self._kernels: dict[str, KernelState] = {}
+        # By kernel. None stands for the jobs of no kernel.
+        self._ended: dict[str | None, TaskCounts] = defaultdict(NO_TASKS.copy)
 
     def executors(self, active_only: bool) -> list[dict[str, Any]]:
         """Lists the executors in the form of Spark's REST API, with one call to the JVM."""
@@ -70,40 +76,53 @@ class SparkController(EngineController):
         load = NO_LOAD
         with self.logging_errors():
             load = self._load()
-            load["streams"] = self._streams()
+            self._follow_kernels()
+            # A stream has no job between two batches.
+            load["streaming"] = [name for name, kernel in self._kernels.items() if kernel.streams]
         time.sleep(BUSY_SECONDS if self.report_changes(load, **facts) else IDLE_SECONDS)
         self.read()
 
     def _read(self, value: Any) -> Any:
         return json.loads(self._mapper.writeValueAsString(value))
 
-    def _streams(self) -> int:
-        """Counts the streaming queries, which have no job between two batches."""
-        session = self._jvm.org.apache.spark.sql.SparkSession.getDefaultSession()
-        if session.isEmpty():
-            return 0
-        return int(session.get().sharedState().activeStreamingQueries().size())
+    def _follow_kernels(self) -> None:
+        """Frees what a kernel that has ended has left in the application."""
+        for name in self._registry.keySet().toArray():
+            if name not in self._kernels:
+                self._kernels[name] = KernelState(self._registry, name, self._context)
+        # A kernel is in the orders before it is in the registry, so they are read last.
+        self.read()
+        for name in self._kernels.keys() - set(
+            self._kernels if self.kernels is None else self.kernels
+        ):
+            self._registry.remove(name)
+            self._kernels.pop(name).clear(is_alone=False)
 
     def _load(self) -> EngineLoad:
         tracker = self._context.statusTracker()
         active = set(tracker.getActiveJobIds())
-        load = NO_LOAD.copy()
+        running: dict[str | None, TaskCounts] = defaultdict(NO_TASKS.copy)
         for number in active | self._active:
             # Spark forgets old jobs, and may have forgotten this one.
             with contextlib.suppress(Exception):
                 job = self._read(self._store.job(number))
-                counts = load if number in active else self._ended
+                counts = (running if number in active else self._ended)[kernel_of(job.get("jobTags", []))]
                 counts["done"] += job["numCompletedIndices"]
                 counts["failed"] += job["numFailedTasks"]
                 if number in active:
-                    load["running"] += max(0, job["numActiveTasks"])
-                    load["left"] += max(
+                    counts["running"] += max(0, job["numActiveTasks"])
+                    counts["left"] += max(
                         0, job["numTasks"] - job["numCompletedIndices"] - job["numSkippedTasks"]
                     )
         self._active = active
+        load = NO_LOAD.copy()
+        load.update(_total([*running.values(), *self._ended.values()]))
+        load["byKernel"] = {k: _total([running[k], self._ended[k]]) for k in self.kernels or []}
         for number in tracker.getActiveStageIds() if active else []:
             if (stage := tracker.getStageInfo(number)).isDefined():
                 load["ready"] += max(0, stage.get().numTasks() - stage.get().numCompletedTasks())
-        load["done"] += self._ended["done"]
-        load["failed"] += self._ended["failed"]
         return load
+
+
+def _total(parts: list[Any]) -> Any:
+    return {key: sum(part[key] for part in parts) for key in NO_TASKS}

@@ -113,9 +113,9 @@ def hold_context(settings: Settings) -> None:
 
     holder: Any = SparkContext()
     context = internals.java_context(holder).sc()
-    publish_gateway(settings["home"], internals.gateway(), context, settings["request"])
+    registry = publish_gateway(settings["home"], internals.gateway(), context, settings["request"])
     pages.serve(settings, internals.jvm(), context)
-    controller = SparkController(settings, internals.jvm(), context)
+    controller = SparkController(settings, internals.jvm(), context, registry)
     first: dict[str, set[str]] = {}
     facts: dict[str, list[str]] = {"executors": [], "drained": []}
     while not context.isStopped():

@@ -21,8 +21,12 @@ def _read(path: str) -> Settings:
         return {}
 
 
-def publish_gateway(home: str, gateway: Any, context: Any, request: Settings) -> None:
-    """Writes how to reach the JVM, which settings it has, and which request it answers."""
+def publish_gateway(home: str, gateway: Any, context: Any, request: Settings) -> Any:
+    """Writes how to reach the JVM, which settings it has, and which request it answers.
+
+    Returns the registry of what each kernel has in the JVM, which the caller must hold on to.
+    """
+    registry = gateway.jvm.java.util.concurrent.ConcurrentHashMap()
     parameters = gateway.gateway_parameters
     access = {
         "PYSPARK_GATEWAY_PORT": str(parameters.port),
@@ -32,8 +36,10 @@ def publish_gateway(home: str, gateway: Any, context: Any, request: Settings) ->
     given = gateway.jvm.System.getProperty
     conf = internals.as_dict(context.getConf().getAll())
     submitted = {key: given(key) or value for key, value in conf.items() if "JavaOptions" in key}
-    facts = {"access": access, "conf": conf, "submitted": submitted, "request": request}
+    facts: Settings = {"access": access, "conf": conf, "submitted": submitted, "request": request}
+    facts["registry"] = internals.reference_to(registry)
     write_private(f"{home}/{GATEWAY_FILE}", json.dumps(facts))
+    return registry
 
 
 def read_gateway(home: str) -> Settings:

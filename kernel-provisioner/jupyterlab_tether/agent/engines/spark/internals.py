@@ -45,6 +45,37 @@ def jvm() -> Any:
     return _context_class()._jvm
 
 
+def reference_to(java_object: Any) -> str:
+    """Returns the id by which another process can reach an object, while this one holds it."""
+    return str(java_object._target_id)
+
+
+def map_at(reference: str) -> Any:
+    """Returns the JVM's map with this id. py4j must not free it, since it is another process's."""
+    from py4j.java_collections import JavaMap
+
+    client = gateway()._gateway_client
+    client.gateway_property.enable_memory_management = False
+    try:
+        return JavaMap(reference, client)
+    finally:
+        client.gateway_property.enable_memory_management = True
+
+
+def on_each_connection(prepare: Callable[[], None]) -> None:
+    """Calls `prepare` on each thread that newly connects, since it gets a thread in the JVM."""
+    from py4j.clientserver import JavaClient
+
+    create = JavaClient._create_new_connection
+
+    def create_prepared(client: Any) -> Any:
+        create(client)
+        prepare()
+        return client._get_connection()
+
+    JavaClient._create_new_connection = create_prepared
+
+
 def _refuse_call(*_: object, **__: object) -> None:
     raise RuntimeError("Spark has been started anew since this was made. Run its cell again.")
 
@@ -124,6 +155,15 @@ def java_session(session: Any) -> Any:
     return session._jsparkSession
 
 
+def new_java_session(scala_context: Any) -> Any:
+    """Returns a new SparkSession of the JVM's, which shares no cache and no view with any other."""
+    session_class = _session_class()
+    # Since Spark 4, the class of that name is abstract.
+    if hasattr(session_class, "_get_j_spark_session_class"):
+        return session_class._get_j_spark_session_class(jvm())(scala_context, {})
+    return jvm().SparkSession(scala_context, {})
+
+
 def context_of(session: Any) -> Any:
     """Returns a session's SparkContext, even if that is stopped."""
     return session._sc
@@ -137,11 +177,6 @@ def is_stopped(session: Any) -> bool:
 def default_session() -> Any:
     """Returns the session that `getOrCreate` would reuse, or None."""
     return _session_class()._instantiatedSession
-
-
-def forget_default_session() -> None:
-    """Makes the next session that is made the default one."""
-    _session_class()._instantiatedSession = None
 
 
 def builder_options(builder: Any) -> dict[str, Any]:

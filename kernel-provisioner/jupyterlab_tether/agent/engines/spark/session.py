@@ -13,10 +13,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...common.attachment import Attachment, is_in_notebook_folder
+from ...common.orders import other_kernels
 from ...common.program import Settings
 from . import internals
-from .application import Application, clear
+from .application import Application
 from .installation import use_spark
+from .paths import anchor_paths
 from .settings import Conf, SparkSettingsError
 from .tasks import TaskSetup
 
@@ -40,11 +42,15 @@ class _Hooks:
         self._wrap(pyspark.SparkConf, "__init__", internals.init_conf_without_jvm)
         self._wrap(self.context_class, "__init__", self._make_context)
         self._wrap(self.context_class, "stop", self._stop_context)
+        self._wrap(self.context_class, "cancelAllJobs", self._cancel_jobs)
+        self._wrap(pyspark.RDD, "persist", self._persist)
+        self._wrap(self.session_class, "__init__", self._make_session)
         self._wrap(self.session_class, "stop", self._stop_session)
         self._wrap(self.session_class.Builder, "getOrCreate", self._get_session)
         self.context_class.getOrCreate = staticmethod(self._get_context)
         self.context_class.setSystemProperty = staticmethod(self._set_property)
         internals.reuse_scala_context(application.scala_context)
+        internals.on_each_connection(application.tag_jobs)
 
     @staticmethod
     def _wrap(owner: Any, name: str, hook: Any) -> None:
@@ -85,6 +91,28 @@ class _Hooks:
         if conf and self._depth == 1:
             self.session_class(context, options=conf)
 
+    def _make_session(
+        self,
+        original: Any,
+        session: Any,
+        sparkContext: Any,
+        jsparkSession: Any = None,
+        *more: Any,
+        **options: Any,
+    ) -> None:
+        """Gives it this kernel's default session. The JVM's own may be another kernel's."""
+        state = self._application.state
+        if not jsparkSession and not state.session:
+            state.session = internals.new_java_session(self._application.scala_context())
+        original(session, sparkContext, jsparkSession or state.session, *more, **options)
+
+    def _cancel_jobs(self, _: Any, context: Any) -> None:
+        self._application.state.cancel_jobs(self._application.is_alone)
+
+    def _persist(self, original: Any, rdd: Any, *arguments: Any, **options: Any) -> Any:
+        self._application.state.note_cached(rdd.id())
+        return original(rdd, *arguments, **options)
+
     def _get_context(self, conf: Any = None) -> Any:
         with internals.context_lock():
             if conf is not None or not internals.active_context():
@@ -107,9 +135,7 @@ class _Hooks:
 
     def _stop_context(self, original: Any, context: Any) -> None:
         if internals.java_context(context):
-            session = self.session_class(context)
-            clear(context, session)
-            self._reset_default_session(session)
+            self._application.clear()
             internals.detach(context)
         if context.__dict__ is getattr(internals.active_context(), "__dict__", None):
             original(context)
@@ -117,13 +143,6 @@ class _Hooks:
     def _stop_session(self, original: Any, session: Any) -> None:
         if not internals.is_stopped(session):
             original(session)
-            self._reset_default_session(session)
-
-    @staticmethod
-    def _reset_default_session(session: Any) -> None:
-        """Sets a blank default session, or the next one's options would pass to all later ones."""
-        java = internals.java_session(session)
-        java.setDefaultSession(java.newSession())
 
     @contextlib.contextmanager
     def _refreshing_variables(self) -> Iterator[None]:
@@ -156,15 +175,16 @@ def attach(settings: Settings) -> Attachment:
     application = Application(settings)
     # On YARN, no other container can see the kernel's own folder.
     is_shared = is_in_notebook_folder(settings) or settings.get("room")
-    tasks = TaskSetup(os.getcwd() if is_shared else None)
+    tasks = TaskSetup(os.getcwd() if is_shared else None, settings["name"], other_kernels(settings))
     hooks = _Hooks(application, tasks)
     hooks.context_class.uiWebUrl = settings["pagesUrl"]
     application.begin()
     context = hooks.context_class.getOrCreate()
-    previous = hooks.session_class(context)
-    clear(context, previous)
-    internals.forget_default_session()
-    session = previous.newSession()
+    session = hooks.session_class(context)
+    drivers = internals.jvm().System.getProperty("user.dir")
+    file_system = application.scala_context().hadoopConfiguration().get("fs.defaultFS")
+    if file_system.startswith("file:") and drivers != os.getcwd():
+        anchor_paths(os.getcwd(), drivers)
 
     def cancel_jobs() -> None:
         if active := internals.active_context():

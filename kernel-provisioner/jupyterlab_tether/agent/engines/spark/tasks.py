@@ -19,6 +19,7 @@ from .internals import anchor_spark_files
 
 # Spark keeps Python workers for each set of variables, so a new kernel gets new ones.
 KERNEL_VARIABLE = "TETHER_KERNEL_STARTED"
+NAME_VARIABLE = "TETHER_KERNEL_NAME"
 # It holds, as JSON, the variables with which Python sees only its worker's GPUs.
 GPU_VARIABLES = "TETHER_GPU_VARIABLES"
 RELOADS_PROPERTY = "tether.reloads"
@@ -32,8 +33,8 @@ except FileNotFoundError:
 """
 
 
-def _end_earlier_workers() -> None:
-    """Ends earlier kernels' Python daemons, which Spark would keep until the executor ends."""
+def _end_earlier_workers(others: list[str]) -> None:
+    """Ends earlier kernels' Python daemons, which Spark would keep, but not the `others`'."""
     with contextlib.suppress(OSError, LookupError):
         with open(f"/proc/{os.getppid()}/stat") as file:
             executor = file.read().rpartition(")")[2].split()[1]
@@ -41,12 +42,14 @@ def _end_earlier_workers() -> None:
             with contextlib.suppress(OSError), open(listing) as children:
                 for pid in children.read().split():
                     with open(f"/proc/{pid}/environ", errors="replace") as file:
-                        _, found, rest = file.read().partition(f"{KERNEL_VARIABLE}=")
-                    if found and int(rest.partition("\0")[0]) < int(os.environ[KERNEL_VARIABLE]):
+                        theirs = dict(pair.partition("=")[::2] for pair in file.read().split("\0"))
+                    own = os.environ[KERNEL_VARIABLE]
+                    is_earlier = int(theirs.get(KERNEL_VARIABLE, own)) < int(own)
+                    if is_earlier and theirs.get(NAME_VARIABLE) not in others:
                         os.kill(int(pid), signal.SIGTERM)
 
 
-def _prepare(folder: str | None, reloaded: list[Any]) -> None:
+def _prepare(folder: str | None, reloaded: list[Any], others: list[str]) -> None:
     """Enters the notebook's folder and unloads reloaded modules, on the worker.
 
     It is pickled by value into the task, since an executor may have none of Tether.
@@ -58,7 +61,7 @@ def _prepare(folder: str | None, reloaded: list[Any]) -> None:
     if not state:
         state.update(origin=os.getcwd(), reloads=0)
         os.environ.update(json.loads(os.environ.get(GPU_VARIABLES, "{}")))
-        _end_earlier_workers()
+        _end_earlier_workers(others)
     if folder and os.path.isdir(folder):
         # Spark names the files that it has sent from the folder where the worker began.
         origin = state["origin"]
@@ -88,10 +91,10 @@ class _Call:
 class TaskSetup:
     """Puts `_prepare` before each function that the kernel sends to Spark."""
 
-    def __init__(self, folder: str | None) -> None:
+    def __init__(self, folder: str | None, kernel: str, others: list[str]) -> None:
         from pyspark import cloudpickle
 
-        self.variables = {KERNEL_VARIABLE: str(time.time_ns())}
+        self.variables = {KERNEL_VARIABLE: str(time.time_ns()), NAME_VARIABLE: kernel}
         self._reloaded: list[Any] = [0, []]
         # `_prepare` may use functions of these modules, and of no other of Tether's.
         for module in (reloads, internals, sys.modules[__name__]):
@@ -99,7 +102,11 @@ class TaskSetup:
 
         def with_setup(command: object) -> object:
             # The order matters: unpickling the command imports its modules.
-            steps = (_Call(exec, REENTER, {}), _Call(_prepare, folder, self._reloaded), command)
+            steps = (
+                _Call(exec, REENTER, {}),
+                _Call(_prepare, folder, self._reloaded, others),
+                command,
+            )
             return _Call(operator.getitem, steps, -1)
 
         internals.wrap_commands(with_setup)

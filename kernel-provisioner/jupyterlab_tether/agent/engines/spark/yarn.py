@@ -93,13 +93,13 @@ def driver(settings: Settings) -> None:
         # pyspark keeps it, as the active context.
         SparkContext()
     context = spark.SparkContext.getOrCreate()
-    publish_gateway(settings["home"], internals.gateway(), context, {})
+    registry = publish_gateway(settings["home"], internals.gateway(), context, {})
 
     conf = context.getConf()
     sizes = {key: conf.get(key) for key in SIZES if conf.contains(key)}
     fixed = conf.getInt("spark.executor.instances", 2)
     pages.serve(settings, internals.jvm(), context)
-    controller = SparkController(settings, internals.jvm(), context)
+    controller = SparkController(settings, internals.jvm(), context, registry)
     is_self_scaling = context.executorAllocationManager().isDefined()
     executors: list[dict[str, Any]] = []
     wanted = fixed

@@ -1,0 +1,35 @@
+/** Tells whose a TCP connection is, by Linux's tables of sockets. */
+import fs from 'node:fs/promises';
+import { isIPv4, type Socket } from 'node:net';
+import os from 'node:os';
+
+const LOOPBACK = /^(127\.|::1$)/;
+
+/** The end of an address as the tables write it: the last four bytes in the host's order, and the port. */
+function asInTable(address: string, port = 0): string {
+  const bytes = Buffer.from(isIPv4(address) ? address.split('.').map(Number) : [0, 0, 0, 1]);
+  const host = (os.endianness() === 'LE' ? bytes.reverse() : bytes).toString('hex');
+  return `${host}:${port.toString(16).padStart(4, '0')}`.toUpperCase();
+}
+
+/** A caller on another host passes, since only the user can have asked for an address that it reaches. */
+export async function isOwnConnection(socket: Socket): Promise<boolean> {
+  const [remote, local] = [socket.remoteAddress, socket.localAddress].map(
+    (address = '') => address.replace(/^::ffff:/, '')
+  );
+  if (process.platform !== 'linux') {
+    return true;
+  }
+  const [from, to] = [asInTable(remote, socket.remotePort), asInTable(local, socket.localPort)];
+  const tables = await Promise.all(
+    ['tcp', 'tcp6'].map(name => fs.readFile(`/proc/net/${name}`, 'utf8').catch(() => ''))
+  );
+  const owners = tables
+    .flatMap(table => table.split('\n'))
+    .map(line => line.trim().split(/\s+/))
+    .filter(row => row[1]?.endsWith(from) && row[2].endsWith(to))
+    .map(row => Number(row[7]));
+  return owners.length
+    ? owners.every(owner => owner === process.getuid!())
+    : Boolean(remote) && !LOOPBACK.test(remote);
+}
