@@ -17,7 +17,7 @@ extra=("${@:2}")
 cluster_of() {
     case $1 in
         slurm | accounting | containers | healthy | sites | slow | smoke | oldest) echo slurm ;;
-        long-sleep | notebooks) echo second-slurm ;;
+        long-sleep | notebooks | sharing) echo second-slurm ;;
         upgrade | old-spark | old-slurm | chaos) echo old-slurm ;;
         browser-@(slurm|laptop|chaos|collaboration|hub|oldest|firefox) | screenshots | bench) echo slurm ;;
         yarn | browser-yarn | yarn-slow | chaos-yarn | screenshots-yarn) echo yarn ;;
@@ -101,9 +101,9 @@ run_suite() {
         smoke | local | accounting | containers | healthy | sites | slow | oldest | lsf | drmaa | yarn | yarn-* | long-sleep)
             run_pytest "$TESTS/$1" ;;
         # Each test of Spark runs once for each version, which is in the test's name.
-        slurm | notebooks) run_pytest "$TESTS/$1" -k 'not 3.5' ;;
+        slurm | notebooks | sharing) run_pytest "$TESTS/$1" -k 'not 3.5' ;;
         old-slurm) run_pytest $TESTS/{smoke,slurm/test_{dask,queue,init,scaling}.py} ;;
-        old-spark) run_pytest $TESTS/{slurm,notebooks} -k 3.5 ;;
+        old-spark) run_pytest $TESTS/{slurm,notebooks,sharing} -k 3.5 ;;
         upgrade) use_chromium; run_pytest "$TESTS/$1" ;;
         chaos | chaos-yarn) pytest -q -s $TESTS/chaos ${extra[@]+"${extra[@]}"} ;;
         bench) use_chromium; PYTHONPATH=$TESTS python -u -m bench ${extra[@]+"${extra[@]}"} ;;

@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { expect, test } from './lab';
+import { expectTerminalAndWebApp } from './node-access';
 import { asUser, dask, home, leftovers } from './site';
 
 const sshd = path.join(path.dirname(process.env.SLURM_CONF!), 'sshd');
@@ -74,6 +75,9 @@ test('from the empty panel to Dask on Slurm, with a password', async ({ lab, pag
   await expect(lab.dialog.getByLabel('Queue')).toBeVisible();
   await lab.confirm('Cancel');
   await expect(lines).toHaveText([...Array(60).keys()].join(' '));
+
+  await expectTerminalAndWebApp(lab);
+  await lab.showNotebook('Untitled.ipynb');
 
   const saved = execFileSync('sh', [
     '-c',

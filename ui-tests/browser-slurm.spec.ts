@@ -48,7 +48,9 @@ for (const [engine, { code, logged }] of Object.entries(CASES)) {
 
     await expect(lab.status).toHaveText('3/3 workers');
     await lab.status.click();
-    await expect(lab.selected).toContainText(/job \d+.*1 h 5\d min left/);
+    await expect(lab.panel.getByRole('group', { name: /^Job \d+/ })).toContainText(
+      /3 nodes12 cores.*1 h 5\d min left/
+    );
     await expect(lab.workers).toHaveText(Array(3).fill(/node\dRunning\d+%of 2 cores[\d.]+ [MG]iB/));
     const hosts = await lab.workers.locator('.jp-tether-host').allTextContents();
     expect(hosts.sort()).toEqual(['node1', 'node2', 'node3']);

@@ -110,7 +110,9 @@ class TetherApp(ExtensionApp):
 
     async def _offer_own_job(self) -> None:
         """Gives a server that runs inside a job the kernelspecs that use that job."""
-        folder = (await self._service.call("POST", "/job-kernelspecs", describe_caller("/")))["folder"]
+        folder = (await self._service.call("POST", "/job-kernelspecs", describe_caller("/")))[
+            "folder"
+        ]
         specs = self._kernels.kernel_spec_manager
         if folder and folder not in specs.kernel_dirs:
             specs.kernel_dirs = [*specs.kernel_dirs, folder]

@@ -168,7 +168,9 @@ class LaunchHandler(ServiceHandler):
     @web.authenticated
     @authorized
     async def post(self, action: str) -> None:
-        request = self.body_fields("profile", "changes", "name", "wantsScript", "folder", "allocation")
+        request = self.body_fields(
+            "profile", "changes", "name", "wantsScript", "folder", "allocation"
+        )
         await self.relay(
             "POST", f"/{action}", {**request, **await self.caller(request.get("folder", ""))}
         )

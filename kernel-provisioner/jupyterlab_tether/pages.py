@@ -97,7 +97,10 @@ class PagesHandler(JupyterHandler):
         request = self.request
         own = f"ports/{kernel_id}/{port}" if port else f"pages/{kernel_id}"
         prefix = f"{self.base_url}tether/{own}"
-        target = kernel_path(kernel_id, f"/ports/{port}" if port else "/pages") + str(request.uri)[len(prefix) :]
+        target = (
+            kernel_path(kernel_id, f"/ports/{port}" if port else "/pages")
+            + str(request.uri)[len(prefix) :]
+        )
         headers = {name.lower(): value for name, value in request.headers.get_all()}
         headers.pop("transfer-encoding", None)
         headers.update({"x-forwarded-context": prefix, "content-length": str(len(request.body))})

@@ -11,7 +11,10 @@ const ARGS = {
   args: {
     type: 'object',
     properties: {
-      id: { type: 'string', description: "A kernel's or an allocation's. By default, the selected kernel's" },
+      id: {
+        type: 'string',
+        description: "A kernel's or an allocation's. By default, the selected kernel's"
+      },
       cwd: { type: 'string' },
       isLauncher: { type: 'boolean' }
     }
@@ -55,13 +58,16 @@ export function addAllocationCommands(context: CommandContext): void {
   });
 
   commands.addCommand(CommandIDs.openTerminal, {
-    label: args => (args.isLauncher ? trans.__('Terminal') : trans.__('Open a Terminal in This Job')),
+    label: args =>
+      args.isLauncher ? trans.__('Terminal') : trans.__('Open a Terminal in This Job'),
     caption: trans.__("A shell on this job's first node"),
     icon: terminalIcon,
     describedBy: ARGS,
     isEnabled: args => {
       const allocation = allocationIn(args);
-      return Boolean(allocation?.isJoinable && ['running', 'reconnecting'].includes(allocation.state));
+      return Boolean(
+        allocation?.isJoinable && ['running', 'reconnecting'].includes(allocation.state)
+      );
     },
     execute: onAllocation(trans.__('The terminal was not opened'), async (allocation, args) => {
       const { name } = await client.openTerminal(idIn(args) ?? allocation.id);
@@ -77,8 +83,14 @@ export function addAllocationCommands(context: CommandContext): void {
     execute: onAllocation(trans.__('The job did not stop'), async allocation => {
       const name = allocationName(trans, allocation);
       const body = allocation.isBorrowed
-        ? trans.__("%1 is your own, and goes on. Tether's kernels and terminals in it will end, and their variables will be lost.", name)
-        : trans.__('%1 will end, with all its kernels and terminals. Their variables will be lost.', name);
+        ? trans.__(
+            "%1 is your own, and goes on. Tether's kernels and terminals in it will end, and their variables will be lost.",
+            name
+          )
+        : trans.__(
+            '%1 will end, with all its kernels and terminals. Their variables will be lost.',
+            name
+          );
       if (await confirm(trans.__('Stop All in This Job?'), body, trans.__('Stop'))) {
         await client.stopAllocation(allocation.id);
       }

@@ -82,7 +82,11 @@ export function allocationName(trans: TranslationBundle, { job }: AllocationView
 }
 
 /** Its size, and its time left or else its state. */
-export function allocationFacts(trans: TranslationBundle, allocation: AllocationView, now: number): string[] {
+export function allocationFacts(
+  trans: TranslationBundle,
+  allocation: AllocationView,
+  now: number
+): string[] {
   const { nodes, cores, gpus, endsAt, state } = allocation;
   return [
     nodes > 1 && trans.__('%1 nodes', nodes),
@@ -95,7 +99,11 @@ export function allocationFacts(trans: TranslationBundle, allocation: Allocation
 }
 
 /** One line for the launcher and the kernel picker. */
-export function allocationLabel(trans: TranslationBundle, allocation: AllocationView, now: number): string {
+export function allocationLabel(
+  trans: TranslationBundle,
+  allocation: AllocationView,
+  now: number
+): string {
   const facts = allocationFacts(trans, allocation, now).join(', ');
   return `${allocationName(trans, allocation)}: ${allocation.displayName}${facts && ` (${facts})`}`;
 }

@@ -34,7 +34,13 @@ export class KernelStarter {
     const { id } = await this.client.start(request, folder);
     const view = () => this.model.kernels.find(kernel => kernel.id === id);
     const deadline = Date.now() + SUBMIT_MS;
-    while (!request.allocation && !view()?.jobs.length && !view()?.cause && !view()?.progress && Date.now() < deadline) {
+    while (
+      !request.allocation &&
+      !view()?.jobs.length &&
+      !view()?.cause &&
+      !view()?.progress &&
+      Date.now() < deadline
+    ) {
       await new Promise(resolve => setTimeout(resolve, LOOK_MS));
       await this.model.refresh();
     }

@@ -2,7 +2,14 @@ import { Poll } from '@lumino/polling';
 import { Signal } from '@lumino/signaling';
 import { applyPatch } from 'fast-json-patch';
 import type { TetherClient } from '../rest/client';
-import type { AllocationView, KernelSummary, LoginView, Roster, RosterRange, Screen } from '../../protocol/views';
+import type {
+  AllocationView,
+  KernelSummary,
+  LoginView,
+  Roster,
+  RosterRange,
+  Screen
+} from '../../protocol/views';
 
 const DEFAULT_INTERVAL_MS = 2000;
 const LONGEST_INTERVAL_MS = 15_000;

@@ -14,7 +14,18 @@ import type {
   StartRequest
 } from '../../protocol/requests';
 import type { CheckupView, Outlook, Plan } from '../../protocol/launch-views';
-import type { Adopted, Changes, LogFilter, KernelView, LogChunk, LogSearch, RosterRange, RunView, ScreenUpdate, Written } from '../../protocol/views';
+import type {
+  Adopted,
+  Changes,
+  LogFilter,
+  KernelView,
+  LogChunk,
+  LogSearch,
+  RosterRange,
+  RunView,
+  ScreenUpdate,
+  Written
+} from '../../protocol/views';
 
 /** The body that each route takes. */
 interface Bodies {

@@ -16,7 +16,10 @@ export function offerJobsInPicker(
     const group = document.createElement('optgroup');
     group.label = trans.__('Start a Kernel in a Job');
     for (const allocation of model.allocations.filter(({ isJoinable }) => isJoinable)) {
-      const choice: KernelChoice = { name: specNameOf(allocation.profile), allocation: allocation.id };
+      const choice: KernelChoice = {
+        name: specNameOf(allocation.profile),
+        allocation: allocation.id
+      };
       const label = allocationLabel(trans, allocation, model.overview?.now ?? 0);
       group.append(new Option(label, JSON.stringify(choice)));
     }

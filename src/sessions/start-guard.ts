@@ -136,7 +136,9 @@ export class StartGuard {
 
   /** `startKernel` would send an id without its name. JupyterLab shows a failure by itself. */
   private async startAs(given: KernelChoice): Promise<void> {
-    const choice = given.allocation ? await this.consent.join(this.context, given.allocation) : given;
+    const choice = given.allocation
+      ? await this.consent.join(this.context, given.allocation)
+      : given;
     const context = this.context as unknown as { _changeKernel: ISessionContext['changeKernel'] };
     await (choice && context._changeKernel(this.consent.withName(choice)).catch(() => undefined));
   }

@@ -97,7 +97,8 @@ export function relay(request: http.IncomingMessage, streams: NodeStreams): void
     socket.write(headOf(answer, prefix), 'latin1');
   };
   socket.on('error', ignore);
-  streams.web(id, port ? Number(port) : undefined)
+  streams
+    .web(id, port ? Number(port) : undefined)
     .then(stream => {
       socket.on('close', () => stream.destroy());
       const asked = http

@@ -1,4 +1,11 @@
-import { caller, launchRequest, profileRequest, saveRequest, shrinkRequest, startRequest } from '../../../protocol/requests';
+import {
+  caller,
+  launchRequest,
+  profileRequest,
+  saveRequest,
+  shrinkRequest,
+  startRequest
+} from '../../../protocol/requests';
 import { ArgvLaunches } from '../features/argv-launches';
 import { Checkups } from '../features/doctor';
 import { Planner } from '../features/planning';

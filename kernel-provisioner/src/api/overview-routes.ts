@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import { caller, jupyter, screenQuery, type Jupyter } from '../../../protocol/requests';
 import type { Overview } from '../../../protocol/views';
 import type { KernelManager } from '../kernels/runtime/manager';
-import { syncJobKernelspecs } from '../profiles/kernelspecs';
+import { syncJobKernelspecs } from '../profiles/job-kernelspecs';
 import { WatcherPool } from '../profiles/watcher-pool';
 import { route, type Route } from './route';
 import { Screens } from './screens';

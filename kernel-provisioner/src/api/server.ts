@@ -37,11 +37,7 @@ async function answer(
 }
 
 /** Serves these routes as JSON over HTTP. It asks for no login, since only its owner can reach the socket. */
-export function createApiServer(
-  routes: Route[],
-  streams: NodeStreams,
-  log: Logger
-): http.Server {
+export function createApiServer(routes: Route[], streams: NodeStreams, log: Logger): http.Server {
   const router = createRouter({ maxParamLength: Infinity });
   routes.forEach(route => router.on(route.method, route.path, () => undefined, route));
   const server = http.createServer((request, response) => {

@@ -16,7 +16,9 @@ export function joinTerminal({ url, socket }: http.IncomingMessage, streams: Nod
   socket.on('error', () => undefined);
   streams.terminal(id, new URLSearchParams(query).get('host') ?? undefined).then(
     ({ stream, enter }) => {
-      socket.write('HTTP/1.1 101 Switching Protocols\r\nconnection: Upgrade\r\nupgrade: terminal\r\n\r\n');
+      socket.write(
+        'HTTP/1.1 101 Switching Protocols\r\nconnection: Upgrade\r\nupgrade: terminal\r\n\r\n'
+      );
       stream.write(terminalFrame(TerminalFrame.place, { enter }));
       pipeline(socket, stream, socket, () => stream.destroy());
     },

@@ -108,7 +108,10 @@ export async function logs(
 }
 
 /** `stop`: ends a kernel or its whole `job`, and waits until that has gone. */
-export async function stop(written: string, { json, job }: { json?: boolean; job?: boolean }): Promise<void> {
+export async function stop(
+  written: string,
+  { json, job }: { json?: boolean; job?: boolean }
+): Promise<void> {
   const { id, allocation } = await findKernel(written);
   const isInUse = async () =>
     (await call<AllocationView[]>('GET', '/allocations')).some(each => each.id === allocation);

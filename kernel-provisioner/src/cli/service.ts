@@ -12,7 +12,8 @@ import { codeOf, UserError } from '../util/errors';
 export function serviceCaller(ensure: () => Promise<string>): ServiceCall {
   let socket: Promise<string> | undefined;
   return async <T>(method: string, path: string, body?: unknown): Promise<T> => {
-    const attempt = async (): Promise<T> => callService(await (socket ??= ensure()), method, path, body);
+    const attempt = async (): Promise<T> =>
+      callService(await (socket ??= ensure()), method, path, body);
     // The service may be replaced between two calls.
     return attempt().catch<T>((error: unknown) => {
       socket = undefined;

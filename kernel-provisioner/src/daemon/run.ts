@@ -47,7 +47,15 @@ export async function runService(jupyter: Jupyter, socketFolder: string): Promis
   const watchdog = new Watchdog();
   const keepWatchdog = (): void => watchdog.keep(manager.isNeeded || !runs.isIdle);
   const listeners = new Listeners(state);
-  const manager = new KernelManager({ folders, listeners, clusters, socketFolder, lessee: `${os.hostname()} ${jupyter.runtimeDir}`, log, onNewWork: keepWatchdog });
+  const manager = new KernelManager({
+    folders,
+    listeners,
+    clusters,
+    socketFolder,
+    lessee: `${os.hostname()} ${jupyter.runtimeDir}`,
+    log,
+    onNewWork: keepWatchdog
+  });
   const runs = new Runs(manager, folders, log);
   const handover = new Handover();
   const takeover = new CoalescedTask(() => manager.takeOverAbandoned());
@@ -68,11 +76,14 @@ export async function runService(jupyter: Jupyter, socketFolder: string): Promis
   const requests = new Set<{ url?: string }>();
   let idleSeconds = 0;
   const routes = createRoutes(manager, runs, command => handover.setSuccessor(command), log);
-  const server = createApiServer(routes, nodeStreams(manager), log).on('request', (request, response) => {
-    requests.add(request);
-    idleSeconds = 0;
-    response.on('close', () => requests.delete(request));
-  });
+  const server = createApiServer(routes, nodeStreams(manager), log).on(
+    'request',
+    (request, response) => {
+      requests.add(request);
+      idleSeconds = 0;
+      response.on('close', () => requests.delete(request));
+    }
+  );
   const socket = apiSocket(socketFolder);
   removeSocket(socket);
   await once(server.listen(socket), 'listening');

@@ -110,7 +110,9 @@ const appends = new KeyedQueue();
 
 /** An allocation's logs as one kernel has them: its own is `kernel`, and no other kernel's is there. */
 export function sourcesOfKernel(sources: string[], kernel: string): string[] {
-  return sources.flatMap(source => (source === kernel ? KERNEL : isKernelName(source) ? [] : source));
+  return sources.flatMap(source =>
+    source === kernel ? KERNEL : isKernelName(source) ? [] : source
+  );
 }
 
 /**

@@ -9,8 +9,16 @@ const LABEL_LENGTH = 24;
  * It holds only what every scheduler takes, and Grid Engine takes no digit at the start.
  */
 export function newJobName(label: string): string {
-  const words = label.normalize('NFKD').replace(/\p{M}/gu, '').toLowerCase().match(/[a-z0-9]+/g);
-  const plain = words?.join('-').replace(/^(?=\d)/, 'n').slice(0, LABEL_LENGTH).replace(/-$/, '');
+  const words = label
+    .normalize('NFKD')
+    .replace(/\p{M}/gu, '')
+    .toLowerCase()
+    .match(/[a-z0-9]+/g);
+  const plain = words
+    ?.join('-')
+    .replace(/^(?=\d)/, 'n')
+    .slice(0, LABEL_LENGTH)
+    .replace(/-$/, '');
   return `${plain ? `${plain}-` : ''}tether-${randomBytes(6).toString('hex')}`;
 }
 

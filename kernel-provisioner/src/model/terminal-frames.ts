@@ -29,7 +29,9 @@ export function terminalFrame(type: number, payload: unknown): Buffer {
 }
 
 /** The frames in a stream of bytes, each as its type and its payload. */
-export async function* terminalFrames(source: AsyncIterable<Buffer>): AsyncGenerator<[number, Buffer]> {
+export async function* terminalFrames(
+  source: AsyncIterable<Buffer>
+): AsyncGenerator<[number, Buffer]> {
   let bytes: Buffer = Buffer.alloc(0);
   const frameEnd = () => HEADER_BYTES + (bytes.length < HEADER_BYTES ? 0 : bytes.readUInt32BE(1));
   for await (const chunk of source) {

@@ -58,5 +58,7 @@ export function engineOf(profile: Profile): Engine {
 /** The profile's scheduler, as its integration has adapted it. A job of the user's is neither predicted nor changed. */
 export function schedulerOf(profile: Profile): Scheduler {
   const scheduler = integrationOf(profile)?.scheduler ?? schedulers[profile.scheduler];
-  return profile.job ? { ...scheduler, estimator: undefined, dryRun: undefined, preview: undefined } : scheduler;
+  return profile.job
+    ? { ...scheduler, estimator: undefined, dryRun: undefined, preview: undefined }
+    : scheduler;
 }

@@ -48,7 +48,11 @@ export async function loadProfiles(
       isFromSiteFolder: dir !== jupyter.userConfigDir
     }))
   );
-  return resolveAll([...(await Promise.all(found)).flat(), ...installed.map(localProfile), ...more]);
+  return resolveAll([
+    ...(await Promise.all(found)).flat(),
+    ...installed.map(localProfile),
+    ...more
+  ]);
 }
 
 /**

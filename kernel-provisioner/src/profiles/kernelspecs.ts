@@ -1,14 +1,12 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs/promises';
 import path from 'node:path';
-import type { Caller, Jupyter } from '../../../protocol/requests';
-import { profileFolder, stateFolder } from '../model/jupyter';
+import type { Jupyter } from '../../../protocol/requests';
+import { profileFolder } from '../model/jupyter';
 import type { Profile } from '../model/profile';
 import { engines } from '../plugins';
 import { exists, listFolder, readJson, readText, replaceFile } from '../util/files';
-import { currentJobProfiles, schedulerAround } from './borrowed-job';
-import { installedEngines } from './catalog';
-import { resolveAll, type ResolvedProfile } from './resolve';
+import type { ResolvedProfile } from './resolve';
 
 const PREFIX = 'tether-';
 const PROVISIONER = 'tether-provisioner';
@@ -78,7 +76,9 @@ export async function syncKernelspecs(
 ): Promise<{ names: string[]; revision: string }> {
   const wanted = new Map(
     entries.flatMap(({ profile, file }) =>
-      profile ? [[PREFIX + profile.name, specFiles(profile, file ?? jupyter.python, jupyter.python)]] : []
+      profile
+        ? [[PREFIX + profile.name, specFiles(profile, file ?? jupyter.python, jupyter.python)]]
+        : []
     )
   );
   for (const [name, files] of wanted) {
@@ -103,18 +103,4 @@ export async function syncKernelspecs(
     .update(JSON.stringify([...wanted]))
     .digest('hex');
   return { names: [...wanted.keys()], revision };
-}
-
-/**
- * For a Jupyter that runs inside a job, writes the kernelspecs that use that job, and gives their folder.
- * It is not the usual one, which Jupyters outside the job read too.
- */
-export async function syncJobKernelspecs({ jupyter, environment }: Caller): Promise<string | null> {
-  if (!schedulerAround(environment)) {
-    return null;
-  }
-  const folder = path.join(stateFolder(jupyter), 'in-job');
-  const profiles = resolveAll(currentJobProfiles(await installedEngines(jupyter)));
-  await syncKernelspecs(jupyter, profiles, folder);
-  return folder;
 }

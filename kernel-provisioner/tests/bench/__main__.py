@@ -15,6 +15,7 @@ TARGETS = [
     "crowding",
     "distance",
     "starts",
+    "sharing",
     "defaults",
     "outages",
     "footprint",

@@ -16,6 +16,22 @@ from support.user import is_alive, until
 VALIDATE = "import nbformat, sys; nbformat.validate(nbformat.read(sys.argv[1], 4))"
 
 
+def test_a_cell_that_never_says_that_it_began_gets_the_reason_for_its_kernels_death(own_server):
+    user, kernel = own_server.user, own_server.start("tether-local")
+    kernel.run("import os")
+    pid = kernel.value("os.getpid()")
+    with frozen(pid):
+        request = kernel.begin("print('never')", cell="last")
+        journal = user.folder_of(kernel.id) / "journal.jsonl"
+        until(lambda: journal.exists() and request in journal.read_text())
+        os.kill(pid, signal.SIGKILL)
+    kernel.when(lambda view: view["trouble"])
+    last = until(lambda: [e for e in user.tether("outputs", kernel.id) if e["outputs"]])[-1]
+    assert (last["cellId"], last["state"]) == ("last", "error")
+    assert "SIGKILL" in last["outputs"][0]["evalue"]
+    kernel.shut_down()
+
+
 @pytest.mark.parametrize("victim", ["server", "service"])
 def test_a_kill_in_the_middle_of_a_cell_changes_no_output(own_server, victim):
     user = own_server.user

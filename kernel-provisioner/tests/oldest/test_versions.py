@@ -6,6 +6,7 @@ import signal
 import pytest
 from support.cluster import program
 from support.scaling import await_count
+from support.sharing import join
 from support.user import User, site, until
 
 
@@ -33,8 +34,14 @@ def test_dask_computes_cancels_and_scales_and_the_next_server_adopts_it(server, 
 
     user.tether("scale", kernel.id, "2")
     await_count(kernel, 2)
-    user.tether("scale", kernel.id, "1")
+    kernel.run("client.cluster.scale(1); client")
     await_count(kernel, 1)
+
+    (user.home / "elsewhere").mkdir()
+    (user.home / "elsewhere/data").write_text("there")
+    second = join(kernel, "elsewhere")
+    assert second.value("client.submit(lambda: open('data').read()).result()") == "there"
+    second.shut_down()
 
     kernel.run("slow = client.map(time.sleep, [600, 601])")
     server.call("POST", f"/tether/api/kernels/{kernel.id}/cancel", {})

@@ -112,7 +112,7 @@ build_site() {
     # The engines take minutes to install, which `npm test` does not have.
     [ "$1" != smoke ] || return 0
     install_engines
-    if [[ $1 =~ ^(slurm|notebooks|old-spark|slow|yarn-.*)$ ]]; then
+    if [[ $1 =~ ^(slurm|notebooks|sharing|old-spark|slow|yarn-.*)$ ]]; then
         once "$site/spark.stamp" requirements/old-spark.txt -- install_spark
     fi
     if [[ $1 =~ slow ]]; then once "$site/conda.stamp" requirements/conda.txt -- install_conda; fi

@@ -9,6 +9,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from . import faults
+from .sharing import join
 from .user import leftovers, site, until
 
 LINES = 100
@@ -31,6 +32,7 @@ class Chaos:
             "other login host": lambda: self.restart(host="" if self.user.host else "login2"),
             "kernel process killed": self.kill_kernel,
             "job cancelled": self.cancel_job,
+            "first kernel of a shared job shut down": self.replace_first_of_shared,
             "service killed in a launch": self.spoil_launch,
         }
         self.cuts = ["reset", "black hole", "deaf node", "agent frozen", "service frozen"]
@@ -44,13 +46,14 @@ class Chaos:
         count = 3 if wanted == 0 or self.scheduler == "yarn" else 6
         for kernel in [self.server.start("tether-chaos") for _ in range(count)]:
             self.enrol(kernel)
+        self.share()
         # Each kind comes once before any comes twice.
         cuts, blows = [], []
         while not self.injected or self.injected.total() < wanted or (blows and not wanted):
             cuts = cuts or self.shuffled([*self.cuts * (4 if wanted else 1), "dead connection"])
             blows = blows or self.shuffled(self.blows)
             if wanted or not set(cuts) <= set(self.injected):
-                self.cut_links([cuts.pop() for _ in self.kernels if cuts])
+                self.cut_links([cuts.pop() for _ in self.one_of_each_job() if cuts])
             self.injected[blow := blows.pop()] += 1
             print(f"{self.injected.total()}: {blow}", flush=True)
             self.blows[blow]()
@@ -77,6 +80,24 @@ class Chaos:
         kernel.pid, kernel.agent = kernel.value("(os.getpid(), os.getppid())")
         self.kernels.append(kernel)
 
+    def one_of_each_job(self):
+        return {kernel.job: kernel for kernel in self.kernels}.values()
+
+    def share(self):
+        """Sees to it that one job has three kernels."""
+        job, count = Counter(kernel.job for kernel in self.kernels).most_common(1)[0]
+        for _ in range(count, 3):
+            self.enrol(join(next(kernel for kernel in self.kernels if kernel.job == job)))
+
+    def replace_first_of_shared(self):
+        job, _ = Counter(kernel.job for kernel in self.kernels).most_common(1)[0]
+        first = next(kernel for kernel in self.kernels if kernel.job == job)
+        self.kernels.remove(first)
+        with ThreadPoolExecutor() as pool:
+            ended = pool.submit(first.shut_down)
+            self.share()
+        assert ended.result()["cause"] == "released"
+
     def cut_links(self, kinds):
         """One in ten lasts beyond the heartbeat's patience, so that the link is made anew."""
         spans = [(26 if self.dice.random() < 0.1 else self.dice.uniform(0.2, 4)) for _ in kinds]
@@ -84,7 +105,7 @@ class Chaos:
         for kernel, request in zip(self.kernels, requests):
             kernel.await_output(request)
         with ThreadPoolExecutor(len(kinds)) as pool:
-            list(pool.map(self.cut_link, self.shuffled(self.kernels), kinds, spans))
+            list(pool.map(self.cut_link, self.shuffled(self.one_of_each_job()), kinds, spans))
         for kernel, request in zip(self.kernels, requests):
             numbers = kernel.finish(request)[1].split()
             self.lines += LINES
@@ -135,11 +156,14 @@ class Chaos:
         self.harm["kernels lost"] += kernel.job != job
 
     def cancel_job(self):
-        kernel = self.kernels.pop(self.dice.randrange(len(self.kernels)))
+        job = self.dice.choice(self.kernels).job
+        inside = [kernel for kernel in self.kernels if kernel.job == job]
+        self.kernels = [kernel for kernel in self.kernels if kernel.job != job]
         command = ["scancel"] if self.scheduler == "slurm" else ["yarn", "application", "-kill"]
-        self.user.run(*command, kernel.job)
-        assert self.user.ended(kernel.id)["cause"] == "cancelled"
+        self.user.run(*command, job)
+        assert {self.user.ended(kernel.id)["cause"] for kernel in inside} == {"cancelled"}
         self.enrol(self.server.start("tether-chaos"))
+        self.share()
 
     def spoil_launch(self):
         """Whatever the launch comes to, it is then shut down, and must leave nothing."""

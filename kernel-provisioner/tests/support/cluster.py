@@ -38,7 +38,7 @@ def configured(setting):
 
 
 def jobs():
-    return re.findall(r"^job (\S+) (\w+) tether", leftovers(), re.MULTILINE)
+    return re.findall(r"^job (\S+) (\w+) \S*tether-", leftovers(), re.MULTILINE)
 
 
 @contextlib.contextmanager

@@ -40,7 +40,9 @@ def control(action, *arguments):
 
 
 def endpoint_of(kernel):
-    return json.loads((kernel.server.user.folder_of(kernel.id) / "service.json").read_text())
+    return json.loads(
+        (kernel.server.user.folder_of(kernel.view()["allocation"]) / "service.json").read_text()
+    )
 
 
 def lasting(seconds):

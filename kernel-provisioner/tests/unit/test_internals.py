@@ -65,6 +65,7 @@ def test_venv_pack_packs_an_environment(tmp_path):
 
 def test_pyspark_and_py4j_have_each_private_name():
     """Most are set on instances, which would need a JVM, so their classes' source is searched."""
+    from py4j.clientserver import JavaClient
     from py4j.java_gateway import JavaGateway, JavaObject
     from pyspark import RDD, SparkConf, SparkContext, SparkFiles
     from pyspark.sql import SparkSession
@@ -74,16 +75,18 @@ def test_pyspark_and_py4j_have_each_private_name():
         SparkContext: "_ensure_initialized _gateway _jvm _active_spark_context _lock _jsc _conf "
         "_initialize_context",
         SparkConf: "_jconf _conf",
-        SparkSession: "_instantiatedSession _activeSession _jsparkSession _sc _options",
+        SparkSession: "_instantiatedSession _activeSession _jsparkSession _sc _options "
+        "_get_j_spark_session_class",
         SparkFiles: "_root_directory",
         UserDefinedFunction: "_judf_placeholder",
         JavaObject: "_target_id",
+        JavaClient: "_create_new_connection _get_connection",
         JavaGateway: "_gateway_client",
     }
 
     def attributes_in(owner):
         nodes = ast.walk(ast.parse(inspect.getsource(owner)))
-        return {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+        return {node.attr for node in nodes if isinstance(node, ast.Attribute)}.union(vars(owner))
 
     for owner, names in names_of.items():
         assert set(names.split()) <= attributes_in(owner), owner
@@ -122,7 +125,11 @@ def test_distributed_reports_cancels_and_drains(monkeypatch):
             future = client.submit(int, resources={"absent": 1})
             while not dask_internals.read_load(scheduler, 0, 0)["ready"]:
                 await asyncio.sleep(0.01)
-            await dask_internals.cancel_unfinished(scheduler)
+            assert dask_internals.clients_with_results(scheduler) == [client.id]
+            assert len(dask_internals.describe_cluster(scheduler)["workers"]) == 1
+            dask_internals.choose_executor(scheduler, [future.key], "other")
+            assert scheduler.tasks[future.key].annotations["executor"] == "other"
+            await dask_internals.cancel_unfinished(scheduler, lambda name: name == client.id)
             with pytest.raises(BaseException, match="cancelled in JupyterLab"):
                 await future
             worker = dask_internals.worker_named(scheduler, "w")

@@ -6,7 +6,11 @@ import { allocationLabel } from '../../common/labels';
 import type { TetherModel } from '../../models/tether-model';
 
 /** Gives the launcher a section for each allocation that can take a further notebook. */
-export function addJobTiles(launcher: ILauncher, model: TetherModel, trans: TranslationBundle): void {
+export function addJobTiles(
+  launcher: ILauncher,
+  model: TetherModel,
+  trans: TranslationBundle
+): void {
   let tiles: IDisposable[] = [];
   let shown = '';
   model.changed.connect(() => {
@@ -15,8 +19,16 @@ export function addJobTiles(launcher: ILauncher, model: TetherModel, trans: Tran
       .flatMap(allocation => {
         const { id, state } = allocation;
         const category = allocationLabel(trans, allocation, model.overview?.now ?? 0);
-        const commands = [CommandIDs.newNotebook, ...(state === 'running' ? [CommandIDs.openTerminal] : [])];
-        return commands.map((command, rank) => ({ command, rank, category, args: { id, isLauncher: true } }));
+        const commands = [
+          CommandIDs.newNotebook,
+          ...(state === 'running' ? [CommandIDs.openTerminal] : [])
+        ];
+        return commands.map((command, rank) => ({
+          command,
+          rank,
+          category,
+          args: { id, isLauncher: true }
+        }));
       });
     if (JSON.stringify(items) !== shown) {
       shown = JSON.stringify(items);

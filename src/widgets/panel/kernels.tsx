@@ -187,7 +187,8 @@ function Problems({
 export function Kernels(props: Props): React.ReactElement {
   const { model, trans, commands } = props;
   const { overview, error, kernels, allocations } = model;
-  const isIn = (id: string, { allocation, state }: KernelSummary) => allocation === id && state !== 'ended';
+  const isIn = (id: string, { allocation, state }: KernelSummary) =>
+    allocation === id && state !== 'ended';
   const row = (kernel: KernelSummary) => <Kernel key={kernel.id} {...props} kernel={kernel} />;
   return (
     <>

@@ -89,7 +89,9 @@ class Ports:
                 # The debugger's adapter speaks no HTTP.
                 if "--for-server" not in command:
                     programs[port] = _program_in(command)
-        return [{"port": port, "program": programs[port]} for port in sorted(programs)[:MOST_LISTED]]
+        return [
+            {"port": port, "program": programs[port]} for port in sorted(programs)[:MOST_LISTED]
+        ]
 
     async def connect(self, port: int) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         """Connects to a port of the job's own, and raises an `OSError` for any other."""

@@ -162,7 +162,10 @@ export class JobController implements Polled {
     this.resources.cluster.poller.polled.delete(this);
     this.hasEnded = last.endedAt !== null;
     if (this.hasEnded) {
-      this.cleanedUp = this.cleanUp(last, last.firstAgentAt === null ? [] : kernels.map(suffixOf)).catch((error: unknown) =>
+      this.cleanedUp = this.cleanUp(
+        last,
+        last.firstAgentAt === null ? [] : kernels.map(suffixOf)
+      ).catch((error: unknown) =>
         this.resources.log.warn(`Cannot fetch the journal of ${last.tag}: ${messageOf(error)}`)
       );
     }

@@ -190,5 +190,4 @@ export class LiveAllocation {
       }
     });
   }
-
 }

@@ -4,7 +4,14 @@ import { engineNames, engineOf, engines, integrationOf } from '../../plugins';
 import { workerJobSize } from '../../sizing/request';
 import type { AllocationStep } from './events';
 import { submit } from './jobs';
-import { agentKey, reportsOf, type AllocationRecord, type Place, type ScalingState, type Worker } from './record';
+import {
+  agentKey,
+  reportsOf,
+  type AllocationRecord,
+  type Place,
+  type ScalingState,
+  type Worker
+} from './record';
 import { engineWorkersOf, isInMainJob, workerStatus } from './workers';
 
 const RELEASED: Failure = { cause: 'released', message: 'It was no longer needed.' };
@@ -111,7 +118,11 @@ export function requestCount(step: AllocationStep, count: number, why: string): 
  * Takes the user's number of workers, or null to follow the load. Dead workers are replaced to
  * reach it.
  */
-export function takeScale(step: AllocationStep, count: number | null, range?: ScalingState['range']): void {
+export function takeScale(
+  step: AllocationStep,
+  count: number | null,
+  range?: ScalingState['range']
+): void {
   const { record } = step;
   if (whyNotScalable(record)) {
     return;

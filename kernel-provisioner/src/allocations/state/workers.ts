@@ -127,7 +127,12 @@ export function layOutOnce(step: AllocationStep): void {
   const model =
     record.workers.at(-1) ?? record.room.at(-1) ?? placesOf(record, nodes, { count: 1 }).at(0);
   record.workerSize = model ? { cores: model.cores, memory: model.memory, gpus: model.gpus } : null;
-  if (record.profile.job && model && !record.workers.length && record.profile.workers?.count !== 0) {
+  if (
+    record.profile.job &&
+    model &&
+    !record.workers.length &&
+    record.profile.workers?.count !== 0
+  ) {
     step.warn(
       `Job ${record.profile.job} has no room for a worker beside the kernel. Use a job with more memory, or add workers, which get jobs of their own.`
     );

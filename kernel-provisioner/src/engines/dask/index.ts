@@ -47,7 +47,11 @@ export const dask: Engine = {
     restartsWithKernel: true,
     attachment: context => ({
       role: 'dask-client',
-      settings: { ...shared(context), workerSize: context.workerSize, mostWorkers: context.profile.workers?.max }
+      settings: {
+        ...shared(context),
+        workerSize: context.workerSize,
+        mostWorkers: context.profile.workers?.max
+      }
     }),
     workerRestart:
       /Worker process \d+ (?:was killed by signal (?<signal>\d+)|exited with status (?<status>\d+))/,

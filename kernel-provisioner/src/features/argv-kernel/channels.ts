@@ -73,7 +73,9 @@ export class Channels {
 
   /** Publishes a message in the kernel's place. */
   publish(type: string, parent: Header, content: object): void {
-    this.iopub.publish(encodeMessage(compose(this.connection.key, { msg_type: type }, parent, content)));
+    this.iopub.publish(
+      encodeMessage(compose(this.connection.key, { msg_type: type }, parent, content))
+    );
   }
 
   private routerFor(port: number): Router {
@@ -105,7 +107,11 @@ export class Channels {
         this.advance();
       }, REDIAL_MS);
     };
-    return net.connect(`${this.prefix}-${port}`).on('error', pause).on('end', pause).on('close', pause);
+    return net
+      .connect(`${this.prefix}-${port}`)
+      .on('error', pause)
+      .on('end', pause)
+      .on('close', pause);
   }
 
   /** Opens the connections that are missing, and sends what waits. Subscribers go first, or they would miss its output. */
@@ -118,7 +124,8 @@ export class Channels {
       if (mayDial && !route.dealer) {
         const listener = {
           ready: () => this.advance(),
-          message: (frames: Buffer[]) => this.filter.reply(frames) && route.router.send(client, frames),
+          message: (frames: Buffer[]) =>
+            this.filter.reply(frames) && route.router.send(client, frames),
           closed: () => (route.dealer = undefined)
         };
         route.dealer = new Dealer(this.dial(route.port), listener, client.identity);

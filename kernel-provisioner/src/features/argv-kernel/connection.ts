@@ -54,7 +54,8 @@ export async function listen(
   if (transport === 'ipc') {
     removeSocket(`${ip}-${port}`);
   }
-  const place = transport === 'ipc' ? { path: `${ip}-${port}` } : { host: ip === '*' ? '0.0.0.0' : ip, port };
+  const place =
+    transport === 'ipc' ? { path: `${ip}-${port}` } : { host: ip === '*' ? '0.0.0.0' : ip, port };
   await once(server.listen(place), 'listening').catch((error: unknown) => {
     throw new UserError(`The kernel cannot listen where its client asks: ${messageOf(error)}`);
   });

@@ -14,7 +14,8 @@ import type { Connection } from './connection';
 const QUICK_LOOK_MS = 100;
 const LOOK_MS = 500;
 const HOLD_AGAIN_MS = 1000;
-/** A cell is told of a further reason to wait no sooner than this. */
+/** A cell is told why it waits after so long, and of a further reason no sooner than the second time. */
+const TELL_MS = 3000;
 const RETELL_MS = 30_000;
 /** The last messages get this long to leave before the process exits. */
 const FLUSH_MS = 100;
@@ -38,8 +39,9 @@ export class ArgvKernel implements ChannelFilter {
   private state: ProcessView | undefined;
   /** Set once the client has asked for the process to end. */
   private shutdown: { isRestart: boolean } | undefined;
-  private isTerminated = false;
-  private waitingCell: { header: Header; told?: string; toldAt: number } | undefined;
+  /** Whether the kernel's own exit is no longer waited for. */
+  private isLeaving = false;
+  private waitingCell: { header: Header; told?: string; dueAt: number } | undefined;
   /** The requests that were answered here, and still go to the kernel. */
   private readonly answered = new Set<string | undefined>();
 
@@ -56,7 +58,7 @@ export class ArgvKernel implements ChannelFilter {
   async run(caller: Caller): Promise<number> {
     process.on('SIGINT', () => this.post('SIGINT'));
     // A client restarts a kernel by ending this process, so that alone must not end the job.
-    process.on('SIGTERM', () => (this.shutdown ? (this.isTerminated = true) : process.exit(0)));
+    process.on('SIGTERM', () => (this.shutdown ? (this.isLeaving = true) : process.exit(0)));
     await this.channels.listen();
     const request: LaunchRequest = {
       ...caller,
@@ -67,7 +69,11 @@ export class ArgvKernel implements ChannelFilter {
       notebook: caller.environment.JPY_SESSION_NAME ?? null,
       key: this.connection.key
     };
-    const { id, prefix } = await this.call<{ id: string; prefix: string }>('POST', '/argv-launch', request);
+    const { id, prefix } = await this.call<{ id: string; prefix: string }>(
+      'POST',
+      '/argv-launch',
+      request
+    );
     this.setLaunched(id);
     this.channels.open(prefix);
     void this.hold(id);
@@ -92,6 +98,7 @@ export class ArgvKernel implements ChannelFilter {
       case 'shutdown_request': {
         const { restart = false } = content();
         this.shutdown = { isRestart: restart };
+        this.isLeaving = !isReady;
         this.post('shutdown-requested');
         return isReady || this.answer(request, { restart });
       }
@@ -111,7 +118,11 @@ export class ArgvKernel implements ChannelFilter {
 
   private get kernelInfo(): object {
     const name = languageOf(this.profile.kernel);
-    const python = { mimetype: 'text/x-python', file_extension: '.py', nbconvert_exporter: 'python' };
+    const python = {
+      mimetype: 'text/x-python',
+      file_extension: '.py',
+      nbconvert_exporter: 'python'
+    };
     return {
       protocol_version: '5.3',
       implementation: 'tether',
@@ -138,7 +149,7 @@ export class ArgvKernel implements ChannelFilter {
       this.answer(request, { execution_count: 0, user_expressions: {}, payload: [] });
       this.answered.add(header.msg_id);
     } else if (!content.silent) {
-      this.waitingCell ??= { header, toldAt: 0 };
+      this.waitingCell ??= { header, dueAt: Date.now() + TELL_MS };
     }
   }
 
@@ -156,9 +167,11 @@ export class ArgvKernel implements ChannelFilter {
   }
 
   private async follow(id: string): Promise<number> {
-    while (process.ppid === this.parent && !this.isTerminated) {
+    while (process.ppid === this.parent && !this.isLeaving) {
       // Not knowing changes nothing.
-      const state = await this.call<ProcessView>('GET', `/kernels/${id}/process`).catch(() => undefined);
+      const state = await this.call<ProcessView>('GET', `/kernels/${id}/process`).catch(
+        () => undefined
+      );
       this.state = state ?? this.state;
       if (this.shutdown && !state?.ready) {
         break;
@@ -175,8 +188,8 @@ export class ArgvKernel implements ChannelFilter {
 
   private sayWhyItWaits(reason: string | null | undefined): void {
     const cell = this.waitingCell;
-    if (cell && reason && reason !== cell.told && Date.now() - cell.toldAt >= RETELL_MS) {
-      Object.assign(cell, { told: reason, toldAt: Date.now() });
+    if (cell && reason && reason !== cell.told && Date.now() >= cell.dueAt) {
+      Object.assign(cell, { told: reason, dueAt: Date.now() + RETELL_MS });
       this.channels.publish('stream', cell.header, { name: 'stderr', text: `Tether: ${reason}\n` });
     }
   }

@@ -14,8 +14,8 @@ function asInTable(address: string, port = 0): string {
 
 /** A caller on another host passes, since only the user can have asked for an address that it reaches. */
 export async function isOwnConnection(socket: Socket): Promise<boolean> {
-  const [remote, local] = [socket.remoteAddress, socket.localAddress].map(
-    (address = '') => address.replace(/^::ffff:/, '')
+  const [remote, local] = [socket.remoteAddress, socket.localAddress].map((address = '') =>
+    address.replace(/^::ffff:/, '')
   );
   if (process.platform !== 'linux') {
     return true;

@@ -154,9 +154,7 @@ export class Runs {
     if (followed.fed !== live) {
       followed.fed = live;
       const unknown = [...cells].filter(([id]) => !states.has(id));
-      unknown.forEach(([id, cell]) =>
-        live.proxy.requests.take(requestFor(id, cell, live.key))
-      );
+      unknown.forEach(([id, cell]) => live.proxy.requests.take(requestFor(id, cell, live.key)));
     }
     const all = [...cells.keys()].map(id => ({ state: states.get(id) ?? 'queued' }));
     const done = all.filter(({ state }) => state === 'ok' || state === 'error').length;

@@ -159,7 +159,9 @@ export class KernelGroup implements AllocationOwner, KernelHost {
       try {
         this.perform(action, saved);
       } catch (error) {
-        log.error(`Allocation ${records.allocation.id}: cannot ${action.type}: ${messageOf(error)}`);
+        log.error(
+          `Allocation ${records.allocation.id}: cannot ${action.type}: ${messageOf(error)}`
+        );
       }
     }
     if (records.allocation.endedAt !== null) {
@@ -203,7 +205,9 @@ export class KernelGroup implements AllocationOwner, KernelHost {
     const namesOf = (some: LiveKernel[]) => some.map(({ record }) => nameOf(record));
     void this.leaseCheck.run();
     kernels.forEach(kernel => kernel.tick());
-    const names = namesOf(kernels.filter(({ record: { process } }) => process?.report && !process.exit));
+    const names = namesOf(
+      kernels.filter(({ record: { process } }) => process?.report && !process.exit)
+    );
     const hasBeenReady = this.records.kernels.some(kernel => kernel.hasBeenReady);
     metrics.count(this.allocation, { names, hasBeenReady }, TICK_MS / 1000);
     const busy = namesOf(kernels.filter(({ activity }) => activity.takeBusy()));

@@ -41,7 +41,10 @@ export class KernelLogs {
       allocation &&
       this.fetcher.refresh(allocation, folder, this.clusters.of(allocation).host, source);
     await Promise.all([waits && fetch?.done, this.kernels.logsWritten(id)]);
-    return { ...(await (records ? this.logsOf(records) : folder.logs).read(source, range)), problem: fetch?.problem ?? null };
+    return {
+      ...(await (records ? this.logsOf(records) : folder.logs).read(source, range)),
+      problem: fetch?.problem ?? null
+    };
   }
 
   async search(id: string, query: Omit<Query, 'sources'>, source?: string): Promise<LogSearch> {

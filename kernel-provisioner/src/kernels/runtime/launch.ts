@@ -37,7 +37,11 @@ export async function profileOfLaunch(request: Launch): Promise<Profile> {
 }
 
 /** The record of a kernel that is to run in this allocation, as its first or as a further one. */
-export function draftKernel(id: string, request: Launch, allocation: AllocationRecord): KernelRecord {
+export function draftKernel(
+  id: string,
+  request: Launch,
+  allocation: AllocationRecord
+): KernelRecord {
   const { cwd, notebook, holder, trial, run, isFromArgv } = request;
   return newKernel(
     {

@@ -167,7 +167,9 @@ export class LiveGroups {
     const kernels = found.map(parts => this.keep(group.activate(parts)));
     const bound = kernels.map(({ proxy }) => proxy.bind());
     group.dispatch({ type: 'loaded', owner: os.hostname() });
-    kernels.forEach((kernel, at) => (kept && !found[at].isRevoked) || kernel.dispatch({ type: 'stop' }));
+    kernels.forEach(
+      (kernel, at) => (kept && !found[at].isRevoked) || kernel.dispatch({ type: 'stop' })
+    );
     await Promise.all(bound);
     return group;
   }
@@ -192,7 +194,9 @@ export class LiveGroups {
     return { record, folder: this.parts.folders.folder(record.id), prefix, key };
   }
 
-  private async openPorts({ profile }: AllocationRecord): Promise<{ endpoint: Endpoint; relay?: Relay }> {
+  private async openPorts({
+    profile
+  }: AllocationRecord): Promise<{ endpoint: Endpoint; relay?: Relay }> {
     const { listeners } = this.parts;
     const { ssh, scheduler } = profile;
     const options = listenOptionsOf(profile, schedulers[scheduler].reach);

@@ -119,11 +119,13 @@ export class KernelManager implements AgentAcceptor {
   /** Takes over the allocations that no service looks after. It waits only for those of this host. */
   async takeOverAbandoned(): Promise<void> {
     const waiting = (await this.unendedGroups()).map(({ allocation: { id, owner } }) => {
-      const done = this.live.obtain(id, 'if-expired').catch((error: unknown) =>
-        this.parts.log[error instanceof UserError ? 'debug' : 'error'](
-          `Cannot take up kernel ${id}: ${messageOf(error)}`
-        )
-      );
+      const done = this.live
+        .obtain(id, 'if-expired')
+        .catch((error: unknown) =>
+          this.parts.log[error instanceof UserError ? 'debug' : 'error'](
+            `Cannot take up kernel ${id}: ${messageOf(error)}`
+          )
+        );
       return owner === os.hostname() ? done : Promise.resolve();
     });
     await Promise.all(waiting);
@@ -155,7 +157,9 @@ export class KernelManager implements AgentAcceptor {
   async adoptable(): Promise<Adoptable[]> {
     const found = (await this.unendedGroups())
       .flatMap(group => remainingKernels(group).map(kernel => ({ kernel, group })))
-      .filter(({ kernel, group }) => kernel.client === 'server' && !kernel.run && !group.allocation.ending)
+      .filter(
+        ({ kernel, group }) => kernel.client === 'server' && !kernel.run && !group.allocation.ending
+      )
       .sort((a, b) => b.kernel.createdAt - a.kernel.createdAt);
     return Promise.all(
       found.map(async ({ kernel, group }) => {
@@ -208,8 +212,13 @@ export class KernelManager implements AgentAcceptor {
     }
     this.clusters.wake(allocation);
     const group = this.live.groups.get(allocation.id) ?? (await this.takeToStop(records, whole));
-    const reason = { cause: 'released', message: 'The job was stopped, with all its kernels.' } as const;
-    await group?.request(whole ? { type: 'end', reason, asked: true } : { type: 'stop', kernel: id });
+    const reason = {
+      cause: 'released',
+      message: 'The job was stopped, with all its kernels.'
+    } as const;
+    await group?.request(
+      whole ? { type: 'end', reason, asked: true } : { type: 'stop', kernel: id }
+    );
   }
 
   async process(id: string): Promise<ProcessView> {
@@ -252,14 +261,20 @@ export class KernelManager implements AgentAcceptor {
     for (const { kernel, allocation } of await this.repository.unended()) {
       const { kernels = [] } = stored.get(allocation.id) ?? {};
       const isFirst = kernel.id === allocation.id;
-      stored.set(allocation.id, { allocation, kernels: isFirst ? [kernel, ...kernels] : [...kernels, kernel] });
+      stored.set(allocation.id, {
+        allocation,
+        kernels: isFirst ? [kernel, ...kernels] : [...kernels, kernel]
+      });
     }
     this.live.groups.forEach(({ records }, id) => stored.set(id, records));
     return [...stored.values()].filter(({ allocation }) => allocation.endedAt === null);
   }
 
   /** Another service's allocation is taken from it, unless that would take a kernel that goes on from its holder. */
-  private async takeToStop({ kernel, allocation }: Records, whole: boolean): Promise<KernelGroup | undefined> {
+  private async takeToStop(
+    { kernel, allocation }: Records,
+    whole: boolean
+  ): Promise<KernelGroup | undefined> {
     const { ownership } = this.live;
     const { folders } = this.parts;
     const group = await readGroup(folders, await this.repository.getStored(allocation.id));
@@ -278,7 +293,8 @@ export class KernelManager implements AgentAcceptor {
   private async create(id: string, request: Launch): Promise<LiveKernel> {
     const known = await this.repository.view(id);
     // A kernel that has ended may share its folder with an allocation that has not.
-    const stored = known?.allocation === id && (await this.repository.getStored(id).catch(() => undefined));
+    const stored =
+      known?.allocation === id && (await this.repository.getStored(id).catch(() => undefined));
     if (known?.endedAt === null || (stored && stored.allocation.endedAt === null)) {
       throw new UserError(
         `A kernel with the id ${id} has a job already. Stop it first: jupyter tether stop ${known?.endedAt === null ? '' : '--job '}${id}`
@@ -301,7 +317,8 @@ export class KernelManager implements AgentAcceptor {
       for (const records of await this.unendedGroups()) {
         const isAlike = isJoinable(records) && isSameRequest(records.allocation, profile, request);
         // One that another Jupyter's service keeps cannot be joined from here.
-        const group = isAlike && (await this.getGroup(records.allocation.id, 'if-free').catch(() => undefined));
+        const group =
+          isAlike && (await this.getGroup(records.allocation.id, 'if-free').catch(() => undefined));
         const kernel = group && (await this.live.join(id, request, group));
         if (kernel) {
           return kernel;

@@ -24,7 +24,7 @@ async function save(id: string, endedAt: number | null = null): Promise<string> 
   const folder = folders.folder(id);
   const { kernel, allocation } = new Story({}, id).records;
   fs.mkdirSync(folder.location, { recursive: true });
-  await writeRecords(folder, { kernel, allocation: { ...allocation, endedAt } });
+  await writeRecords(folders, { kernels: [kernel], allocation: { ...allocation, endedAt } });
   return folder.location;
 }
 

@@ -150,9 +150,7 @@ export class KernelRepository {
 
   private liveView(id: string): KernelView | undefined {
     const kernel = this.live.get(id);
-    return (
-      kernel && viewKernel(kernel.records, [...kernel.host.writer.sources], kernel.status)
-    );
+    return kernel && viewKernel(kernel.records, [...kernel.host.writer.sources], kernel.status);
   }
 
   private async ids(): Promise<string[]> {
@@ -179,7 +177,9 @@ export class KernelRepository {
     let entry: Entry | undefined;
     try {
       const records = await this.read(id);
-      entry = records && entryOf(records, await this.folders.folder(records.allocation.id).logs.sources());
+      entry =
+        records &&
+        entryOf(records, await this.folders.folder(records.allocation.id).logs.sources());
     } catch (error) {
       // A folder that cannot even be entered must not keep the others from being read.
       const [isRevoked, changedAt, logs] = await Promise.all([
@@ -214,7 +214,9 @@ export class KernelRepository {
 
 /** Whether nothing in this kernel's folder can change any more. */
 function isFinal({ kernel, allocation }: Records): boolean {
-  return allocation.endedAt !== null || (kernel.endedAt !== undefined && kernel.id !== allocation.id);
+  return (
+    allocation.endedAt !== null || (kernel.endedAt !== undefined && kernel.id !== allocation.id)
+  );
 }
 
 function entryOf(records: Records, sources: string[]): Entry {

@@ -101,7 +101,8 @@ export function startWhenPossible(step: KernelStep): void {
 export function markReady(step: KernelStep): void {
   const { record, allocation, now } = step;
   const { readyAt = null, exit } = record.process ?? {};
-  const startingFor = now - Math.max(allocation.startedAt ?? now, allocation.resumedAt, record.createdAt);
+  const startingFor =
+    now - Math.max(allocation.startedAt ?? now, allocation.resumedAt, record.createdAt);
   if (!record.hasBeenReady && startingFor >= START_MS) {
     const message = `The kernel was not ready ${START_MS / 60_000} minutes after its job started.`;
     step.end(failureOfOutput(allocation, message) ?? { cause: 'unknown', message });

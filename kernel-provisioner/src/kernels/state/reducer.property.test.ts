@@ -4,14 +4,14 @@ import { agentKey } from '../../allocations/state/record';
 import type { JobStatus } from '../../model/scheduler';
 import { advance, type Action } from './advance';
 import type { AnyEvent } from './events';
-import type { Records } from './record';
+import { nameOf, newKernel, remainingKernels, type GroupRecords } from './record';
 import { HOLDER, Story, TAG } from './testing';
 
 const FACTS = { host: 'n', address: '', job: '7', peers: 1, cores: 4, memory: 5120 };
 
 class World {
   now = 0;
-  records = new Story({ engine: 'dask', workers: { count: 2, cores: 3 } }).records;
+  records = new Story({ engine: 'dask', workers: { count: 2, cores: 3 } }).group;
   readonly jobs = new Map<string, JobStatus['state']>();
   /** Whether anything has happened that is a reason to end. */
   hadCause = false;
@@ -47,7 +47,7 @@ class World {
     if (survived < Infinity) {
       this.hadCause ||= this.allocation.submissions.some(({ name }) => !this.jobs.has(name));
       this.answers = [];
-      this.records = JSON.parse(JSON.stringify(this.disk)) as Records;
+      this.records = JSON.parse(JSON.stringify(this.disk)) as GroupRecords;
       this.dispatch({ type: 'loaded', owner: 'login' });
     }
   }
@@ -55,28 +55,37 @@ class World {
   /** What can happen now. Each gives the event that the service hears of it, if any. */
   moves(): (() => AnyEvent | undefined)[] {
     const { allocation, jobs } = this;
-    const { process } = this.records.kernel;
+    const { kernels } = this.records;
+    const own = remainingKernels(this.records).flatMap(each =>
+      each.process ? [[nameOf(each), each.process] as const] : []
+    );
     const names = allocation.submissions.map(({ name }) => name);
     const always = (event: AnyEvent) => () => event;
     const running = names.filter(name => jobs.get(name) === 'running');
     const pending = names.filter(name => jobs.get(name) === 'pending');
     return [
       ...[() => this.answers.shift(), always({ type: 'launch' })],
-      ...[true, false].map(busy => always({ type: 'tick', busy })),
+      ...[true, false].map(busy => always({ type: 'tick', busy, active: busy ? ['kernel'] : [] })),
       ...[0, 3].map(count => always({ type: 'scale', count })),
       always({ type: 'query-failed', message: 'down' }),
       always({ type: 'holder', holder: HOLDER }),
       always({ type: 'holder', holder: null }),
       always({ type: 'signal', signal: 'SIGKILL' }),
+      () => this.addKernel(),
+      ...kernels
+        .slice(1)
+        .flatMap(({ id: kernel }) => [
+          always({ type: 'stop', kernel }),
+          always({ type: 'closed', kernel })
+        ]),
       ...names.map(name => () => this.listing(name)),
       ...pending.map(name => () => void jobs.set(name, 'running')),
       ...running.flatMap(submission => [
         always({ type: 'agent-joined', submission, index: 0, facts: FACTS, fresh: true }),
         always({ type: 'agent-away', agent: agentKey(submission, 0) })
       ]),
-      ...Object.entries({ ...allocation.processes, ...(process && { kernel: process }) }).map(
-        ([name, { run, agent }]) =>
-          always({ type: 'process', agent, name, run, report: {}, exit: null })
+      ...[...Object.entries(allocation.processes), ...own].map(([name, { run, agent }]) =>
+        always({ type: 'process', agent, name, run, report: {}, exit: null })
       )
     ];
   }
@@ -103,8 +112,21 @@ class World {
         this.dispatch(this.listing(name));
       }
       this.now += 600_000;
-      this.dispatch({ type: 'tick', busy: false });
+      this.dispatch({ type: 'tick', busy: false, active: [] });
     }
+  }
+
+  private addKernel(): AnyEvent | undefined {
+    const { allocation, kernels } = this.records;
+    if (allocation.ending || kernels.length > 2) {
+      return undefined;
+    }
+    const id = `kernel-${kernels.length + 1}`;
+    const use = { client: 'server', notebook: null, isCheckup: false, isOffered: false } as const;
+    const kernel = newKernel({ id, name: id, allocation: allocation.id, ...use }, this.now);
+    this.records = { allocation, kernels: [...kernels, kernel] };
+    this.gathered.push({ type: 'kernel-joined', id });
+    return { type: 'launch', kernel: id };
   }
 
   private listing(name: string): AnyEvent {
@@ -145,7 +167,7 @@ test('no name is submitted twice, no kernel ends without cause, and no job is le
     crash: fc.oneof({ arbitrary: fc.constant(Infinity), weight: 8 }, fc.nat(5)),
     fate: fc.nat(150)
   });
-  const reached = { opened: 0, workers: 0, unsure: 0 };
+  const reached = { opened: 0, workers: 0, unsure: 0, shared: 0 };
   fc.assert(
     fc.property(fc.array(turn, { minLength: 40, maxLength: 150, size: 'max' }), turns => {
       const world = new World();
@@ -168,13 +190,16 @@ test('no name is submitted twice, no kernel ends without cause, and no job is le
         expect(endedAt === null || [...world.jobs.values()].every(s => s === 'ended')).toBe(true);
         reached.unsure += +submissions.some(({ phase }) => phase === 'unsure');
       }
-      reached.opened += +world.records.kernel.hasBeenReady;
+      reached.opened += +world.records.kernels[0].hasBeenReady;
+      reached.shared += +world.records.kernels.some(
+        ({ name, endedAt }) => name && endedAt !== undefined
+      );
       reached.workers += +(world.jobs.size > 1);
       world.settle();
       expect(world.allocation.endedAt).not.toBeNull();
       expect([...world.jobs.values()].filter(state => state !== 'ended')).toEqual([]);
     }),
-    { seed: 1, numRuns: 150 }
+    { seed: 1, numRuns: 250 }
   );
   expect(Math.min(...Object.values(reached))).toBeGreaterThan(5);
 });

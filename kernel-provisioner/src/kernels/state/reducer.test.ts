@@ -360,7 +360,7 @@ describe('a kernel that no one holds', () => {
   test('is kept by work that is no cell', () => {
     const story = detached(new Story().running());
     story.now += DAY;
-    expect(story.dispatch({ type: 'tick', busy: false, working: true })).toEqual([]);
+    expect(story.dispatch({ type: 'tick', busy: false, active: ['kernel'] })).toEqual([]);
   });
 
   test.each([
@@ -400,13 +400,13 @@ test('a suspension does not count against the time to start', () => {
 
 test('a restart that the last service could not save is taken as the agent reports it', () => {
   const story = new Story({ engine: 'dask' }).running();
-  const stale = story.records;
+  const stale = story.group;
   story.exit('kernel', 0);
   story.dispatch({ type: 'launch' });
   ['scheduler', 'worker-1', 'kernel'].forEach(name => story.ready(name));
   const real = story.processes;
 
-  story.records = stale;
+  story.group = stale;
   story.dispatch({ type: 'loaded', owner: 'login' });
   const actions = story.join();
   for (const [name, { agent, run, report }] of Object.entries(real)) {

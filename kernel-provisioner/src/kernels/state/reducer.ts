@@ -51,7 +51,9 @@ function fold(step: KernelStep, event: AnyEvent): void {
       record.endedAt = record.ending ? step.now : undefined;
       return;
     case 'agent-joined':
-      return event.fresh ? repeatLastOrder(step, agentKey(event.submission, event.index)) : undefined;
+      return event.fresh
+        ? repeatLastOrder(step, agentKey(event.submission, event.index))
+        : undefined;
     case 'process':
       return event.name === nameOf(record) ? takeKernelProcess(step, event) : undefined;
     case 'tick':
@@ -71,7 +73,9 @@ export function reduceKernel(
   if (record.crash && (allocation.lastFailure?.at ?? -Infinity) > record.crash.at) {
     step.record.crash = null;
   }
-  events.filter(({ kernel = record.id }) => kernel === record.id).forEach(event => fold(step, event));
+  events
+    .filter(({ kernel = record.id }) => kernel === record.id)
+    .forEach(event => fold(step, event));
   if (!step.isEnding) {
     startWhenPossible(step);
     markReady(step);

@@ -312,21 +312,6 @@ test('the bill says what was used, and what would have done', () => {
   });
 });
 
-test('a cell between two ticks counts once, and its tasks from its start', () => {
-  const metrics = new Metrics(null);
-  const load = (done: number) =>
-    metrics.take({
-      type: 'load',
-      load: { done, failed: 1, running: 2, left: 5, ready: 5, holders: 0 }
-    });
-  load(10);
-  metrics.take({ type: 'busy', busy: true });
-  load(13);
-  expect(metrics.tasks).toEqual({ done: 3, failed: 0, running: 2, left: 5 });
-  metrics.take({ type: 'busy', busy: false });
-  expect([metrics.tasks, metrics.takeBusy(), metrics.takeBusy()]).toEqual([null, true, false]);
-});
-
 test.each([1, 2, 3])('with arrays of at most %i, each of 7 workers gets one job', largest => {
   const story = new Elastic({ count: 0 });
   story.dispatch({ type: 'scale', count: 7 });

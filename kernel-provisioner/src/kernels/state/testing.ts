@@ -5,7 +5,14 @@ import { viewKernel } from '../views/kernel';
 import { viewProcess } from '../views/process';
 import { advance, type Action } from './advance';
 import type { AnyEvent } from './events';
-import { asSeenByKernel, nameOf, newKernel, remainingKernels, type GroupRecords, type Records } from './record';
+import {
+  asSeenByKernel,
+  nameOf,
+  newKernel,
+  remainingKernels,
+  type GroupRecords,
+  type Records
+} from './record';
 
 export const TAG = 'tether-test';
 export const HOLDER = { id: 'first', kind: 'server', pid: 1 } as const;
@@ -66,7 +73,9 @@ export class Story {
   /** A further kernel is launched in the allocation. */
   add(id: string): string[] {
     const name = `kernel-${this.group.kernels.length + 1}`;
-    this.group.kernels.push(newKernel({ id, name, allocation: this.allocation.id, ...USE }, this.now));
+    this.group.kernels.push(
+      newKernel({ id, name, allocation: this.allocation.id, ...USE }, this.now)
+    );
     this.dispatch({ type: 'kernel-joined', id });
     this.dispatch({ type: 'holder', holder: HOLDER, kernel: id });
     return this.dispatch({ type: 'launch', kernel: id });
@@ -82,7 +91,9 @@ export class Story {
 
   /** The engine's processes and the kernel's. */
   get processes() {
-    const own = remainingKernels(this.group).flatMap(each => each.process ? [[nameOf(each), each.process] as const] : []);
+    const own = remainingKernels(this.group).flatMap(each =>
+      each.process ? [[nameOf(each), each.process] as const] : []
+    );
     return { ...this.allocation.processes, ...Object.fromEntries(own) };
   }
 

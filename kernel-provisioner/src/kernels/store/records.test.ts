@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { advance } from '../state/advance';
+import type { Records } from '../state/record';
 import { viewKernel } from '../views/kernel';
 import { KernelFolders } from './folders';
 import { readRecords, writeRecords } from './records';
@@ -15,6 +16,8 @@ const sample = (name: string, file: string) =>
 let root: string;
 beforeEach(() => (root = fs.mkdtempSync(path.join(os.tmpdir(), 'tether-'))));
 afterEach(() => fs.rmSync(root, { recursive: true }));
+
+const groupOf = ({ kernel, allocation }: Records) => ({ allocation, kernels: [kernel] });
 
 function stored(name: string) {
   const text = sample(name, 'record.json');
@@ -29,21 +32,21 @@ describe.each(names)('%s', name => {
     const expected = JSON.parse(sample(name, 'view.json'));
     const folder = stored(name);
     const migrated = (await readRecords(folder))!;
-    await writeRecords(folder, migrated);
+    await writeRecords(new KernelFolders(root), groupOf(migrated));
     for (const records of [migrated, (await readRecords(folder))!]) {
       const view = viewKernel(records, expected.logs);
       view.message ??= `This is what Tether on ${records.allocation.owner} last knew of it.`;
-      expect(view).toEqual(expected);
+      expect(view).toEqual({ ...expected, allocation: expected.id });
     }
   });
 
   test('is taken over with no job submitted or cancelled, and no process started', async () => {
     const records = (await readRecords(stored(name)))!;
     const { owner, resumedAt, ending } = records.allocation;
-    const next = advance(records, [{ type: 'loaded', owner }], resumedAt + 1000);
+    const next = advance(groupOf(records), [{ type: 'loaded', owner }], resumedAt + 1000);
     expect(next.actions.filter(({ type }) => type !== 'poll' && type !== 'note')).toEqual([]);
     expect(next.records.allocation.ending).toEqual(ending);
-    expect(next.records.kernel).toEqual(records.kernel);
+    expect(next.records.kernels).toEqual([records.kernel]);
   });
 });
 
@@ -56,7 +59,12 @@ test('a migration that is cut short leaves the old record in force', async () =>
 
 test("a service that loses the lease during a save does not write the kernel's record", async () => {
   const folder = stored(names[0]);
-  await writeRecords(folder, (await readRecords(folder))!, undefined, async () => true);
+  await writeRecords(
+    new KernelFolders(root),
+    groupOf((await readRecords(folder))!),
+    undefined,
+    async () => true
+  );
   const kept = fs.readFileSync(path.join(folder.location, 'record.json'), 'utf8');
   expect(kept).toBe(sample(names[0], 'record.json'));
 });

@@ -17,7 +17,11 @@ const anyObjects = z.record(z.string(), z.object({}));
 
 /** These are enough to tell a record from a file that has been cut short, emptied or overwritten. */
 const OUTLINES = {
-  kernel: z.object({ id: z.string(), allocation: z.string().regex(/^\w[\w.-]*$/), process: z.object({}).nullable() }),
+  kernel: z.object({
+    id: z.string(),
+    allocation: z.string().regex(/^\w[\w.-]*$/),
+    process: z.object({}).nullable()
+  }),
   allocation: z.object({
     id: z.string(),
     tag: z.string(),
@@ -108,7 +112,8 @@ export async function writeRecords(
     }
   } finally {
     // The first kernel's file has the allocation's secrets too.
-    const hasLeft = ({ id, endedAt }: KernelRecord) => id !== allocation.id && endedAt !== undefined;
+    const hasLeft = ({ id, endedAt }: KernelRecord) =>
+      id !== allocation.id && endedAt !== undefined;
     for (const { id } of allocation.endedAt === null ? kernels.filter(hasLeft) : kernels) {
       await folders.folder(id).revoke();
     }

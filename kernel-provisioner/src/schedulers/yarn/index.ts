@@ -70,7 +70,12 @@ async function announce(host: Host, { tag }: JobHandle, endpoint: Endpoint): Pro
   await callBridge(host, 'replace', { path, text: `${JSON.stringify(endpoint)}\n` });
 }
 
-async function fetchJournal(host: Host, { tag }: JobHandle, file: string, suffix: string): Promise<void> {
+async function fetchJournal(
+  host: Host,
+  { tag }: JobHandle,
+  file: string,
+  suffix: string
+): Promise<void> {
   const path = journalBeside((await hadoopConfigOf(host)).staging(tag)) + suffix;
   await callBridge(host, 'download', { path, file: file + suffix });
   // A store that the job's end has cut short leaves a file of the second name.

@@ -76,9 +76,14 @@ class Application:
     def begin(self) -> None:
         """Connects a new kernel process, and undoes what the last one has left or asked for."""
         self.connect()
-        if not self.is_alone and tuple(map(int, self.scala_context().version().split(".")[:2])) < (3, 5):
+        if not self.is_alone and tuple(map(int, self.scala_context().version().split(".")[:2])) < (
+            3,
+            5,
+        ):
             advice = "Start this notebook in a job of its own."
-            raise Failure("version-mismatch", f"Notebooks can share only Spark 3.5 or later. {advice}")
+            raise Failure(
+                "version-mismatch", f"Notebooks can share only Spark 3.5 or later. {advice}"
+            )
         if self._gateway["request"].get("conf") and self.is_alone:
             self._restart({})
         self.clear()

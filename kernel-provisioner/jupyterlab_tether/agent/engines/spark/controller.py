@@ -106,7 +106,9 @@ class SparkController(EngineController):
             # Spark forgets old jobs, and may have forgotten this one.
             with contextlib.suppress(Exception):
                 job = self._read(self._store.job(number))
-                counts = (running if number in active else self._ended)[kernel_of(job.get("jobTags", []))]
+                counts = (running if number in active else self._ended)[
+                    kernel_of(job.get("jobTags", []))
+                ]
                 counts["done"] += job["numCompletedIndices"]
                 counts["failed"] += job["numFailedTasks"]
                 if number in active:

@@ -16,7 +16,10 @@ async function listed(host: Host, options: string[]): Promise<string[][]> {
   if (result.code !== 0) {
     throw new Error(errorTextOf('squeue', result));
   }
-  return result.stdout.split('\n').filter(Boolean).map(line => line.split('|'));
+  return result.stdout
+    .split('\n')
+    .filter(Boolean)
+    .map(line => line.split('|'));
 }
 
 /** The user's numbered steps, each as `JOB.STEP` and its name. */
@@ -29,7 +32,15 @@ async function listSteps(host: Host): Promise<string[][]> {
 function statusOfStep(job: JobStatus, hasStep: boolean): JobStatus[] {
   if (job.state === 'ended' || job.closing || job.state === 'pending') {
     const state = job.state === 'pending' ? 'ended' : job.state;
-    return [{ id: job.id, state, closing: job.closing, renamed: true, ending: job.ending ?? (job.closing ? undefined : FINISHED) }];
+    return [
+      {
+        id: job.id,
+        state,
+        closing: job.closing,
+        renamed: true,
+        ending: job.ending ?? (job.closing ? undefined : FINISHED)
+      }
+    ];
   }
   return hasStep ? [job] : [];
 }
@@ -47,7 +58,10 @@ export async function queryWithSteps(
   const answer = await query(host, handles.map(named));
   for (const { name } of borrowed) {
     const hasStep = steps.some(([, each]) => each === name);
-    answer.set(name, (answer.get(name) ?? []).flatMap(job => statusOfStep(job, hasStep)));
+    answer.set(
+      name,
+      (answer.get(name) ?? []).flatMap(job => statusOfStep(job, hasStep))
+    );
   }
   return answer;
 }
@@ -68,9 +82,14 @@ export const borrowing: Borrowing = {
     const jobs = await listed(host, ['--states=RUNNING', '--array', '--format=%i|%D|%C|%L|%j']);
     return jobs.map(([id, nodes, cores, left, ...rest]) => {
       const name = rest.join('|');
-      const counted = (count: string, noun: string) => `${count} ${noun}${count === '1' ? '' : 's'}`;
+      const counted = (count: string, noun: string) =>
+        `${count} ${noun}${count === '1' ? '' : 's'}`;
       const time = /\d/.test(left) ? `, ${left} left` : '';
-      return { id, name, text: `${id} ${name}: ${counted(nodes, 'node')}, ${counted(cores, 'core')}${time}` };
+      return {
+        id,
+        name,
+        text: `${id} ${name}: ${counted(nodes, 'node')}, ${counted(cores, 'core')}${time}`
+      };
     });
   }
 };

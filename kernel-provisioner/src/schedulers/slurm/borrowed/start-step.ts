@@ -50,11 +50,19 @@ async function findJob(host: Host, written: string): Promise<Job> {
   const refusal = (cause: 'bad-request' | 'permission', what: string, evidence: string) =>
     new FailureError(cause, `Job ${written} ${what}. ${advice}`, evidence);
   if (/Invalid job id/.test(shown.stderr)) {
-    throw refusal('bad-request', 'has ended, or is not one of yours', errorTextOf('scontrol', shown));
+    throw refusal(
+      'bad-request',
+      'has ended, or is not one of yours',
+      errorTextOf('scontrol', shown)
+    );
   }
   const lines = shown.stdout.split('\n').filter(line => line.startsWith('JobId='));
   if (shown.code !== 0 || !lines.length) {
-    throw new FailureError('scheduler-unreachable', `Slurm does not say what job ${written} is.`, errorTextOf('scontrol', shown));
+    throw new FailureError(
+      'scheduler-unreachable',
+      `Slurm does not say what job ${written} is.`,
+      errorTextOf('scontrol', shown)
+    );
   }
   // The id of an array's last task also names the whole array.
   const line = lines.find(each => fieldOf(each, 'JobId') === written) ?? lines[0];
@@ -62,11 +70,17 @@ async function findJob(host: Host, written: string): Promise<Job> {
   const field = (name: string) => fieldOf(line.slice(line.lastIndexOf(' UserId=')), name) ?? '';
   const [owner, state] = [field('UserId'), field('JobState')];
   if (!owner.endsWith(`(${user.stdout.trim()})`)) {
-    throw refusal('permission', `belongs to ${owner.split('(')[0]}, and not to you`, `UserId=${owner}`);
+    throw refusal(
+      'permission',
+      `belongs to ${owner.split('(')[0]}, and not to you`,
+      `UserId=${owner}`
+    );
   }
   if (state !== 'RUNNING') {
     const isToCome = /^(PENDING|CONFIGURING|SUSPENDED)$/.test(state);
-    const what = isToCome ? `is ${state.toLowerCase()}, and can take a kernel once it runs` : 'has ended';
+    const what = isToCome
+      ? `is ${state.toLowerCase()}, and can take a kernel once it runs`
+      : 'has ended';
     throw refusal('bad-request', what, `JobState=${state}`);
   }
   const [, rawId, array, task] = /^JobId=(\d+)(?: ArrayJobId=(\d+) ArrayTaskId=(\d+))?/.exec(line)!;
@@ -90,12 +104,25 @@ export async function startStep(host: Host, request: JobRequest): Promise<Submit
   const srun = [
     ...['srun', `--jobid=${job.rawId}`, `--job-name=${name}`, '--overlap', '--whole'],
     ...[`--nodes=${nodes}`, `--ntasks=${nodes}`, '--ntasks-per-node=1', '--cpu-bind=none'],
-    ...['--export=ALL', '--chdir=/', '--no-kill', '--kill-on-bad-exit=0', '--wait=0', '--input=all'],
+    ...[
+      '--export=ALL',
+      '--chdir=/',
+      '--no-kill',
+      '--kill-on-bad-exit=0',
+      '--wait=0',
+      '--input=all'
+    ],
     ...['bash', '--norc', '-c', wrapper, 'bash', name, String(nodes)]
   ];
   const input = [STEP_FOR_USER, FACTS, MEMORY, nodeScript].join('\n');
-  const result = await host.run(['bash', '--norc', '-c', DETACH, 'start', output, ...srun], { input });
+  const result = await host.run(['bash', '--norc', '-c', DETACH, 'start', output, ...srun], {
+    input
+  });
   return result.code === 0
-    ? { type: 'submitted', jobIds: [job.id], warning: 'It is your own job, in which Tether has started a step.' }
+    ? {
+        type: 'submitted',
+        jobIds: [job.id],
+        warning: 'It is your own job, in which Tether has started a step.'
+      }
     : { type: 'unsure', message: errorTextOf('srun', result) };
 }

@@ -1,0 +1,97 @@
+"""Notebooks that share one Spark application."""
+
+import pytest
+from support.sharing import WAIT, failure_of, join
+from support.user import site, until
+
+ENVIRONMENTS = {
+    "4": {"venv": site("engines")},
+    "3.5": {"venv": site("dask"), "variables": {"SPARK_HOME": site("spark-3.5/pyspark")}},
+}
+KEEP = """
+frame = spark.range(10).cache(); frame.count()
+frame.createOrReplaceTempView("own"); frame.createOrReplaceGlobalTempView("everywhere")
+numbers = sc.range(5).cache(); numbers.count()
+"""
+KEPT = '(frame.storageLevel.useMemory, spark.table("own").count(), spark.table("global_temp.everywhere").count())'
+CACHED = "sc._jsc.getPersistentRDDs().size()"
+
+
+@pytest.fixture(scope="module", params=ENVIRONMENTS)
+def first(request, server):
+    kernel = server.launch(
+        f"spark-{request.param[0]}",
+        scheduler="slurm",
+        engine="spark",
+        cores=4,
+        memory="5500MiB",
+        workers={"count": 1, "cores": 2, "memory": "2GiB"},
+        environment=ENVIRONMENTS[request.param],
+    )
+    kernel.run(WAIT + KEEP)
+    yield kernel
+    kernel.shut_down()
+
+
+def test_a_restart_a_stop_and_an_end_free_only_their_own(first):
+    second = join(first)
+    assert "TABLE_OR_VIEW_NOT_FOUND" in failure_of(second, "spark.table('own')")
+    second.run(KEEP + "spark.conf.set('spark.sql.shuffle.partitions', 7)")
+    assert first.value(f"({CACHED}, spark.conf.get('spark.sql.shuffle.partitions'))") == (4, "200")
+    second.restart()
+    assert second.value(CACHED) == 2
+    second.run(KEEP + "spark.stop()")
+    assert first.value(f"({KEPT}, {CACHED})") == ((True, 10, 10), 2)
+    builder = "from pyspark.sql import SparkSession\nspark = SparkSession.builder{}.getOrCreate()\n"
+    assert "other notebooks use" in failure_of(
+        second, builder.format(".config('spark.executor.memory', '600m')")
+    )
+    second.run(
+        builder.format("")
+        + KEEP
+        + "spark.readStream.format('rate').load().writeStream.format('noop').start()"
+    )
+    second.shut_down()
+    until(lambda: first.value(CACHED) == 2)
+    assert first.value(KEPT) == (True, 10, 10)
+
+
+def test_progress_and_an_interrupt_are_each_notebooks_own(user, first):
+    second = join(first)
+    (user.home / "go").unlink(missing_ok=True)
+    # A thread of the notebook's has a thread of its own in the JVM.
+    mine = first.begin("""from concurrent.futures import ThreadPoolExecutor
+print(ThreadPoolExecutor().submit(sc.range(1, numSlices=1).map(lambda _: wait("go")).count).result())""")
+    first.when(lambda view: view["tasks"] and view["tasks"]["running"])
+    theirs = second.begin(
+        "import time; sc.range(900, numSlices=900).map(lambda _: time.sleep(0.2)).count()"
+    )
+    second.when(lambda view: view["tasks"] and view["tasks"]["done"] > 1)
+    assert first.view()["tasks"] == {"done": 0, "failed": 0, "running": 1, "left": 1}
+    second.interrupt()
+    assert second.finish(theirs)[0]["ename"] == "KeyboardInterrupt"
+    until(lambda: second.value("len(sc.statusTracker().getActiveJobsIds())") == 1)
+    second.run("sc.cancelAllJobs()")
+    second.shut_down()
+    (user.home / "go").touch()
+    assert first.finish(mine)[1] == "1\n"
+
+
+def test_relative_paths_start_in_each_notebooks_folder(user, first):
+    for folder in ("", "elsewhere"):
+        (user.home / folder).mkdir(exist_ok=True)
+        (user.home / folder / "data.csv").write_text(f"{len(folder)}\n")
+    second = join(first, "elsewhere")
+    cell = """print(spark.read.csv("data.csv").first()[0], spark.read.option("path", "data.csv").format("csv").load().first()[0],
+    sc.textFile("data.csv").first(), sc.range(1).map(lambda _: open("data.csv").read().strip()).first())"""
+    assert [each.run(cell) for each in (second, first)] == ["9 9 9 9\n", "0 0 0 0\n"]
+    second.run("spark.range(3).write.mode('overwrite').parquet('written')")
+    assert (user.home / "elsewhere/written/_SUCCESS").exists()
+    assert f"{user.home}/elsewhere/data.csv" in failure_of(
+        second, "spark.sql('SELECT * FROM csv.`data.csv`')"
+    )
+    assert (
+        second.value("spark.sql(\"SELECT concat('path', 'x'), 'location' AS a\").first()[0]")
+        == "pathx"
+    )
+    second.shut_down()
