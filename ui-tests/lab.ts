@@ -104,6 +104,8 @@ export const plainLab = (page: Page) => new Lab(page as IJupyterLabPageFixture);
 export const test = galata.extend<{ lab: Lab }>({
   // Galata's stand-in for the kernels route answers a restart with the wrong status.
   kernels: null,
+  // Its list of terminals leaves out those that Tether's route has made.
+  terminals: null,
   // Its own makes this folder with no regard for a base URL.
   tmpPath: async ({ request, baseURL }, use, { testId }) => {
     await request.put(`${baseURL}/api/contents/${testId}`, {

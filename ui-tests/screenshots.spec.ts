@@ -44,6 +44,23 @@ test('a Spark kernel, with another in the queue', async ({ lab, page }) => {
   await page.screenshot(picture('panel-dark'));
 });
 
+test('two notebooks and a web app in one job', async ({ lab, page }) => {
+  await shutDownKernels();
+  saveProfile('dask', `${threeNodes('dask', 'Dask on 3 nodes')}shared: true`);
+  await lab.clickTile('Dask on 3 nodes');
+  await expect(lab.status).toHaveText('3/3 workers');
+  await lab.run(`import subprocess
+server = subprocess.Popen(["python", "-m", "http.server", "6006", "--bind", "127.0.0.1"])`);
+  await lab.openPanel();
+  await page.sidebar.setWidth(380);
+  await lab.panel.getByRole('button', { name: 'New Notebook' }).click();
+  await expect(lab.panel.getByRole('group').getByText('Running')).toHaveCount(2);
+  await expect(lab.panel.getByRole('link', { name: 'Port 6006' })).toBeVisible();
+  await expect(lab.selected).not.toContainText('kernel picker');
+  await page.menu.clickMenuItem('File>New Launcher');
+  await page.screenshot(picture('sharing'));
+});
+
 test('a kernel that runs out of memory', async ({ lab, page }) => {
   await shutDownKernels();
   saveProfile(

@@ -13,7 +13,7 @@ from . import handlers
 from .adoption import Adoption, may_be_kernels
 from .client import Service
 from .node import TetherError, describe_caller, describe_jupyter
-from .pages import AddSlashHandler, PagesHandler
+from .pages import AddSlashHandler, PagesHandler, PortHandler
 from .restarts import await_restarts, shut_down_after_restarts
 
 RETRY_SECONDS = 5
@@ -57,7 +57,7 @@ class TetherApp(ExtensionApp):
             (KERNEL + "/(scale|cancel|shrink|marks)", handlers.KernelCommandHandler, options),
             (r"/tether/api/checkups/([^/]+)", handlers.CheckupHandler, options),
             (r"/tether/pages/(\w[\w.-]*)/.*", PagesHandler, options),
-            (PORT + "/.*", PagesHandler, options),
+            (PORT + "/.*", PortHandler, options),
             (PORT, AddSlashHandler, {}),
         ]
         if may_be_kernels():

@@ -17,6 +17,9 @@ from .client import Service, ServiceError, kernel_path
 from .internals.jupyter_server import UntrackedActivity
 from .node import TetherError, describe_caller, describe_jupyter
 
+# A terminal's tab closes with its command, and would take the reason for a failure along.
+SHOW_FAILURE = '"$@"; [ $? != 255 ] || { echo "Press Enter to close."; read -r _; }'
+
 
 class ServiceHandler(UntrackedActivity, APIHandler):
     """The base of the handlers that pass a request on to the service.
@@ -95,7 +98,8 @@ class TerminalHandler(APIHandler):
         if not terminals:
             advice = f"Elsewhere, run: jupyter tether shell {kernel_id}"
             raise web.HTTPError(400, "This Jupyter has no terminals. %s", advice)
-        command = [sys.executable, "-m", "jupyterlab_tether", "shell", kernel_id]
+        shell = [sys.executable, "-m", "jupyterlab_tether", "shell", kernel_id]
+        command = ["sh", "-c", SHOW_FAILURE, "sh", *shell]
         # In the notebook's folder, a file could take the place of a module.
         await self.finish(terminals.create(shell_command=command, cwd="/"))
 

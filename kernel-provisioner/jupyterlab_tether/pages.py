@@ -20,7 +20,7 @@ ANSWER_SECONDS = 60
 
 
 class PagesHandler(JupyterHandler):
-    """Proxies requests and websockets to an engine's pages, or to a port of the job's."""
+    """Proxies requests and websockets to an engine's web pages, through the service."""
 
     auth_resource = "kernels"
     _to_service: asyncio.StreamWriter | None = None
@@ -56,7 +56,12 @@ class PagesHandler(JupyterHandler):
 
     @web.authenticated
     @authorized
-    async def get(self, kernel_id: str, port: str = "") -> None:
+    async def get(self, kernel_id: str) -> None:
+        await self._proxy(kernel_id, "")
+
+    post = get
+
+    async def _proxy(self, kernel_id: str, port: str) -> None:
         if self._is_cross_origin():
             raise web.HTTPError(403, "Open these pages from JupyterLab.")
         try:
@@ -81,8 +86,6 @@ class PagesHandler(JupyterHandler):
             while chunk := await reader.read(CHUNK_BYTES):
                 self.write(chunk)
                 await self.flush()
-
-    post = put = patch = delete = head = get
 
     def _allow_own_frames(self) -> None:
         """Lets JupyterLab show the page in a tab, which JupyterHub's default policy forbids.
@@ -124,6 +127,17 @@ class PagesHandler(JupyterHandler):
             while chunk := await reader.read(CHUNK_BYTES):
                 await browser.write(chunk)
         await feeding
+
+
+class PortHandler(PagesHandler):
+    """The same for a web app of the job's. Any request to one may run code."""
+
+    @web.authenticated
+    @authorized(action="execute")
+    async def get(self, kernel_id: str, port: str) -> None:
+        await self._proxy(kernel_id, port)
+
+    post = put = patch = delete = head = get
 
 
 class AddSlashHandler(JupyterHandler):

@@ -78,14 +78,11 @@ class ImportTimes:
                         yield name, file
 
 
-def forget_changed_modules(folder: str) -> list[str]:
-    """Unloads the user's modules that have changed. Returns the changed packages, which stay."""
-    watches = (each for each in sys.meta_path if isinstance(each, ImportTimes))
-    changed = [module for watch in watches for module in watch.changed_modules()]
-    if own := [name for name, file in changed if not is_installed(file)]:
-        forget_modules(own, folder)
+def changed_modules() -> dict[str, str]:
+    """Returns the file of each module that has changed since this worker imported it."""
     importlib.invalidate_caches()
-    return [name for name, file in changed if is_installed(file)]
+    watches = (each for each in sys.meta_path if isinstance(each, ImportTimes))
+    return dict(module for watch in watches for module in watch.changed_modules())
 
 
 class ReloadWatch:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import select
 import shutil
 import signal
 import subprocess
@@ -92,6 +93,17 @@ def test_a_command_ends_with_its_caller(kernel, how):
         caller.send_signal(how)
         assert caller.wait(60) == (130 if how == signal.SIGINT else -how)
     until(lambda: not is_alive(pid))
+
+
+def test_it_ends_with_its_caller_though_it_reads_no_input(kernel):
+    argv = command(kernel, "--", "sh", "-c", "echo $$; exec sleep infinity")
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as caller:
+        pid = int(caller.stdout.readline())
+        os.set_blocking(caller.stdin.fileno(), False)
+        while select.select([], [caller.stdin], [], 1)[1]:
+            os.write(caller.stdin.fileno(), bytes(2**16))
+        caller.kill()
+    until(lambda: not is_alive(pid), 60)
 
 
 def test_a_shell_is_a_terminal_that_survives_a_cut(kernel):

@@ -66,13 +66,27 @@ print(futures[0].result().a[0], repr(futures[1].result()))"""
         "9 'elsewhere'\n",
         "0 ''\n",
     ]
+    nested = """def outer():
+    with distributed.worker_client() as inner:
+        return inner.submit(os.getcwd, pure=False).result()
+import distributed, os
+named = distributed.Client(name="mine", set_as_default=False)
+print(named.submit(os.getcwd).result() == client.submit(outer).result() == os.getcwd())"""
+    assert second.run(nested) == "True\n"
+    (user.home / "utils.py").write_text("def where(): return 'edited'")
+    second.restart()
+    second.run("import pandas as pd")
+    assert first.value("client.submit(utils.where, pure=False).result()") == ""
     assert second.run("import only_here; print(client.submit(only_here.f).result())") == "3\n"
     inside = "def f():\n    import utils\n    return utils.where()\nclient.submit(f).result()"
     assert "Import it at the top" in failure_of(second, inside)
+    (user.home / "only_here.py").write_text("def f(): return 4")
+    assert first.run("import only_here; print(client.submit(only_here.f).result())") == "4\n"
     shuffle = """import dask.dataframe as dd, dask.array as da
 frame = dd.from_pandas(pd.DataFrame({"k": list("abcd") * 25, "v": range(100)}), npartitions=5)
 frame = frame.map_partitions(lambda part: part).shuffle("k").persist()
-print(frame.groupby("k").v.sum().sum().compute(), da.arange(101, chunks=7).rechunk(20).sum().compute())"""
+array = da.arange(101, chunks=7).rechunk(20)
+print(frame.groupby("k").v.sum().sum().compute(), array.sum().compute())"""
     assert second.run(shuffle) == "4950 5050\n"
     second.shut_down()
 

@@ -111,6 +111,17 @@ def test_each_journal_is_kept_when_the_job_ends_with_the_link_cut(server, user):
         assert user.tether("outputs", kernel.id)[-1]["outputs"][0]["text"] == f"a\n{number}\n"
 
 
+def test_a_tile_does_not_join_a_job_that_has_another_folders_environment(server, user):
+    environment = {**PLAIN["environment"], "setup": "source ./variables.sh"}
+    user.save_profile("near", **{**PLAIN, "shared": True, "environment": environment})
+    for folder in "ab":
+        (user.home / folder).mkdir()
+        (user.home / folder / "variables.sh").write_text(f"export PROJECT={folder}")
+    kernels = [server.start("tether-near", f"{f}/{n}.ipynb") for n, f in enumerate("aba")]
+    assert [each.value("__import__('os').environ['PROJECT']") for each in kernels] == list("aba")
+    assert len(jobs()) == 2
+
+
 def test_a_job_that_has_ended_takes_no_kernel(server):
     kernel = server.launch("plain", **PLAIN)
     kernel.shut_down()

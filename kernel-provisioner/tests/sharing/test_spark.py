@@ -13,7 +13,8 @@ frame = spark.range(10).cache(); frame.count()
 frame.createOrReplaceTempView("own"); frame.createOrReplaceGlobalTempView("everywhere")
 numbers = sc.range(5).cache(); numbers.count()
 """
-KEPT = '(frame.storageLevel.useMemory, spark.table("own").count(), spark.table("global_temp.everywhere").count())'
+KEPT = """(frame.storageLevel.useMemory, spark.table("own").count(),
+    spark.table("global_temp.everywhere").count())"""
 CACHED = "sc._jsc.getPersistentRDDs().size()"
 
 
@@ -61,7 +62,8 @@ def test_progress_and_an_interrupt_are_each_notebooks_own(user, first):
     (user.home / "go").unlink(missing_ok=True)
     # A thread of the notebook's has a thread of its own in the JVM.
     mine = first.begin("""from concurrent.futures import ThreadPoolExecutor
-print(ThreadPoolExecutor().submit(sc.range(1, numSlices=1).map(lambda _: wait("go")).count).result())""")
+held = sc.range(1, numSlices=1).map(lambda _: wait("go"))
+print(ThreadPoolExecutor().submit(held.count).result())""")
     first.when(lambda view: view["tasks"] and view["tasks"]["running"])
     theirs = second.begin(
         "import time; sc.range(900, numSlices=900).map(lambda _: time.sleep(0.2)).count()"
@@ -81,10 +83,15 @@ def test_relative_paths_start_in_each_notebooks_folder(user, first):
     for folder in ("", "elsewhere"):
         (user.home / folder).mkdir(exist_ok=True)
         (user.home / folder / "data.csv").write_text(f"{len(folder)}\n")
+        (user.home / folder / "utils.py").write_text(f"def where(_): return {folder!r}")
     second = join(first, "elsewhere")
-    cell = """print(spark.read.csv("data.csv").first()[0], spark.read.option("path", "data.csv").format("csv").load().first()[0],
-    sc.textFile("data.csv").first(), sc.range(1).map(lambda _: open("data.csv").read().strip()).first())"""
+    cell = """print(spark.read.csv("data.csv").first()[0],
+    spark.read.option("path", "data.csv").format("csv").load().first()[0],
+    sc.textFile("data.csv").first(),
+    sc.range(1).map(lambda _: open("data.csv").read().strip()).first())"""
     assert [each.run(cell) for each in (second, first)] == ["9 9 9 9\n", "0 0 0 0\n"]
+    own = "sc.range(1).map(__import__('utils').where).first()"
+    assert [each.value(own) for each in (first, second)] == ["", "elsewhere"]
     second.run("spark.range(3).write.mode('overwrite').parquet('written')")
     assert (user.home / "elsewhere/written/_SUCCESS").exists()
     assert f"{user.home}/elsewhere/data.csv" in failure_of(
@@ -94,4 +101,14 @@ def test_relative_paths_start_in_each_notebooks_folder(user, first):
         second.value("spark.sql(\"SELECT concat('path', 'x'), 'location' AS a\").first()[0]")
         == "pathx"
     )
+    second.shut_down()
+
+
+def test_a_table_in_hive_is_there_for_both(user, first):
+    # Each version of Spark has a metastore of its own format.
+    user.run("rm", "-rf", "metastore_db", "spark-warehouse")
+    hive = "__import__('pyspark').sql.SparkSession.builder.enableHiveSupport().getOrCreate()"
+    first.run(f"spark.stop()\n{hive}\nspark.range(3).write.mode('overwrite').saveAsTable('kept')")
+    second = join(first)
+    assert second.run(f"{hive}\nprint(spark.table('kept').count())") == "3\n"
     second.shut_down()

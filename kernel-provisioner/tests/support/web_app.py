@@ -1,4 +1,4 @@
-"""A web app with a websocket, as a notebook might start one. Its argument is the address to bind."""
+"""A web app with a websocket, for a job to run. Its argument is the address to bind."""
 
 import asyncio
 import socket

@@ -5,6 +5,9 @@ import { CommandIDs } from '../../common/ids';
 import { allocationLabel } from '../../common/labels';
 import type { TetherModel } from '../../models/tether-model';
 
+/** JupyterLab ranks its notebooks 0, and its consoles 20. */
+const AFTER_NOTEBOOKS = 10;
+
 /** Gives the launcher a section for each allocation that can take a further notebook. */
 export function addJobTiles(
   launcher: ILauncher,
@@ -27,6 +30,7 @@ export function addJobTiles(
           command,
           rank,
           category,
+          categoryRank: AFTER_NOTEBOOKS,
           args: { id, isLauncher: true }
         }));
       });

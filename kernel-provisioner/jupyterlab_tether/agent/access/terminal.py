@@ -30,6 +30,7 @@ PLACE, START, INPUT, RESIZE, SIGNAL, OUTPUT, ERRORS, EXIT = range(8)
 HEADER = struct.Struct("!BI")
 CHUNK_BYTES = 2**16
 BACKLOG_BYTES = 2**20
+PROBE_SECONDS = 2
 # These are a shell's statuses for a command that it cannot find, and for one that it cannot run.
 NOT_FOUND, NOT_RUNNABLE = 127, 126
 # Many a .bashrc activates another environment, so the kernel's programs are put first again.
@@ -126,7 +127,7 @@ class _Command:
             with contextlib.suppress(OSError):
                 os.killpg(self.process.pid, number)
 
-    async def write(self, data: bytes) -> None:
+    async def write(self, data: bytes, stream: Stream) -> None:
         """Passes input on, as fast as the process takes it. No bytes are the end of the input."""
         if not data and not self.is_on_terminal and self._input in self._open:
             self._open.remove(self._input)
@@ -136,7 +137,14 @@ class _Command:
                 try:
                     data = data[os.write(self._input, data) :]
                 except BlockingIOError:
-                    await _until_ready(self._input, True)
+                    await self._until_input_is_read(stream)
+
+    async def _until_input_is_read(self, stream: Stream) -> None:
+        """Meanwhile the service notices the caller's end only by writing to it."""
+        try:
+            await asyncio.wait_for(_until_ready(self._input, True), PROBE_SECONDS)
+        except asyncio.TimeoutError:
+            _send(stream, OUTPUT, b"")
 
     def copy_waiting(self, kind: int, stream: Stream) -> bool:
         """Sends one chunk of output, and returns whether there was one."""
@@ -206,7 +214,7 @@ class Terminals:
         exited = asyncio.ensure_future(exit_of(command.process))
         exited.add_done_callback(lambda _: self._forget(pid))
         copies = [asyncio.ensure_future(command.copy(kind, stream)) for kind in command.outputs]
-        feeding = asyncio.ensure_future(_feed(frames, command))
+        feeding = asyncio.ensure_future(_feed(frames, command, stream))
         # As under ssh, a command's pipes are read to their end, and a terminal only until it exits.
         ended = asyncio.ensure_future(
             asyncio.wait([exited, *([] if command.is_on_terminal else copies)])
@@ -237,10 +245,12 @@ class Terminals:
         self._reaper.forget(pid)
 
 
-async def _feed(frames: AsyncIterator[tuple[int, bytes]], command: _Command) -> None:
+async def _feed(
+    frames: AsyncIterator[tuple[int, bytes]], command: _Command, stream: Stream
+) -> None:
     async for kind, payload in frames:
         if kind == INPUT:
-            await command.write(payload)
+            await command.write(payload, stream)
         elif kind == RESIZE:
             command.resize(json.loads(payload))
         elif kind == SIGNAL:

@@ -56,7 +56,7 @@ class Agent:
 
     def __init__(self, settings: Settings, scratch: str, reaper: Reaper) -> None:
         self._settings = settings
-        self._node = {"home": settings["home"], "scratch": scratch}
+        self._node = {"home": settings["home"], "scratch": scratch, "jobs_folder": os.getcwd()}
         self._gpus = job_gpus(int(settings["gpus"]))
         self._home = HomeFolder(settings["home"])
         self._scratch = ScratchFolder(scratch)
@@ -323,7 +323,7 @@ class Agent:
             for child in living.values():
                 usage.update(child.others_usage)
             self._send({"type": "usage", "processes": usage, "workingKernels": working})
-        users = [*(child.pid for child in kernels), *self._terminals.pids, *strays]
+        users = [*(child.pid for child in kernels if child.report), *self._terminals.pids, *strays]
         ports = await asyncio.to_thread(self._ports.list_open, users, table)
         if ports != self._sent_ports and self._send_if_linked({"type": "ports", "ports": ports}):
             self._sent_ports = ports
@@ -374,5 +374,7 @@ def run(settings: Settings) -> None:
     try:
         asyncio.run(serve())
     finally:
+        # Removing a shipped environment may take until the job is cancelled.
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
         orphans.end_children()
         reaper.clean_up()

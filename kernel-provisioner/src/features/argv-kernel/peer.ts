@@ -5,9 +5,9 @@ import os from 'node:os';
 
 const LOOPBACK = /^(127\.|::1$)/;
 
-/** The end of an address as the tables write it: the last four bytes in the host's order, and the port. */
+/** How the tables end an address: IPv4's bytes in the host's order, and the port. For IPv6 the two ports must do. */
 function asInTable(address: string, port = 0): string {
-  const bytes = Buffer.from(isIPv4(address) ? address.split('.').map(Number) : [0, 0, 0, 1]);
+  const bytes = Buffer.from(isIPv4(address) ? address.split('.').map(Number) : []);
   const host = (os.endianness() === 'LE' ? bytes.reverse() : bytes).toString('hex');
   return `${host}:${port.toString(16).padStart(4, '0')}`.toUpperCase();
 }

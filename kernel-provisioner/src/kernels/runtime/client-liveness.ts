@@ -17,10 +17,13 @@ function isRunning(pid: number): boolean {
  * is.
  */
 export class ClientLiveness {
+  /** Whether this service has ever heard from the holder. */
+  hasBeenSeen = false;
   private requests = 0;
   private graceEnds = Date.now() + GRACE_MS;
 
   expectRequest(): void {
+    this.hasBeenSeen = true;
     this.graceEnds = Date.now() + GRACE_MS;
   }
 

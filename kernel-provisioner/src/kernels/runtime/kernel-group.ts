@@ -14,7 +14,13 @@ import { messageOf } from '../../util/errors';
 import { advance, isForAllocation, type Action } from '../state/advance';
 import { detachedTimeout, longestHold } from '../state/detached';
 import type { AnyEvent } from '../state/events';
-import { nameOf, remainingKernels, type GroupRecords, type Records } from '../state/record';
+import {
+  nameOf,
+  nameOfJoiner,
+  remainingKernels,
+  type GroupRecords,
+  type Records
+} from '../state/record';
 import type { KernelFolders } from '../store/folders';
 import { RecordSaver } from '../store/record-saver';
 import { LiveKernel, SAVE_MS, type KernelHost, type KernelParts } from './live-kernel';
@@ -237,10 +243,11 @@ export class KernelGroup implements AllocationOwner, KernelHost {
 
   private dispose(): void {
     const { jobs, links } = this.liveAllocation;
-    const open = this.records.kernels.filter(({ endedAt }) => endedAt === undefined);
+    // One that has ended earlier may have left its journal on the cluster too.
+    const joined = (this.allocation.joined ?? []).map((_, index) => nameOfJoiner(index));
     this.isGone = true;
     clearInterval(this.timer);
-    jobs.dispose(this.allocation, open.map(nameOf));
+    jobs.dispose(this.allocation, [KERNEL, ...joined]);
     this.kernels.forEach(kernel => kernel.dispose());
     links.dispose();
   }

@@ -2,7 +2,6 @@ import { randomBytes } from 'node:crypto';
 import os from 'node:os';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { KERNEL } from '../../../../protocol/link';
 import type { LaunchRequest } from '../../../../protocol/requests';
 import type { RunProgress } from '../../../../protocol/views';
 import { pickVariables, schedulerEnvironment } from '../../allocations/runtime/clusters';
@@ -15,7 +14,7 @@ import { engineOf } from '../../plugins';
 import { loadProfile } from '../../profiles/catalog';
 import { changedProfile } from '../../profiles/changes';
 import { withJobResolved } from '../../profiles/borrowed-job';
-import { newKernel, type GroupRecords, type KernelRecord } from '../state/record';
+import { nameOfJoiner, newKernel, type GroupRecords, type KernelRecord } from '../state/record';
 
 /** A request to launch, from Jupyter or from within the service. */
 export interface Launch extends LaunchRequest {
@@ -51,7 +50,7 @@ export function draftKernel(
       notebook,
       isCheckup: trial !== undefined,
       isOffered: !holder && !run,
-      ...(id !== allocation.id && { name: `${KERNEL}-${allocation.joined!.length + 2}` }),
+      ...(id !== allocation.id && { name: nameOfJoiner(allocation.joined!.length) }),
       ...(cwd !== allocation.cwd && { cwd }),
       ...(run && { run }),
       ...(isFromArgv && { isFromArgv })
@@ -88,15 +87,33 @@ export async function draftGroup(
   return { records: { allocation, kernels: [draftKernel(id, request, allocation)] }, secrets };
 }
 
+/** Whether it names an environment by a path that starts at the notebook's folder. */
+function dependsOnFolder({ environment = {} }: Profile): boolean {
+  const { venv, python, conda, container, ship, setup = '', module_paths = [] } = environment;
+  // Without a slash, these two are names.
+  const paths = [
+    venv,
+    container?.image,
+    ship,
+    ...module_paths,
+    ...[python, conda].filter(each => each?.includes('/'))
+  ];
+  return (
+    paths.some(each => typeof each === 'string' && !/^([/~$]|\w+:\/\/)/.test(each)) ||
+    /(^|[;&|\n])\s*(source|\.|cd) +["']?[^/~$"' ]/.test(setup)
+  );
+}
+
 /** Whether a launch of a shared profile may join this allocation. It must get just what a new job would give it. */
 export function isSameRequest(
   allocation: AllocationRecord,
   profile: Profile,
-  { jupyter }: Launch
+  { jupyter, cwd }: Launch
 ): boolean {
   const asStored = (value: object): unknown => JSON.parse(JSON.stringify(value));
   return (
     isDeepStrictEqual(asStored(allocation.profile), asStored(profile)) &&
+    (allocation.cwd === cwd || !dependsOnFolder(profile)) &&
     (profile.ssh !== undefined || allocation.jupyterPython.executable === jupyter.python)
   );
 }

@@ -64,7 +64,7 @@ export class LiveKernel {
   key: string;
   /** Whether it has ended or been taken over. It then acts no more. */
   isGone = false;
-  /** When it last lost its holder. */
+  /** When this service saw it lose its holder. */
   abandonedAt = 0;
   private traffic = { bytes: 0, isQuiet: false };
   private lastRemark = { text: '', until: 0 };
@@ -155,7 +155,7 @@ export class LiveKernel {
   checkHolder(): Holder | null {
     const { holder } = this.record;
     if (holder && !this.liveness.isAlive(holder)) {
-      this.abandonedAt = Date.now();
+      this.abandonedAt = this.liveness.hasBeenSeen ? Date.now() : 0;
       this.dispatch({ type: 'holder', holder: null });
     }
     return this.record.holder;

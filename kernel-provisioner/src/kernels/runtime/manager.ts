@@ -278,7 +278,8 @@ export class KernelManager implements AgentAcceptor {
     const { ownership } = this.live;
     const { folders } = this.parts;
     const group = await readGroup(folders, await this.repository.getStored(allocation.id));
-    if (!(await ownership.reaches(allocation))) {
+    const isLast = whole || remainingKernels(group).every(({ id }) => id === kernel.id);
+    if (isLast && !(await ownership.reaches(allocation))) {
       const status = await ownership.inspect(allocation);
       if (status.hasExpired && (await ownership.leaseOf(allocation.id).take(status))) {
         await writeRecords(folders, advance(group, [{ type: 'abandon' }], Date.now()).records);

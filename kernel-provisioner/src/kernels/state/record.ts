@@ -92,3 +92,6 @@ export function newKernel(request: KernelRequest, now: number): KernelRecord {
     hasBeenReady: false
   };
 }
+
+/** The name of the process of a kernel that has joined an allocation, by its place among those. */
+export const nameOfJoiner = (index: number): string => `${KERNEL}-${index + 2}`;

@@ -51,22 +51,25 @@ def _connect_clients(cluster: TetherCluster, security: Any) -> None:
         if given.get("scheduler_file") or named not in (None, address, cluster):
             initialize(client, *arguments, **options)
             return
+        if given.get("name"):
+            given["name"] = f"{given['name']}-{dask.config.get('client-name')}"
         initialize(**{**given, "address": address, "security": security})
         # Given the cluster at its start, a client would also want to run it.
-        client.cluster = cluster
+        client.cluster = None if client.asynchronous else cluster
         if unused:
             print(_explain_sizes(client, unused))
 
     distributed.Client.__init__ = connect
 
 
-def _keep_cluster_at_shutdown() -> None:
+def _keep_cluster_at_shutdown(address: str) -> None:
     """Makes `client.shutdown()` only close the client, since the cluster belongs to the job."""
     shutdown = distributed.Client.shutdown
 
     @functools.wraps(shutdown)
     def close_only(client: Any) -> Any:
-        return client.close() if isinstance(client.cluster, TetherCluster) else shutdown(client)
+        is_jobs = getattr(client.scheduler, "address", None) == address
+        return client.close() if is_jobs else shutdown(client)
 
     distributed.Client.shutdown = close_only
 
@@ -87,7 +90,7 @@ def attach(settings: Settings) -> Attachment:
     )
     dask.config.set({"client-name": client_name(settings["name"])})
     _connect_clients(cluster, security)
-    _keep_cluster_at_shutdown()
+    _keep_cluster_at_shutdown(address)
     guard_restart(settings)
     client = distributed.Client()
     code = FreshCode(client, settings)

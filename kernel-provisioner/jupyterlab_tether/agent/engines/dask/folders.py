@@ -8,13 +8,16 @@ import os
 import sys
 import threading
 from importlib.machinery import PathFinder
+from pathlib import Path
 from types import ModuleType
 from typing import Any, Callable
 
 import cloudpickle
+import dask
 import distributed
 from distributed.threadpoolexecutor import ThreadPoolExecutor
 
+from ...common.program import Settings, write_private
 from ...reloads import is_installed
 from . import internals
 from .kernels import executor_name
@@ -23,6 +26,8 @@ CLONE_FS = 0x200
 
 _thread = threading.local()
 _import = builtins.__import__
+# Dask has had it since 2023.5.
+_get_annotations = getattr(dask, "get_annotations", dict)
 
 
 def add_to_path(folder: str) -> None:
@@ -62,6 +67,12 @@ def _run_in(folder: str, function: Callable[..., Any], /, *arguments: Any, **opt
     return function(*arguments, **options)
 
 
+def _annotations_with_folder() -> dict[str, Any]:
+    """The tasks that a task submits work in its folder too."""
+    folder = getattr(_thread, "folder", None)
+    return {**({"executor": executor_name(folder)} if folder else {}), **_get_annotations()}
+
+
 # A worker knows an executor of threads by this part of its name.
 class FolderThreadPoolExecutor(ThreadPoolExecutor):  # type: ignore[misc]
     """A worker's threads for the tasks of one folder."""
@@ -81,24 +92,34 @@ class WorkInFolder(distributed.WorkerPlugin):  # type: ignore[misc]
 
     def setup(self, worker: Any) -> None:
         add_to_path(self.folder)
-        builtins.__import__ = _import_own
+        builtins.__import__, dask.get_annotations = _import_own, _annotations_with_folder
         if self.name not in worker.executors:
             worker.executors[self.name] = FolderThreadPoolExecutor(worker.state.nthreads)
             worker.executors[self.name].folder = self.folder
 
 
-class ShadowedModules:
-    """Sends the kernel's modules along with its tasks, where workers would find another's first."""
+def announce_folder(settings: Settings) -> None:
+    """Tells the job's other kernels, also later ones, where this one works."""
+    write_private(f"{settings['home']}/folder@{settings['name']}", os.getcwd())
 
-    def __init__(self, earlier_folders: list[str]) -> None:
-        self._earlier_folders = earlier_folders
+
+def others_folders(settings: Settings, own: str) -> list[str]:
+    """Returns the folders, besides its `own`, from which the job's workers import modules."""
+    files = Path(settings["home"]).glob("folder@*")
+    return sorted({settings["jobs_folder"], *(file.read_text("utf-8") for file in files)} - {own})
+
+
+class ShadowedModules:
+    """Sends the kernel's modules along with its tasks, where workers could find another's first."""
+
+    def __init__(self) -> None:
         self._names: list[bytes] = []
 
-    def take(self, module: ModuleType) -> None:
-        """Call it with each of the user's modules, as it is imported."""
+    def take(self, module: ModuleType, others: list[str]) -> None:
+        """Call it with each of the user's modules as it is imported, and the others' folders."""
         top = module.__name__.partition(".")[0]
-        found = self._earlier_folders and PathFinder.find_spec(top, self._earlier_folders)
-        if found and found.origin != getattr(sys.modules[top], "__file__", ""):
+        found = filter(None, (PathFinder.find_spec(top, [folder]) for folder in others))
+        if any(each.origin != getattr(sys.modules[top], "__file__", "") for each in found):
             if not self._names:
                 internals.prefer_cloudpickle(self._names)
             self._names.append(top.encode())

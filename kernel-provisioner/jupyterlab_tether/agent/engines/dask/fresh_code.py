@@ -7,15 +7,16 @@ import inspect
 import os
 import sys
 import uuid
+from types import ModuleType
 from typing import Any
 
 import distributed
 
 from ...common.orders import other_kernels
 from ...common.program import Settings
-from ...reloads import ReloadWatch, forget_changed_modules, forget_modules, is_installed
+from ...reloads import ReloadWatch, changed_modules, forget_modules, is_installed
 from . import internals, kernels
-from .folders import ShadowedModules, WorkInFolder, add_to_path
+from .folders import ShadowedModules, WorkInFolder, add_to_path, announce_folder, others_folders
 
 
 def _is_users(value: object) -> bool:
@@ -64,21 +65,21 @@ class FreshCode:
         self._folder = os.getcwd()
         self._reloads = 0
         self._old_packages: list[str] = []
-        arrival = kernels.Arrival(
-            *client.run_on_scheduler(kernels.arrive, settings["name"], self._folder)
-        )
-        self._salt = None if arrival.is_first else uuid.uuid4().hex
+        # These have changed in another notebook's folder, and stay until this one imports them.
+        self._old_modules: dict[str, str] = {}
+        self._shadowed = ShadowedModules()
+        is_first = client.run_on_scheduler(kernels.arrive, settings["name"], self._folder)
+        self._salt = None if is_first else uuid.uuid4().hex
         # A task's key comes from its function's name, so an old result would pass for a new one.
         self._change_keys = internals.token_patcher(self._token_for)
-        if arrival.earlier_folders:
+        announce_folder(settings)
+        if self._folder != settings["jobs_folder"]:
             client.run_on_scheduler(add_to_path, self._folder)
             internals.register_plugin(client, WorkInFolder(self._folder))
-        if not arrival.is_first:
+        if not is_first:
             self._change_keys()
-            client.run_on_scheduler(forget_changed_modules, self._folder)
-            found = client.run(forget_changed_modules, self._folder, on_error="ignore")
-            self._old_packages = sorted({name for names in found.values() for name in names})
-        ReloadWatch(self._take_reload, ShadowedModules(arrival.earlier_folders).take)
+            self._find_old_code()
+        ReloadWatch(self._take_reload, self._take_import)
 
     def replace_old_packages(self) -> None:
         """Restarts workers that have a package which has been installed anew since."""
@@ -89,7 +90,7 @@ class FreshCode:
             inspect.unwrap(distributed.Client.restart)(self._client)
         else:
             advice = "Call client.restart() when the other notebooks can spare their results."
-            print(f"Tether: the workers keep their older {names}. {advice}", file=sys.stderr)
+            print(f"Tether: the workers keep their older {names}. {advice}")
 
     def _token_for(self, value: object, token: object) -> object:
         if _is_users(value):
@@ -97,9 +98,33 @@ class FreshCode:
         # Even a library's function may read a relative path, or have been installed anew.
         return (token, self._salt) if self._salt and inspect.isroutine(value) else token
 
+    def _find_old_code(self) -> None:
+        on_workers = self._client.run(changed_modules, on_error="ignore").values()
+        changed = {name: file for found in on_workers for name, file in found.items()}
+        self._old_packages = sorted(name for name, file in changed.items() if is_installed(file))
+        changed.update(self._client.run_on_scheduler(changed_modules))
+        folders = [self._folder, *others_folders(self._settings, self._folder)]
+
+        def is_anothers(file: str) -> bool:
+            above = (folder for folder in folders if file.startswith(folder + os.sep))
+            return max(above, key=len, default=self._folder) != self._folder
+
+        users = {name: file for name, file in changed.items() if not is_installed(file)}
+        self._old_modules = {name: file for name, file in users.items() if is_anothers(file)}
+        if own := sorted(users.keys() - self._old_modules):
+            self._forget(own)
+
+    def _take_import(self, module: ModuleType) -> None:
+        if self._old_modules.pop(module.__name__, "") == module.__file__:
+            self._forget([module.__name__])
+        self._shadowed.take(module, others_folders(self._settings, self._folder))
+
     def _take_reload(self, names: list[str]) -> None:
         self._reloads += 1
         self._change_keys()
+        self._forget(names)
+
+    def _forget(self, names: list[str]) -> None:
         # The notebook may have closed its own client.
         with distributed.Client(self._settings["scheduler"], set_as_default=False) as client:
             client.run_on_scheduler(forget_modules, names, self._folder)

@@ -6,7 +6,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import distributed
 
@@ -32,15 +32,6 @@ def executor_name(folder: str) -> str:
     return f"tether:{folder}"
 
 
-class Arrival(NamedTuple):
-    """What a kernel process learns of the cluster that it attaches to."""
-
-    # Whether no kernel process has used the cluster before.
-    is_first: bool
-    # The folders that come before the kernel's own on the workers' `sys.path`.
-    earlier_folders: list[str]
-
-
 class KernelTasks(distributed.SchedulerPlugin):  # type: ignore[misc]
     """A scheduler plugin that counts each kernel's tasks, and has them run in its folder."""
 
@@ -54,13 +45,12 @@ class KernelTasks(distributed.SchedulerPlugin):  # type: ignore[misc]
         self._processing: dict[str, set[object]] = defaultdict(set)
         self._owners: dict[object, str] = {}
         self._folder_of: dict[str, str] = {}
-        self._folders = [os.getcwd()]
+        self._jobs_folder = os.getcwd()
 
-    def arrive(self, kernel: str, folder: str) -> Arrival:
+    def arrive(self, kernel: str, folder: str) -> bool:
         is_first = not self._folder_of
         self._folder_of[kernel] = folder
-        self._folders = list(dict.fromkeys([*self._folders, folder]))
-        return Arrival(is_first, self._folders[: self._folders.index(folder)])
+        return is_first
 
     def counts(self, kernel: str, all_running: int) -> TaskCounts:
         return {
@@ -75,7 +65,7 @@ class KernelTasks(distributed.SchedulerPlugin):  # type: ignore[misc]
         if kernel := kernel_of(client or ""):
             new = [key for key in tasks if key not in self._owners]
             self._owners.update(dict.fromkeys(new, kernel))
-            if (folder := self._folder_of.get(kernel, self._folders[0])) != self._folders[0]:
+            if (folder := self._folder_of.get(kernel, self._jobs_folder)) != self._jobs_folder:
                 internals.choose_executor(scheduler, new, executor_name(folder))
 
     def transition(self, key: object, start: str, finish: str, *args: Any, **kwargs: Any) -> None:
@@ -93,10 +83,9 @@ class KernelTasks(distributed.SchedulerPlugin):  # type: ignore[misc]
             tasks.clear()
 
 
-def arrive(kernel: str, folder: str, dask_scheduler: Any) -> tuple[bool, list[str]]:
-    """Notes a new kernel process, and returns its `Arrival`. It runs on the scheduler."""
-    is_first, earlier_folders = dask_scheduler.plugins[KernelTasks.name].arrive(kernel, folder)
-    return is_first, earlier_folders
+def arrive(kernel: str, folder: str, dask_scheduler: Any) -> bool:
+    """Notes a kernel process, and returns whether it is the first. It runs on the scheduler."""
+    return bool(dask_scheduler.plugins[KernelTasks.name].arrive(kernel, folder))
 
 
 def have_others_results(kernel: str, dask_scheduler: Any) -> bool:

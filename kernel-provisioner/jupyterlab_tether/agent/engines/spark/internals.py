@@ -69,9 +69,11 @@ def on_each_connection(prepare: Callable[[], None]) -> None:
     create = JavaClient._create_new_connection
 
     def create_prepared(client: Any) -> Any:
-        create(client)
+        connection = create(client)
         prepare()
-        return client._get_connection()
+        # A call leaves the connection among the idle ones, and this takes it out again.
+        client._get_connection()
+        return connection
 
     JavaClient._create_new_connection = create_prepared
 

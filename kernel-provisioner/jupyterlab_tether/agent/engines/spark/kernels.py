@@ -46,11 +46,8 @@ class KernelState:
     def streams(self) -> list[Any]:
         """The streaming queries of all of the kernel's sessions."""
         session = self.session
-        return (
-            list(session.sharedState().activeStreamingQueries().values().toArray())
-            if session
-            else []
-        )
+        queries = session.sharedState().activeStreamingQueries() if session else {}
+        return list(filter(None, queries.values()))
 
     def tag_jobs(self) -> None:
         """Marks the jobs that the calling thread starts from now on as this kernel's."""

@@ -175,16 +175,20 @@ def attach(settings: Settings) -> Attachment:
     application = Application(settings)
     # On YARN, no other container can see the kernel's own folder.
     is_shared = is_in_notebook_folder(settings) or settings.get("room")
-    tasks = TaskSetup(os.getcwd() if is_shared else None, settings["name"], other_kernels(settings))
+    tasks = TaskSetup(
+        os.getcwd() if is_shared else None,
+        settings["jobs_folder"],
+        settings["name"],
+        other_kernels(settings),
+    )
     hooks = _Hooks(application, tasks)
     hooks.context_class.uiWebUrl = settings["pagesUrl"]
     application.begin()
     context = hooks.context_class.getOrCreate()
     session = hooks.session_class(context)
-    drivers = internals.jvm().System.getProperty("user.dir")
     file_system = application.scala_context().hadoopConfiguration().get("fs.defaultFS")
-    if file_system.startswith("file:") and drivers != os.getcwd():
-        anchor_paths(os.getcwd(), drivers)
+    if file_system.startswith("file:") and settings["jobs_folder"] != os.getcwd():
+        anchor_paths(os.getcwd(), settings["jobs_folder"])
 
     def cancel_jobs() -> None:
         if active := internals.active_context():

@@ -49,7 +49,7 @@ def _end_earlier_workers(others: list[str]) -> None:
                         os.kill(int(pid), signal.SIGTERM)
 
 
-def _prepare(folder: str | None, reloaded: list[Any], others: list[str]) -> None:
+def _prepare(folder: str | None, jobs_folder: str, reloaded: list[Any], others: list[str]) -> None:
     """Enters the notebook's folder and unloads reloaded modules, on the worker.
 
     It is pickled by value into the task, since an executor may have none of Tether.
@@ -67,7 +67,8 @@ def _prepare(folder: str | None, reloaded: list[Any], others: list[str]) -> None
         origin = state["origin"]
         anchor_spark_files(origin)
         paths = [os.path.normpath(os.path.join(origin, path)) for path in sys.path]
-        sys.path[:] = dict.fromkeys([*paths, folder])
+        # The job's folder may be another notebook's, with modules of the same names.
+        sys.path[:] = dict.fromkeys([*(folder if p == jobs_folder else p for p in paths), folder])
         os.chdir(folder)
     # A plan that was made before a reload learns of it from its job.
     task = TaskContext.get()
@@ -91,7 +92,9 @@ class _Call:
 class TaskSetup:
     """Puts `_prepare` before each function that the kernel sends to Spark."""
 
-    def __init__(self, folder: str | None, kernel: str, others: list[str]) -> None:
+    def __init__(
+        self, folder: str | None, jobs_folder: str, kernel: str, others: list[str]
+    ) -> None:
         from pyspark import cloudpickle
 
         self.variables = {KERNEL_VARIABLE: str(time.time_ns()), NAME_VARIABLE: kernel}
@@ -104,7 +107,7 @@ class TaskSetup:
             # The order matters: unpickling the command imports its modules.
             steps = (
                 _Call(exec, REENTER, {}),
-                _Call(_prepare, folder, self._reloaded, others),
+                _Call(_prepare, folder, jobs_folder, self._reloaded, others),
                 command,
             )
             return _Call(operator.getitem, steps, -1)
