@@ -66,7 +66,7 @@ def test_venv_pack_packs_an_environment(tmp_path):
 def test_pyspark_and_py4j_have_each_private_name():
     """Most are set on instances, which would need a JVM, so their classes' source is searched."""
     from py4j.clientserver import JavaClient
-    from py4j.java_gateway import JavaGateway, JavaObject
+    from py4j.java_gateway import GatewayClient, JavaGateway, JavaObject
     from pyspark import RDD, SparkConf, SparkContext, SparkFiles
     from pyspark.sql import SparkSession
     from pyspark.sql.udf import UserDefinedFunction
@@ -90,6 +90,7 @@ def test_pyspark_and_py4j_have_each_private_name():
 
     for owner, names in names_of.items():
         assert set(names.split()) <= attributes_in(owner), owner
+    assert "shutdown_socket" in attributes_in(GatewayClient)
     assert callable(sys.modules[RDD.__module__]._prepare_for_python_RDD)
     checked = {*" ".join(names_of.values()).split(), "_prepare_for_python_RDD"}
     used = {name for name in attributes_in(spark_internals) if name[0] == "_" and name[1].isalpha()}

@@ -78,6 +78,18 @@ def on_each_connection(prepare: Callable[[], None]) -> None:
     JavaClient._create_new_connection = create_prepared
 
 
+def close_only_own_connections() -> None:
+    """Keeps py4j from having the JVM close every connection at an interrupt.
+
+    Other kernels would send their running calls again, and so write twice.
+    """
+    from py4j.clientserver import ClientServerConnection
+    from py4j.java_gateway import GatewayConnection
+
+    for kind in (ClientServerConnection, GatewayConnection):
+        kind.shutdown_socket = lambda connection, *_: connection.close()
+
+
 def _refuse_call(*_: object, **__: object) -> None:
     raise RuntimeError("Spark has been started anew since this was made. Run its cell again.")
 

@@ -50,6 +50,7 @@ class _Hooks:
         self.context_class.getOrCreate = staticmethod(self._get_context)
         self.context_class.setSystemProperty = staticmethod(self._set_property)
         internals.reuse_scala_context(application.scala_context)
+        internals.close_only_own_connections()
         internals.on_each_connection(application.tag_jobs)
 
     @staticmethod
