@@ -41,6 +41,17 @@ test.each([
   expect((await read(`memory: ${written}`)).profile?.memory).toBe(mebibytes);
 });
 
+test.each([
+  ['12345', '12345'],
+  ['"12345"', '12345'],
+  ['12345_7', '12345_7'],
+  ['Current', 'current'],
+  ['12,345', undefined],
+  ['$SLURM_JOB_ID', undefined]
+])('job %s', async (written, job) => {
+  expect((await read(`job: ${written}`)).profile?.job).toBe(job);
+});
+
 const CLEAN = 'display_name: Café\nscheduler: slurm\nworkers:\n  count: 2\n';
 
 test.each<[string, string, string | Buffer]>([

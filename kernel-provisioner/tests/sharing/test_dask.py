@@ -1,7 +1,7 @@
 """Notebooks that share one Dask cluster, and `client.cluster`."""
 
 import pytest
-from support.sharing import WAIT, failure_of, join
+from support.sharing import WAIT, assert_progress_is_apart, failure_of, join
 from support.user import site, until
 
 DASK = {"scheduler": "slurm", "engine": "dask", "cores": 3, "memory": "5GiB"}
@@ -30,9 +30,9 @@ def second(first):
 
 def test_progress_and_cancel_are_each_notebooks_own(server, user, first, second):
     mine = first.begin("print(client.submit(wait, os.path.abspath('go')).result())")
+    first.when(lambda view: view["tasks"] and view["tasks"]["running"])
     theirs = second.begin("client.gather(client.map(time.sleep, [0.2] * 500, pure=False))")
-    second.when(lambda view: view["tasks"] and view["tasks"]["done"] > 2)
-    assert first.view()["tasks"] == {"done": 0, "failed": 0, "running": 1, "left": 1}
+    assert_progress_is_apart(first, second)
     server.call("POST", f"/tether/api/kernels/{second.id}/cancel", {})
     assert second.finish(theirs)[0]["status"] == "error"
     until(lambda: second.value("sum(map(len, client.processing().values()))") == 1)

@@ -1,7 +1,7 @@
 """Notebooks that share one Spark application."""
 
 import pytest
-from support.sharing import WAIT, failure_of, join
+from support.sharing import WAIT, assert_progress_is_apart, failure_of, join
 from support.user import site, until
 
 ENVIRONMENTS = {
@@ -68,8 +68,7 @@ print(ThreadPoolExecutor().submit(held.count).result())""")
     theirs = second.begin(
         "import time; sc.range(900, numSlices=900).map(lambda _: time.sleep(0.2)).count()"
     )
-    second.when(lambda view: view["tasks"] and view["tasks"]["done"] > 1)
-    assert first.view()["tasks"] == {"done": 0, "failed": 0, "running": 1, "left": 1}
+    assert_progress_is_apart(first, second)
     second.interrupt()
     assert second.finish(theirs)[0]["ename"] == "KeyboardInterrupt"
     until(lambda: second.value("len(sc.statusTracker().getActiveJobsIds())") == 1)
@@ -81,7 +80,7 @@ print(ThreadPoolExecutor().submit(held.count).result())""")
 
 def test_relative_paths_start_in_each_notebooks_folder(user, first):
     for folder in ("", "elsewhere"):
-        (user.home / folder).mkdir(exist_ok=True)
+        user.run("mkdir", "-p", user.home / folder)
         (user.home / folder / "data.csv").write_text(f"{len(folder)}\n")
         (user.home / folder / "utils.py").write_text(f"def where(_): return {folder!r}")
     second = join(first, "elsewhere")
@@ -107,7 +106,9 @@ def test_relative_paths_start_in_each_notebooks_folder(user, first):
 def test_a_table_in_hive_is_there_for_both(user, first):
     # Each version of Spark has a metastore of its own format.
     user.run("rm", "-rf", "metastore_db", "spark-warehouse")
-    hive = "__import__('pyspark').sql.SparkSession.builder.enableHiveSupport().getOrCreate()"
+    hive = f"""from pyspark.sql import SparkSession
+builder = SparkSession.builder.config("spark.sql.warehouse.dir", "{user.home}/spark-warehouse")
+builder.enableHiveSupport().getOrCreate()"""
     first.run(f"spark.stop()\n{hive}\nspark.range(3).write.mode('overwrite').saveAsTable('kept')")
     second = join(first)
     assert second.run(f"{hive}\nprint(spark.table('kept').count())") == "3\n"

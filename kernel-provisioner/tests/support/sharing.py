@@ -37,3 +37,11 @@ def outlives_the_first_kernel(first, compute):
     assert second.value(compute) == 5050
     second.shut_down()
     until(lambda: not first.server.call("GET", "/tether/api/overview")["allocations"])
+
+
+def assert_progress_is_apart(first, second):
+    """The first kernel's cell has one task that waits, and the second's has many short ones."""
+    done = second.when(lambda view: view["tasks"] and view["tasks"]["done"] > 1)["tasks"]["done"]
+    before = first.view()["tasks"]
+    second.when(lambda view: view["tasks"]["done"] > done)
+    assert first.view()["tasks"] == {**before, "running": 1, "left": 1}
