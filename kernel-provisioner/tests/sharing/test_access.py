@@ -142,9 +142,8 @@ def test_a_terminal_keeps_the_job_after_its_last_kernel(server, user, kernel):
 @pytest.mark.parametrize("address", ["127.0.0.1", "0.0.0.0", "::"])
 def test_a_web_app_is_listed_and_reached_with_its_websocket(server, kernel, address):
     until(lambda: ports_of(server) == [])
-    kernel.run(
-        f"app = subprocess.Popen([sys.executable, 'web_app.py', {address!r}], stdout=subprocess.PIPE)"
-    )
+    kernel.run(f"command = [sys.executable, 'web_app.py', {address!r}]")
+    kernel.run("app = subprocess.Popen(command, stdout=subprocess.PIPE)")
     port = kernel.value("int(app.stdout.readline())")
     path = f"/tether/ports/{kernel.id}/{port}/"
     seen = server.call("PUT", path, "text")

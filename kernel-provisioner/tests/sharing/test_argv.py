@@ -14,7 +14,8 @@ from jupyter_client.connect import write_connection_file
 from support.cluster import cluster_full, jobs
 from support.user import site, until
 
-GREETED = "import socket, sys; print(len(socket.create_connection(('127.0.0.1', int(sys.argv[1]))).recv(1)))"
+GREETED = """import socket, sys
+print(len(socket.create_connection(("127.0.0.1", int(sys.argv[1]))).recv(1)))"""
 
 
 @pytest.fixture(autouse=True)
@@ -68,9 +69,9 @@ class ArgvClient:
     def printed(self, request, stream="stdout"):
         while True:
             message = self.client.get_iopub_msg(timeout=120)
-            if (message["msg_type"], message["parent_header"].get("msg_id")) == ("stream", request):
-                if message["content"]["name"] == stream:
-                    return message["content"]["text"]
+            is_own = message["parent_header"].get("msg_id") == request
+            if is_own and message["content"].get("name") == stream:
+                return message["content"]["text"]
 
     def reply(self, request):
         while (message := self.client.get_shell_msg(timeout=120))["parent_header"][

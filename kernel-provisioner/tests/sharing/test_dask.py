@@ -41,7 +41,8 @@ def test_progress_and_cancel_are_each_notebooks_own(server, user, first, second)
 
 
 def test_a_restart_gives_fresh_code_and_keeps_the_others_results(user, first, second):
-    tasks = "import helper; print(client.submit(helper.f).result(), client.submit(lambda: __import__('helper').f()).result())"
+    tasks = """import helper
+print(client.submit(helper.f).result(), client.submit(lambda: __import__("helper").f()).result())"""
     (user.home / "helper.py").write_text("def f(): return 'old'")
     assert second.run(tasks) == "old old\n"
     first.run("import helper; held = client.submit(helper.f); held.result()")

@@ -86,10 +86,10 @@ def test_pyspark_and_py4j_have_each_private_name():
 
     def attributes_in(owner):
         nodes = ast.walk(ast.parse(inspect.getsource(owner)))
-        return {node.attr for node in nodes if isinstance(node, ast.Attribute)}.union(vars(owner))
+        return {node.attr for node in nodes if isinstance(node, ast.Attribute)}
 
     for owner, names in names_of.items():
-        assert set(names.split()) <= attributes_in(owner), owner
+        assert set(names.split()) <= attributes_in(owner).union(vars(owner)), owner
     assert "shutdown_socket" in attributes_in(GatewayClient)
     assert callable(sys.modules[RDD.__module__]._prepare_for_python_RDD)
     checked = {*" ".join(names_of.values()).split(), "_prepare_for_python_RDD"}
