@@ -1,6 +1,7 @@
 import { Poll } from '@lumino/polling';
 import { Signal } from '@lumino/signaling';
 import { applyPatch } from 'fast-json-patch';
+import { DEFAULT_ENGINE, LOCAL_SCHEDULER } from '../../protocol/names';
 import type { TetherClient } from '../rest/client';
 import type {
   AllocationView,
@@ -62,6 +63,16 @@ export class TetherModel {
 
   get allocations(): AllocationView[] {
     return this.overview?.allocations ?? [];
+  }
+
+  /** Those to offer for a further notebook. A local one with no engine has nothing to share. */
+  get joinable(): AllocationView[] {
+    const plain = this.kernels.filter(
+      ({ scheduler, engine }) => scheduler === LOCAL_SCHEDULER && engine === DEFAULT_ENGINE
+    );
+    return this.allocations.filter(
+      ({ id, isJoinable }) => isJoinable && !plain.some(({ allocation }) => allocation === id)
+    );
   }
 
   /** The allocation with this id, or that of the kernel with this id, unless it has ended. */

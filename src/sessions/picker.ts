@@ -15,7 +15,7 @@ export function offerJobsInPicker(
     Dialog.tracker.widgetAdded.disconnect(addChoices);
     const group = document.createElement('optgroup');
     group.label = trans.__('Start a Kernel in a Job');
-    for (const allocation of model.allocations.filter(({ isJoinable }) => isJoinable)) {
+    for (const allocation of model.joinable) {
       const choice: KernelChoice = {
         name: specNameOf(allocation.profile),
         allocation: allocation.id

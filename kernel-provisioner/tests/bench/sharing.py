@@ -46,7 +46,8 @@ def further_notebook(engine):
     return Row(
         f"A further notebook's first result, engine `{engine}`",
         f"≤ a local kernel + {ALLOWED_SECONDS[engine]} s",
-        f"{median:+.2f} s ({low:+.2f} to {high:+.2f}); {spoken(times['Tether'])} against {spoken(times['local'])}",
+        f"{median:+.2f} s ({low:+.2f} to {high:+.2f}); "
+        f"{spoken(times['Tether'])} against {spoken(times['local'])}",
         median <= ALLOWED_SECONDS[engine],
     )
 

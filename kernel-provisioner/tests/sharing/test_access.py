@@ -111,9 +111,8 @@ def test_a_shell_is_a_terminal_that_survives_a_cut(kernel):
         terminal.sendline("hi; stty size; command -v python")
         terminal.expect(rf"hello\s+30 100\s+{site('dask/bin/python')}")
         terminal.setwinsize(41, 132)
-        terminal.sendline(
-            "until [ $(stty size | tr -d ' ') = 41132 ]; do sleep 0.1; done; sh -c 'echo $((6 * 7)); exec sleep infinity'"
-        )
+        terminal.sendline("until [ $(stty size | tr -d ' ') = 41132 ]; do sleep 0.1; done")
+        terminal.sendline("sh -c 'echo $((6 * 7)); exec sleep infinity'")
         terminal.expect(r"42\s")
         terminal.sendintr()
         terminal.expect("ready> ")

@@ -1,36 +1,18 @@
 """A client that knows only a kernelspec's `argv`, over TCP, as VS Code does."""
 
-import ctypes
 import json
-import pwd
+import shutil
 import signal
 import socket
 import subprocess
 
-import pytest
-import zmq
 from jupyter_client import BlockingKernelClient
 from jupyter_client.connect import write_connection_file
 from support.cluster import cluster_full, jobs
-from support.user import site, until
+from support.user import User, site, until
 
 GREETED = """import socket, sys
 print(len(socket.create_connection(("127.0.0.1", int(sys.argv[1]))).recv(1)))"""
-
-
-@pytest.fixture(autouse=True)
-def sockets_are_the_users(monkeypatch):
-    """The kernel turns any other user away, also root. Linux gives a socket its maker's uid."""
-    uid = pwd.getpwnam("tether-test").pw_uid
-    context = zmq.Context()
-    # ZMQ's threads start with its first socket, and inherit this thread's uid for files.
-    set_uid = ctypes.CDLL(None).setfsuid
-    set_uid(uid)
-    context.socket(zmq.PAIR).close()
-    set_uid(0)
-    monkeypatch.setattr(ArgvClient, "context", context, raising=False)
-    yield
-    context.destroy(0)
 
 
 class ArgvClient:
@@ -51,7 +33,7 @@ class ArgvClient:
             word.format(connection_file=self.file) for word in json.loads(spec.read_text())["argv"]
         ]
         self.process = subprocess.Popen(self.user.argv(*argv), stderr=subprocess.PIPE, text=True)
-        self.client = BlockingKernelClient(connection_file=self.file, context=self.context)
+        self.client = BlockingKernelClient(connection_file=self.file)
         self.client.load_connection_file()
         until(self.is_listening)
         self.client.start_channels()
@@ -145,7 +127,9 @@ def test_no_other_user_is_greeted_and_the_job_ends_once_the_client_has_gone(newc
     assert kernel.run("print(1)") == "1\n"
     greet = ["python3", "-c", GREETED, str(kernel.ports["iopub_port"])]
     assert newcomer.run(*greet).stdout == "1\n"
-    assert subprocess.check_output(greet, text=True) == "0\n"
+    stranger = User(name="tether-stranger")
+    assert stranger.run(*greet).stdout == "0\n"
+    shutil.rmtree(stranger.home)
     kernel.end(signal.SIGKILL)
     [view] = newcomer.tether("ls", "--all")
     assert newcomer.ended(view["id"])["cause"] == "released"

@@ -17,23 +17,21 @@ export function addJobTiles(
   let tiles: IDisposable[] = [];
   let shown = '';
   model.changed.connect(() => {
-    const items = model.allocations
-      .filter(({ isJoinable }) => isJoinable)
-      .flatMap(allocation => {
-        const { id, state } = allocation;
-        const category = allocationLabel(trans, allocation, model.overview?.now ?? 0);
-        const commands = [
-          CommandIDs.newNotebook,
-          ...(state === 'running' ? [CommandIDs.openTerminal] : [])
-        ];
-        return commands.map((command, rank) => ({
-          command,
-          rank,
-          category,
-          categoryRank: AFTER_NOTEBOOKS,
-          args: { id, isLauncher: true }
-        }));
-      });
+    const items = model.joinable.flatMap(allocation => {
+      const { id, state } = allocation;
+      const category = allocationLabel(trans, allocation, model.overview?.now ?? 0);
+      const commands = [
+        CommandIDs.newNotebook,
+        ...(state === 'running' ? [CommandIDs.openTerminal] : [])
+      ];
+      return commands.map((command, rank) => ({
+        command,
+        rank,
+        category,
+        categoryRank: AFTER_NOTEBOOKS,
+        args: { id, isLauncher: true }
+      }));
+    });
     if (JSON.stringify(items) !== shown) {
       shown = JSON.stringify(items);
       tiles.forEach(tile => tile.dispose());
