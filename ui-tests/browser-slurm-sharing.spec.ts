@@ -93,4 +93,14 @@ test("the user's own job takes a notebook from the dialog and one from the picke
   } finally {
     asUser('scancel', job);
   }
+
+  await expect.poll(leftovers).toBe('');
+  const plan = () =>
+    page.request.post(`${process.env.TETHER_URL}/tether/api/plan`, { data: { profile: 'within' } });
+  await expect.poll(async () => (await (await plan()).json()).jobs).toEqual([]);
+  await lab.showNotebook('Untitled.ipynb');
+  const again = await lab.run('import os; print("job", os.environ["SLURM_JOB_NAME"])');
+  await lab.confirm('Queue the Job');
+  await expect(again).toContainText('job within-tether-');
+  await page.menu.clickMenuItem('Kernel>Shut Down Kernel');
 });

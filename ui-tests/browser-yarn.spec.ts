@@ -59,7 +59,7 @@ for (const [engine, { code, environment, logged }] of Object.entries(CASES)) {
 
     const { id, state, runningContainers } = application(title)!;
     expect([state, runningContainers]).toEqual(['RUNNING', 3]);
-    await expect(lab.selected).toContainText(`job ${id}`);
+    await expect(lab.panel.getByRole('group', { name: `Job ${id}` })).toContainText('2/2 workers');
     await expect(lab.workers).toHaveText(
       Array(2).fill(/node\dRunning\d+%of 3 cores[1-9][\d.]* [MG]iB/)
     );

@@ -18,7 +18,7 @@ export async function expectTerminalAndWebApp(lab: Lab, picture?: string): Promi
       socket.on('framereceived', ({ payload }) => (shown += JSON.parse(String(payload))[1]));
     }
   });
-  await panel.getByRole('button', { name: 'Open a Terminal' }).click();
+  await panel.getByRole('button', { name: 'Open a Terminal' }).dblclick();
   await expect.poll(() => shown).toMatch(/\$ /);
   await page.locator('.jp-Terminal:visible').click();
   await page.keyboard.type('echo on $(hostname); python web_app.py 127.0.0.1\n');

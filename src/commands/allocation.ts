@@ -28,9 +28,17 @@ export function addAllocationCommands(context: CommandContext): void {
   const idIn = ({ id }: Args) => (typeof id === 'string' ? id : model.selected?.id);
   const allocationIn = (args: Args) => model.allocationOf(idIn(args));
 
-  const onAllocation =
-    (failure: string, act: (allocation: AllocationView, args: Args) => Promise<unknown>) =>
-    async (args: Args) => {
+  /** Makes a command's `execute`. The second half of a double click does nothing. */
+  function onAllocation(
+    failure: string,
+    act: (allocation: AllocationView, args: Args) => Promise<unknown>
+  ) {
+    let isUnderWay = false;
+    return async (args: Args) => {
+      if (isUnderWay) {
+        return undefined;
+      }
+      isUnderWay = true;
       try {
         const allocation = allocationIn(args);
         if (!allocation) {
@@ -40,9 +48,11 @@ export function addAllocationCommands(context: CommandContext): void {
       } catch (error) {
         return await showErrorMessage(failure, error as Error);
       } finally {
+        isUnderWay = false;
         void model.refresh();
       }
     };
+  }
 
   commands.addCommand(CommandIDs.newNotebook, {
     label: args => (args.isLauncher ? trans.__('Notebook') : trans.__('New Notebook in This Job')),

@@ -13,7 +13,8 @@ export function addLaunchCommands(context: CommandContext): void {
 
   /** For its notebook, unless that is gone or has another kernel, which must not be ended. */
   async function launchAgain(kernel: KernelSummary): Promise<unknown> {
-    const { profile, changes } = kernel;
+    const { profile } = kernel;
+    const changes = await starter.changesStillValid(profile, kernel.changes);
     const name = `tether-${profile}`;
     if (!serviceManager.kernelspecs.specs?.kernelspecs[name]) {
       throw new Error(

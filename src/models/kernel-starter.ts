@@ -1,5 +1,6 @@
 import type { ServiceManager } from '@jupyterlab/services';
 import type { StartRequest } from '../../protocol/requests';
+import type { Changes } from '../../protocol/views';
 import { specNameOf } from '../common/kernelspecs';
 import type { TetherModel } from './tether-model';
 import type { TetherClient } from '../rest/client';
@@ -51,7 +52,15 @@ export class KernelStarter {
     return id;
   }
 
-  /** The same, for a further kernel in an allocation. It also gives the kernelspec's name. */
+  /** An earlier launch's changes, without a job of the user's that has ended since. */
+  async changesStillValid(profile: string, changes: Changes): Promise<Changes> {
+    const { job, ...others } = changes;
+    const plan =
+      job && (await this.client.plan({ profile, changes: {} }, false).catch(() => undefined));
+    return plan && !plan.jobs.some(({ id }) => id === job) ? others : changes;
+  }
+
+  /** The same as `start`, for a further kernel in an allocation. It also gives the kernelspec's name. */
   async join(allocation: string, folder: string): Promise<{ id: string; name: string }> {
     const profile = this.model.allocationOf(allocation)?.profile ?? '';
     const id = await this.start({ profile, changes: {}, allocation }, folder);

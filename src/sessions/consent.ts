@@ -101,7 +101,8 @@ export class Consent {
     if (!spec) {
       return this.ask(widget, this.absenceOf(widget, name), false);
     }
-    const { changes, isForeign } = this.changesOf(widget, profileOf(name));
+    const { changes: last, isForeign } = this.changesOf(widget, profileOf(name));
+    const changes = await starter.changesStillValid(profileOf(name), last);
     if (isForeign || (this.asks && !isOnThisHost(spec))) {
       const words = this.needOf(widget, spec.display_name, changes, left?.isHeldElsewhere);
       const answer = await this.ask(widget, words, true);

@@ -122,7 +122,7 @@ def slowest_cell(kernels, seconds):
 
 
 def job_names():
-    return set(re.findall(r"^job \S+ \w+ (\S+)", leftovers(), re.MULTILINE))
+    return set(re.findall(r"^job \S+ \w+ \S*(tether-\S+)", leftovers(), re.MULTILINE))
 
 
 def test_no_cell_waits_for_a_home_that_takes_2_s_a_call(user, kernels, panel):

@@ -73,6 +73,22 @@ def test_the_dialog_offers_it_and_its_end_is_named(own_server, job):
     assert status == 500 and f"Job {job} has ended" in answer["message"]
 
 
+@pytest.mark.parametrize("size", ["--exclusive", "--ntasks=2 --gpus-per-task=1"])
+def test_the_kernel_has_all_of_the_jobs_gpus(own_server, size):
+    user = own_server.user
+    submit = ["sbatch", "--parsable", "--nodes=1", "--time=30", *size.split()]
+    job = user.run(*submit, "--wrap=exec sleep infinity").stdout.strip()
+    try:
+        until(lambda: f"job {job} RUNNING" in leftovers())
+        kernel = own_server.launch(
+            "gpus", job=job, scheduler="slurm", environment={"venv": site("bare")}
+        )
+        assert kernel.value("__import__('os').environ.get('CUDA_VISIBLE_DEVICES')") == "0,1"
+        kernel.shut_down()
+    finally:
+        user.run("scancel", job)
+
+
 def test_another_users_job_and_no_job_are_refused(own_server):
     submit = ["sbatch", "--parsable", "--output=/dev/null", "--wrap=exec sleep infinity"]
     theirs = subprocess.check_output(submit, text=True).strip()

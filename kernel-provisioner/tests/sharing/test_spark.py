@@ -89,6 +89,7 @@ def test_relative_paths_start_in_each_notebooks_folder(user, first):
     sc.textFile("data.csv").first(),
     sc.range(1).map(lambda _: open("data.csv").read().strip()).first())"""
     assert [each.run(cell) for each in (second, first)] == ["9 9 9 9\n", "0 0 0 0\n"]
+    first.run("sc.addPyFile('utils.py')")
     own = "sc.range(1).map(__import__('utils').where).first()"
     assert [each.value(own) for each in (first, second)] == ["", "elsewhere"]
     second.run("spark.range(3).write.mode('overwrite').parquet('written')")
@@ -109,7 +110,11 @@ def test_a_table_in_hive_is_there_for_both(user, first):
     hive = f"""from pyspark.sql import SparkSession
 builder = SparkSession.builder.config("spark.sql.warehouse.dir", "{user.home}/spark-warehouse")
 builder.enableHiveSupport().getOrCreate()"""
-    first.run(f"spark.stop()\n{hive}\nspark.range(3).write.mode('overwrite').saveAsTable('kept')")
+    first.run("spark.stop(); spark = spark.builder.getOrCreate()")
+    first.run("spark.conf.set('spark.sql.shuffle.partitions', 7)")
+    first.run(f"{hive}\nspark.range(3).write.mode('overwrite').saveAsTable('kept')")
     second = join(first)
     assert second.run(f"{hive}\nprint(spark.table('kept').count())") == "3\n"
+    setting = "spark.conf.get('spark.sql.shuffle.partitions')"
+    assert [each.value(setting) for each in (first, second)] == ["7", "200"]
     second.shut_down()

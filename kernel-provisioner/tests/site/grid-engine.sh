@@ -81,7 +81,8 @@ down() {
 }
 
 leftovers() {
-    on_host master qstat -u '*' -g d | awk 'NR > 2 { print "job", $1, $5, $3 }'
+    on_host master qstat -u '*' -g d -r |
+        awk '/^ *[0-9]+ / { id = $1; state = $5 } /Full jobname:/ { print "job", id, state, $3 }'
     for node in node1 node2; do users_processes "$NAMESPACES-$node"; done
 }
 

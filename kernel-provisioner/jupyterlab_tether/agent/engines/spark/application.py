@@ -137,10 +137,9 @@ class Application:
             for key, value in wanted.items()
             if not self._is_in_effect(key, value) and self._is_read_at_start(key)
         }
-        if changed:
-            self._replace(changed, wanted)
+        carried = self._replace(changed, wanted) if changed else {}
         self._submit_arguments, self.properties = arguments, {}
-        return wanted
+        return {**carried, **wanted}
 
     def _is_in_effect(self, key: str, value: str) -> bool:
         views = (
@@ -180,7 +179,8 @@ class Application:
             k: v for k, v in asked.items() if k not in PLACEMENT_KEYS and not PER_RUN_KEYS.match(k)
         }
 
-    def _replace(self, changed: Conf, wanted: Conf) -> None:
+    def _replace(self, changed: Conf, wanted: Conf) -> Conf:
+        """Starts a new application. Returns the session's own settings, which are no other's."""
         if not self._capacity:
             raise settings_error(
                 "Spark reads these settings only as this kernel's job starts.", changed
@@ -205,7 +205,7 @@ class Application:
                 raise settings_error(reason, changed, "Or add")
             carried = self._session_settings(session)
         named = {key: value for key, value in wanted.items() if key == "spark.app.name"}
-        self._restart({**earlier, **carried, **named, **changed, **smaller})
+        self._restart({**earlier, **named, **changed, **smaller})
         if error := self._gateway["request"].get("error"):
             raise SparkSettingsError(
                 f"Spark did not start with {', '.join(changed)}, so it runs with its earlier "
@@ -213,6 +213,7 @@ class Application:
             )
         for key, value in smaller.items():
             print(f"Tether: {key} is now {value}, so that these settings fit into the job.")
+        return carried
 
     def _session_settings(self, session: Any) -> Conf:
         """Returns what the notebook has set with `spark.conf.set`."""

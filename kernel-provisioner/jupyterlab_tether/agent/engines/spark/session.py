@@ -20,7 +20,7 @@ from .application import Application
 from .installation import use_spark
 from .paths import anchor_paths
 from .settings import Conf, SparkSettingsError
-from .tasks import TaskSetup
+from .tasks import TaskSetup, put_added_files_behind
 
 
 def _as_text(options: Settings) -> Conf:
@@ -204,6 +204,8 @@ def attach(settings: Settings) -> Attachment:
 
     def before_each_cell() -> None:
         tasks.mark_jobs()
+        if not application.is_alone and internals.active_context():
+            put_added_files_behind("")
         # ipykernel puts its own handler back before each request.
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGINT, interrupt)

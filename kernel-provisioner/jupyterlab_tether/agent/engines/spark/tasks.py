@@ -49,6 +49,16 @@ def _end_earlier_workers(others: list[str]) -> None:
                         os.kill(int(pid), signal.SIGTERM)
 
 
+def put_added_files_behind(folder: str) -> None:
+    """Lets a notebook's own modules win over `addPyFile`'s, which all notebooks share."""
+    from pyspark import SparkFiles
+
+    added = os.path.normpath(SparkFiles.getRootDirectory())
+    if added in sys.path and folder in sys.path and added != folder:
+        sys.path[:] = [path for path in sys.path if path != added]
+        sys.path.insert(sys.path.index(folder) + 1, added)
+
+
 def _prepare(folder: str | None, jobs_folder: str, reloaded: list[Any], others: list[str]) -> None:
     """Enters the notebook's folder and unloads reloaded modules, on the worker.
 
@@ -70,6 +80,7 @@ def _prepare(folder: str | None, jobs_folder: str, reloaded: list[Any], others: 
         # The job's folder may be another notebook's, with modules of the same names.
         sys.path[:] = dict.fromkeys([*(folder if p == jobs_folder else p for p in paths), folder])
         os.chdir(folder)
+        put_added_files_behind(folder)
     # A plan that was made before a reload learns of it from its job.
     task = TaskContext.get()
     later = task and task.getLocalProperty(RELOADS_PROPERTY)

@@ -80,16 +80,19 @@ export const borrowing: Borrowing = {
   jobVariable: 'SLURM_JOB_ID',
   async listJobs(host) {
     const jobs = await listed(host, ['--states=RUNNING', '--array', '--format=%i|%D|%C|%L|%j']);
-    return jobs.map(([id, nodes, cores, left, ...rest]) => {
-      const name = rest.join('|');
-      const counted = (count: string, noun: string) =>
-        `${count} ${noun}${count === '1' ? '' : 's'}`;
-      const time = /\d/.test(left) ? `, ${left} left` : '';
-      return {
-        id,
-        name,
-        text: `${id} ${name}: ${counted(nodes, 'node')}, ${counted(cores, 'core')}${time}`
-      };
-    });
+    // The parts of a heterogeneous job have such ids.
+    return jobs
+      .filter(([id]) => !id.includes('+'))
+      .map(([id, nodes, cores, left, ...rest]) => {
+        const name = rest.join('|');
+        const counted = (count: string, noun: string) =>
+          `${count} ${noun}${count === '1' ? '' : 's'}`;
+        const time = /\d/.test(left) ? `, ${left} left` : '';
+        return {
+          id,
+          name,
+          text: `${id} ${name}: ${counted(nodes, 'node')}, ${counted(cores, 'core')}${time}`
+        };
+      });
   }
 };

@@ -38,12 +38,24 @@ interface Job {
   id: string;
   rawId: string;
   nodes: number;
+  /** The fewest that it has on any node. */
+  gpus: number;
+}
+
+function fewestGpus(details: string): number {
+  const counts = [...details.matchAll(/ CPU_IDs=\S+ Mem=\d+ GRES=(\S*)/g)].map(([, given]) =>
+    [...given.matchAll(/(?:^|,)gpu[^(,]*:(\d+)\(/g)].reduce(
+      (sum, [, count]) => sum + Number(count),
+      0
+    )
+  );
+  return counts.length ? Math.min(...counts) : 0;
 }
 
 /** Throws unless this is a running job of the user's. */
 async function findJob(host: Host, written: string): Promise<Job> {
   const [shown, user] = await Promise.all([
-    host.run(['scontrol', '--oneliner', 'show', 'job', written]),
+    host.run(['scontrol', '--oneliner', '--details', 'show', 'job', written]),
     host.run(['id', '-u'])
   ]);
   const advice = 'List your jobs with "squeue --me", or remove "job" to get a new one.';
@@ -76,6 +88,13 @@ async function findJob(host: Host, written: string): Promise<Job> {
       `UserId=${owner}`
     );
   }
+  if (/^JobId=\d+ HetJobId=/.test(line)) {
+    throw refusal(
+      'bad-request',
+      'is heterogeneous, and Tether cannot run in such a job',
+      line.split(' JobName=')[0]
+    );
+  }
   if (state !== 'RUNNING') {
     const isToCome = /^(PENDING|CONFIGURING|SUSPENDED)$/.test(state);
     const what = isToCome
@@ -84,7 +103,12 @@ async function findJob(host: Host, written: string): Promise<Job> {
     throw refusal('bad-request', what, `JobState=${state}`);
   }
   const [, rawId, array, task] = /^JobId=(\d+)(?: ArrayJobId=(\d+) ArrayTaskId=(\d+))?/.exec(line)!;
-  return { id: array ? `${array}_${task}` : rawId, rawId, nodes: parseInt(field('NumNodes')) };
+  return {
+    id: array ? `${array}_${task}` : rawId,
+    rawId,
+    nodes: parseInt(field('NumNodes')),
+    gpus: fewestGpus(line)
+  };
 }
 
 /** Starts the step, and gives the job's id for it. It shares all that the job has with the job's other steps. */
@@ -112,6 +136,8 @@ export async function startStep(host: Host, request: JobRequest): Promise<Submit
       '--wait=0',
       '--input=all'
     ],
+    // A step gets only the GPUs that it names, where the job has them by task or with whole nodes.
+    ...(job.gpus ? [`--gres=gpu:${job.gpus}`] : []),
     ...['bash', '--norc', '-c', wrapper, 'bash', name, String(nodes)]
   ];
   const input = [STEP_FOR_USER, FACTS, MEMORY, nodeScript].join('\n');
