@@ -323,7 +323,11 @@ class Agent:
             for child in living.values():
                 usage.update(child.others_usage)
             self._send({"type": "usage", "processes": usage, "workingKernels": working})
-        users = [*(child.pid for child in kernels if child.report), *self._terminals.pids, *strays]
+        users = [
+            *(child.pid for child in kernels if child.report is not None),
+            *self._terminals.pids,
+            *strays,
+        ]
         ports = await asyncio.to_thread(self._ports.list_open, users, table)
         if ports != self._sent_ports and self._send_if_linked({"type": "ports", "ports": ports}):
             self._sent_ports = ports
