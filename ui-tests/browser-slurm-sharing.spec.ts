@@ -104,3 +104,27 @@ test("the user's own job takes a notebook from the dialog and one from the picke
   await expect(again).toContainText('job within-tether-');
   await page.menu.clickMenuItem('Kernel>Shut Down Kernel');
 });
+
+test('a Bokeh app that a cell starts works with no option', async ({ lab, page }) => {
+  saveProfile('web', `{display_name: Web, scheduler: slurm, environment: {venv: ${engines}}}`);
+  await lab.clickTile('Web');
+  await lab.run(`%%writefile app.py
+import socket
+from bokeh.io import curdoc
+from bokeh.models import Button
+button = Button(label="Ask")
+button.on_click(lambda: button.update(label="This is " + socket.gethostname()))
+curdoc().add_root(button)`);
+  await lab.run('import subprocess; app = subprocess.Popen(["bokeh", "serve", "app.py"])');
+  await lab.openPanel();
+  const link = lab.panel.getByRole('link', { name: 'Port 5006: bokeh' });
+  await expect(link).toBeVisible();
+  const opened = page.context().waitForEvent('page');
+  await link.click();
+  const app = await opened;
+  await app.getByRole('button', { name: 'Ask' }).click();
+  await expect(app.getByRole('button', { name: 'This is node1' })).toBeVisible();
+  await app.close();
+  await page.menu.clickMenuItem('Kernel>Shut Down Kernel');
+  await expect.poll(leftovers).toBe('');
+});

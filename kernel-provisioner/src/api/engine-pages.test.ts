@@ -1,4 +1,4 @@
-import { outgoing, relocated } from './engine-pages';
+import { outgoing, relocated, relocatedPage } from './engine-pages';
 
 test("nothing of Jupyter's login goes to the cluster, over HTTP or a websocket", () => {
   const sent = outgoing({
@@ -28,4 +28,11 @@ test.each([
   ['status', 'status']
 ])('a redirect to %s leads to %s', (location, expected) => {
   expect(relocated(location, '/base/k')).toBe(expected);
+});
+
+test("a web app's links to its root lead under the prefix, and no others change", () => {
+  const others = '<a href="//host/a"><img src="b.png"><a href="/p/c"> src=/d';
+  expect(relocatedPage(`<script src="/static/x.js?v=1"><a HREF='/'>${others}`, '/p')).toBe(
+    `<script src="/p/static/x.js?v=1"><a HREF='/p/'>${others}`
+  );
 });

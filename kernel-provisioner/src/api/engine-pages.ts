@@ -1,6 +1,7 @@
 /** Passes the browser's requests on to an engine's web pages or to a web app of the user's, through the link. */
 import http from 'node:http';
 import { pipeline } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import { messageOf } from '../util/errors';
 import type { NodeStreams } from './node-streams';
 
@@ -13,6 +14,7 @@ const APPS_OWN = /^x-(?!xsrftoken|csrftoken|forwarded|jupyter|auth|real-ip|amzn|
 /** Nothing else comes back, so the cluster sets no cookie or policy for Jupyter's origin. */
 const RETURNED =
   /^(content-(type|length|encoding|disposition|range)|cache-control|etag|last-modified|location|sec-websocket-(accept|protocol))$/;
+const LARGEST_PAGE = 16 * 2 ** 20;
 const JUPYTERS_PARAMETER = /^(token|_xsrf)(=|$)/;
 const JUPYTERS_PROTOCOL = /^v1\.token\.websocket\.jupyter\.org/;
 
@@ -63,6 +65,20 @@ export function relocated(location: string, prefix: string): string {
   return path.startsWith('/') && !path.startsWith(`${prefix}/`) ? prefix + path : path;
 }
 
+/** A page whose links to the root lead under the prefix. Bokeh's scripts are named so, for instance. */
+export function relocatedPage(html: string, prefix: string): string {
+  return html.replace(
+    /(\s(?:src|href|action)=["'])(\/(?!\/)[^"']*)/gi,
+    (_, start: string, target: string) => start + relocated(target, prefix)
+  );
+}
+
+/** Whether an answer is one whole page, and small enough to be held while its links are changed. */
+function isWholePage({ statusCode, headers }: http.IncomingMessage): boolean {
+  const isHtml = headers['content-type']?.startsWith('text/html') && !headers['content-encoding'];
+  return Boolean(isHtml) && statusCode === 200 && Number(headers['content-length']) <= LARGEST_PAGE;
+}
+
 function headOf(
   { statusCode, statusMessage, headers }: http.IncomingMessage,
   prefix: string
@@ -96,6 +112,13 @@ export function relay(request: http.IncomingMessage, streams: NodeStreams): void
     hasAnswered = true;
     socket.write(headOf(answer, prefix), 'latin1');
   };
+  const sendPage = async (answer: http.IncomingMessage) => {
+    // Latin-1 keeps each byte as it is, whatever the page's own encoding.
+    const page = relocatedPage((await buffer(answer)).toString('latin1'), prefix);
+    answer.headers['content-length'] = String(page.length);
+    begin(answer);
+    socket.end(page, 'latin1');
+  };
   socket.on('error', ignore);
   streams
     .web(id, port ? Number(port) : undefined)
@@ -104,8 +127,12 @@ export function relay(request: http.IncomingMessage, streams: NodeStreams): void
       const asked = http
         .request({ ...outgoing(request), createConnection: () => stream })
         .on('response', answer => {
-          begin(answer);
-          pipeline(answer, socket, ignore);
+          if (port && request.method !== 'HEAD' && isWholePage(answer)) {
+            sendPage(answer).catch(() => socket.destroy());
+          } else {
+            begin(answer);
+            pipeline(answer, socket, ignore);
+          }
         })
         .on('upgrade', (answer, _, first) => {
           begin(answer);
