@@ -79,6 +79,7 @@ def test_an_added_worker_books_its_own_share_and_the_summary_counts_gpu_hours(se
     await_count(kernel, 3)
     assert booked(user) == [2, 1]
     until(lambda: all(worker["gpus"][0]["name"] for worker in kernel.view()["workers"]))
-    kernel.run("import time; time.sleep(5)  # The summary counts every two seconds.")
+    record = user.folder_of(kernel.id) / "allocation.json"
+    until(lambda: "usedGpuSeconds" in record.read_text())
     bill = kernel.shut_down()["bill"]
     assert 0 < bill["usedGpuSeconds"] < bill["heldGpuSeconds"] <= 3 * bill["seconds"]

@@ -105,14 +105,15 @@ def test_the_sites_database_keeps_no_token(server, user):
     until(lambda: not list(user.folder_of(kernel.id).glob("*.sh")))
 
 
-def test_one_process_that_runs_out_of_memory_does_not_end_the_step(server):
+def test_a_job_opts_out_of_ending_a_step_for_one_process_that_runs_out_of_memory(server):
+    """With cgroups of version 1, Slurm acts only once a task exits. So the option is what shows."""
     if "OOMKillStep" not in subprocess.getoutput("scontrol show config"):
         pytest.skip("This machine has no cgroups of version 1.")
     kernel = server.launch("tight", memory="400MiB", **PLAIN)
     kernel.run("import subprocess, sys; x = 42")
     hog = "subprocess.run([sys.executable, '-c', 'b\"x\" * 2**30']).returncode"
     assert kernel.value(hog) == -9
-    kernel.run("import time; time.sleep(6)  # Slurm would have ended the step by now.")
+    assert slurm_variables(kernel, "OOM_KILL_STEP") == ["0"]
     assert kernel.value("x") == 42
 
 
