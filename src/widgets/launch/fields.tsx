@@ -7,6 +7,8 @@ import { Prose } from '../../components/elements';
 import { inFormWords } from './wording';
 
 const PYTHONS = ['conda', 'venv', 'requirements', 'python'].map(key => `environment.${key}`);
+/** What a profile that names no environment runs with. */
+const INTERPRETER = PYTHONS[3];
 
 /** A job that the user has already keeps what it was given. */
 const OF_NEW_JOB = ['queue', 'account', 'qos', 'walltime', 'nodes', 'cores', 'memory', 'gpus'];
@@ -72,7 +74,7 @@ function Input({
         <input
           {...shared}
           aria-label={typeof label === 'string' ? undefined : trans.__('Environment')}
-          placeholder={PYTHONS.includes(name) ? trans.__('none named') : trans.__('default')}
+          placeholder={trans.__('default')}
           list={`${id}-list`}
           autoComplete="off"
           spellCheck={false}
@@ -94,8 +96,8 @@ function Input({
 export function Fields(props: Props): React.ReactElement {
   const { plan, changes, change, trans } = props;
   const values = { ...plan.values, ...changes };
-  const [chosenPython, choosePython] = React.useState<string>();
-  const python = chosenPython ?? PYTHONS.find(key => values[key]) ?? PYTHONS[0];
+  // The kind is state, so that it stays while its field is emptied and typed anew.
+  const [python, choosePython] = React.useState(PYTHONS.find(key => values[key]) ?? INTERPRETER);
   const queue = plan.queues.find(({ name, isDefault }) =>
     values.queue ? name === values.queue : isDefault
   );
@@ -134,7 +136,7 @@ export function Fields(props: Props): React.ReactElement {
       <option value={PYTHONS[0]}>{trans.__('Conda environment')}</option>
       <option value={PYTHONS[1]}>{trans.__('Virtual environment')}</option>
       <option value={PYTHONS[2]}>{trans.__('Requirements file')}</option>
-      <option value={PYTHONS[3]}>{trans.__('Python interpreter')}</option>
+      <option value={INTERPRETER}>{trans.__('Python interpreter')}</option>
     </select>
   );
   const job: Field = {
