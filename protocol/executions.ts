@@ -118,7 +118,10 @@ export function deathOutput(diagnosis: {
   hint: string;
 }): Output {
   const { cause, summary, evidence, hint } = diagnosis;
-  const traceback = [...new Set([summary, evidence ?? summary, hint])];
+  // A traceback has no Markdown, but it has a terminal's bold.
+  const formatted = (text: string) => text.replace(/`([^`\n]+)`/g, '\x1b[1m$1\x1b[0m');
+  const quoted = evidence && evidence !== summary && evidence !== hint ? [evidence] : [];
+  const traceback = [formatted(summary), ...quoted, formatted(hint)];
   return { output_type: 'error', ename: cause, evalue: summary, traceback };
 }
 

@@ -147,7 +147,7 @@ function activate(
     }
   });
 
-  const notifications = new TroubleNotifications(model, commands, trans);
+  const notifications = new TroubleNotifications(model, sessions, commands, trans);
   addNotebookWidgets({ model, sessions, commands, trans }, client);
   warnOfTimeLimits(model, trans);
   tellOfWrongProfiles(model, commands, trans);

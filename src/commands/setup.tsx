@@ -42,8 +42,10 @@ export function addSetupCommands(context: CommandContext): void {
         <div className="jp-tether-written">
           {profiles.length > 0 && (
             <p>
-              {trans.__(
-                'Each is a tile in the Launcher. Click one to get a notebook on the cluster.'
+              {trans._n(
+                'It is a tile in the Launcher. Click it to get a notebook on the cluster.',
+                'Each is a tile in the Launcher. Click one to get a notebook on the cluster.',
+                profiles.length
               )}
             </p>
           )}

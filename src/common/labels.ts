@@ -168,10 +168,14 @@ export function fileSize(trans: TranslationBundle, bytes: number): string {
 /** The word for a worker's state, or for why it has gone. */
 export function workerStateLabel(
   trans: TranslationBundle,
-  { diagnosis, isLeaving, state }: WorkerView
+  { diagnosis, isLeaving, state, upAt }: WorkerView
 ): string {
   if (diagnosis) {
     return endLabel(trans, diagnosis.cause);
+  }
+  // One that has been up is not waiting in a queue. Tether has lost touch with it, or it starts again.
+  if (state === 'pending' && upAt !== null) {
+    return stateLabel(trans, 'reconnecting');
   }
   return isLeaving ? trans.__('Leaving') : stateLabel(trans, state);
 }

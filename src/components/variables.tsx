@@ -24,7 +24,7 @@ export function MissingVariables({ missing, trans, findCell }: MissingProps): Re
         const [show, made] = [findCell?.(variable), trans.__('Made in cell [%1]', cell)];
         return (
           <li key={name} title={code ?? undefined}>
-            <code>{name}</code> {reason}{' '}
+            <code>{name}</code>: {reason}{' '}
             {cell !== null && (show ? <Link onClick={show}>{made}</Link> : `${made}.`)}
           </li>
         );

@@ -64,6 +64,13 @@ export class OpenSessions {
     return this.find(widget => this.kernelOf(widget)?.id === kernel.id);
   }
 
+  /** Whether one that has or last had this kernel is on the screen, and not behind another tab. */
+  isInSight(kernel: KernelSummary): boolean {
+    return Boolean(
+      this.find(widget => widget.isVisible && this.kernelOf(widget)?.id === kernel.id)
+    );
+  }
+
   /** Its present kernel, or else its last. One that failed to launch is known only by its notebook. */
   kernelOf({ sessionContext: context }: SessionWidget): KernelSummary | undefined {
     const last = this.lastKernel.get(context);

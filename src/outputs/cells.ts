@@ -11,12 +11,7 @@ import {
   type InputRequest,
   type Output
 } from '../../protocol/executions';
-
-/** The protected method by which JupyterLab's output area shows a question. */
-interface AskingArea {
-  onInputRequest(message: KernelMessage.IInputRequestMsg, future: object): void;
-  _pendingInput: boolean;
-}
+import { outputAreaInternals } from '../common/internals';
 
 /** A notebook's code cells. */
 export function codeCellsOf(panel: NotebookPanel): CodeCell[] {
@@ -94,7 +89,7 @@ const questionsIn = ({ outputArea }: CodeCell) =>
 /** Takes away a question that no longer waits. */
 export function withdrawQuestion(cell: CodeCell, kernel?: Kernel.IKernelConnection): void {
   questionsIn(cell).forEach(widget => widget.dispose());
-  (cell.outputArea as unknown as AskingArea)._pendingInput = false;
+  outputAreaInternals(cell)._pendingInput = false;
   if (kernel) {
     kernel.hasPendingInput = false;
   }
@@ -122,5 +117,5 @@ export function showQuestion(
     kernel.sendInputReply(content, parent);
   };
   kernel.hasPendingInput = true;
-  (cell.outputArea as unknown as AskingArea).onInputRequest(message, { sendInputReply });
+  outputAreaInternals(cell).onInputRequest(message, { sendInputReply });
 }

@@ -1,5 +1,6 @@
 import { KernelMessage, type Kernel } from '@jupyterlab/services';
 import { isFinished, OWN_USERNAME, type Execution } from '../../protocol/executions';
+import { kernelInternals } from '../common/internals';
 
 const OUTPUTS = [
   'stream',
@@ -88,9 +89,7 @@ export class OwnRequest {
   /** JupyterLab has no public way to send a message again under its old id. */
   sendAgain(): void {
     if (!this.isTaken && this.isWanted && !this.isOver && this.kernel.status !== 'dead') {
-      (this.kernel as unknown as { _sendMessage(message: object): void })._sendMessage(
-        this.message
-      );
+      kernelInternals(this.kernel)._sendMessage(this.message);
     }
   }
 

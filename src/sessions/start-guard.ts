@@ -3,6 +3,7 @@ import { PromiseDelegate } from '@lumino/coreutils';
 import type { Signal } from '@lumino/signaling';
 import type { SessionWidget } from '../models/open-sessions';
 import type { Consent, KernelChoice } from './consent';
+import { contextInternals } from '../common/internals';
 import { isTethers } from '../common/kernelspecs';
 
 function override<K extends keyof ISessionContext>(
@@ -83,7 +84,7 @@ export class StartGuard {
     if (isTethers(name) || isTethers(preference.name)) {
       this.context.kernelPreference = { ...preference, name, id: undefined };
       // JupyterLab keeps this after a change of kernel. Once that kernel had ended, it would wait for it, and drop each cell.
-      (this.context as unknown as { _pendingKernelName: string })._pendingKernelName = '';
+      contextInternals(this.context)._pendingKernelName = '';
     }
   }
 
@@ -152,7 +153,7 @@ export class StartGuard {
     const choice = given.allocation
       ? await this.consent.join(this.context, given.allocation)
       : given;
-    const context = this.context as unknown as { _changeKernel: ISessionContext['changeKernel'] };
+    const context = contextInternals(this.context);
     await (choice && context._changeKernel(this.consent.withName(choice)).catch(() => undefined));
   }
 

@@ -6,6 +6,7 @@ import type { TetherModel } from '../models/tether-model';
 import type { OpenSessions, SessionWidget } from '../models/open-sessions';
 import type { Consent } from './consent';
 import { StartGuard } from './start-guard';
+import { kernelInternals } from '../common/internals';
 import { isTethers } from '../common/kernelspecs';
 
 const LOOK_MS = 50;
@@ -14,7 +15,7 @@ const LONGEST_FLUSH_MS = 10_000;
 /** A connection keeps its first cells back for 3 s if the kernel is silent, where no interrupt would reach them. */
 function interruptAfterFlush(kernel: Kernel.IKernelConnection): void {
   const interrupt = kernel.interrupt.bind(kernel);
-  const unsent = () => (kernel as { _pendingMessages?: unknown[] })._pendingMessages?.length;
+  const unsent = () => kernelInternals(kernel)._pendingMessages?.length;
   kernel.interrupt = async () => {
     for (let waited = 0; unsent() && waited < LONGEST_FLUSH_MS; waited += LOOK_MS) {
       await new Promise(resolve => setTimeout(resolve, LOOK_MS));

@@ -8,6 +8,7 @@ import { explainInCell } from './death-output';
 import { CellProgress } from './progress';
 import { PendingCells, type Cell } from './pending-cells';
 import { QueueStrip } from './queue';
+import { skipExplainedRestarts } from './restart-dialog';
 import { explainFailedStarts } from './start-failure';
 import { VariablesStrip } from './variables';
 
@@ -81,6 +82,7 @@ export function addNotebookWidgets(options: BannerOptions, client: TetherClient)
     };
     if (widget instanceof NotebookPanel) {
       addView(widget);
+      skipExplainedRestarts(widget, options);
       followCells(widget, onRun, () => restorers.get(widget)?.firstUnfinished, options);
     }
   });

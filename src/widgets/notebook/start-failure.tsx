@@ -1,23 +1,19 @@
 import { Dialog, showDialog } from '@jupyterlab/apputils';
 import * as React from 'react';
 import { CommandIDs } from '../../common/ids';
+import { contextInternals } from '../../common/internals';
 import { isTethers } from '../../common/kernelspecs';
 import { Prose } from '../../components/elements';
 import { Explanation } from '../../components/explanation';
 import type { SessionWidget } from '../../models/open-sessions';
 import type { BannerOptions } from './banner';
 
-/** JupyterLab has no hook for this dialog. */
-interface ErrorDisplay {
-  _displayKernelError(message: string, traceback: string): Promise<void>;
-}
-
 /** Shows why a kernel of Tether's did not start. JupyterLab's own dialog would cut that off at its edge. */
 export function explainFailedStarts(
   widget: SessionWidget,
   { model, sessions, commands, trans }: BannerOptions
 ): void {
-  const context = widget.sessionContext as unknown as ErrorDisplay;
+  const context = contextInternals(widget.sessionContext);
   const usual = context._displayKernelError?.bind(context);
   context._displayKernelError = async (message, traceback) => {
     await model.refresh().catch(() => undefined);

@@ -1,13 +1,15 @@
 import { Notification } from '@jupyterlab/apputils';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import type { CommandRegistry } from '@lumino/commands';
+import type { OpenSessions } from '../../models/open-sessions';
 import type { TetherModel } from '../../models/tether-model';
 import type { KernelSummary } from '../../../protocol/views';
 import { CommandIDs } from '../../common/ids';
 import { isFailure } from '../../common/labels';
 
 /**
- * Shows a notification when something fails. A kernel has one at a time, so they do not pile up.
+ * Shows a notification when something fails, unless a banner in sight says so.
+ * A kernel has one at a time, so they do not pile up.
  */
 export class TroubleNotifications {
   isOn = true;
@@ -15,6 +17,7 @@ export class TroubleNotifications {
 
   constructor(
     model: TetherModel,
+    private readonly sessions: OpenSessions,
     private readonly commands: CommandRegistry,
     private readonly trans: TranslationBundle
   ) {
@@ -34,14 +37,15 @@ export class TroubleNotifications {
     }
   }
 
-  private tell({ id, displayName, trouble }: KernelSummary): void {
+  private tell(kernel: KernelSummary): void {
+    const { id, displayName, trouble } = kernel;
     const { trans, shown } = this;
     const earlier = shown.get(id);
     shown.delete(id);
     if (earlier) {
       Notification.dismiss(earlier);
     }
-    if (!trouble || !this.isOn) {
+    if (!trouble || !this.isOn || this.sessions.isInSight(kernel)) {
       return;
     }
     const [milder, graver] =

@@ -61,7 +61,10 @@ function Kernel({
     pathOf(kernel.id) ??
     kernel.run?.notebook ??
     (kernel.detached || kernel.cause ? (kernel.notebook ?? undefined) : undefined);
-  const isSaid = kernel.stoppedByUser || (trouble && message?.startsWith(trouble.summary));
+  const isSaid =
+    kernel.stoppedByUser ||
+    (trouble && message?.startsWith(trouble.summary)) ||
+    model.logins.some(({ refusal }) => refusal && message?.endsWith(refusal));
   const notes = [!isSaid && message, kernel.wait?.text, kernel.remark];
   return (
     <li

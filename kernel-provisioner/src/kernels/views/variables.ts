@@ -14,12 +14,14 @@ export function whyKernelHasNoSaves({ kernel, allocation }: Records): string | u
 
 /** What one record says of the kernel's variables. */
 export function viewVariables(records: Records): VariablesView {
-  const { restored, awaitsRestore, lastRun } = records.kernel;
+  const { restored, awaitsRestore, lastRun, crash } = records.kernel;
   const [why, left] = [whyKernelHasNoSaves(records), continuationsLeft(records)];
   const { run, ...shown } = restored ?? {};
+  // A process that has died is still the last run until Jupyter restarts it.
+  const hasDied = crash?.subject === 'kernel' && crash.at >= (restored?.at ?? 0);
   return {
     ...(why && { whyNoSaves: why }),
-    ...(run === lastRun && { restored: shown as VariablesView['restored'] }),
+    ...(run === lastRun && !hasDied && { restored: shown as VariablesView['restored'] }),
     ...(awaitsRestore && !records.allocation.ending && { awaitsRestore }),
     ...(records.allocation.profile.continuations && { continuationsLeft: left })
   };
