@@ -19,7 +19,7 @@ cluster_of() {
         slurm | accounting | containers | healthy | sites | slow | smoke | oldest) echo slurm ;;
         long-sleep | notebooks | sharing | variables) echo second-slurm ;;
         upgrade | old-spark | old-slurm | chaos | move-faults) echo old-slurm ;;
-        browser-@(slurm|laptop|chaos|collaboration|hub|oldest|firefox|themes|notebook) | screenshots | bench) echo slurm ;;
+        browser-@(slurm|laptop|laptop-themes|chaos|collaboration|hub|oldest|firefox|themes|notebook) | screenshots | bench) echo slurm ;;
         yarn | browser-yarn | yarn-slow | chaos-yarn) echo yarn ;;
         yarn-secure | drmaa) echo "$1" ;;
     esac

@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { expect, test } from './lab';
+import { look } from './looks';
 import { expectTerminalAndWebApp } from './node-access';
 import { asUser, dask, home, leftovers } from './site';
 
@@ -36,13 +37,16 @@ test('from the empty panel to Dask on Slurm, with a password', async ({ lab, pag
   await lab.openPanel();
   await lab.panel.getByRole('button', { name: 'Set Up a Cluster…' }).click();
   await lab.dialog.getByRole('textbox').fill('cluster');
+  await look(page, 'login node');
   await lab.confirm('Set Up');
   await expect(question).toContainText('key fingerprint is SHA256:');
   const { x, width } = (await question.boundingBox())!;
   expect(x + width / 2).toBeCloseTo(page.viewportSize()!.width / 2, -1);
+  await look(page, 'host key');
   await question.getByRole('button', { name: 'Yes' }).click();
   await typePassword('wrong');
   await expect(question).toContainText('Permission denied, please try again.');
+  await look(page, 'password');
   await typePassword(password);
   await expect(lab.dialog).toContainText('2 Profiles Were Written');
   await lab.confirm('Go to the Launcher');
@@ -57,6 +61,7 @@ test('from the empty panel to Dask on Slurm, with a password', async ({ lab, pag
   await expect(
     page.frameLocator('.jp-tether-pages iframe').locator('.bk-Figure').first()
   ).toBeVisible();
+  await look(page, 'dashboard');
   expect(logins()).toBe(before + 1);
 
   await lab.showNotebook('Untitled.ipynb');
@@ -67,6 +72,9 @@ test('from the empty panel to Dask on Slurm, with a password', async ({ lab, pag
   killSsh();
   await question.getByRole('button', { name: 'Cancel' }).click();
   await expect(lab.panel).toContainText('The login to cluster was not completed.');
+  await expect(lab.workers).toContainText('Reconnecting');
+  await expect(lab.panel.getByText('was not completed')).toHaveCount(1);
+  await look(page, 'logged out');
 
   // The question comes on top of a dialog that waits for it.
   await page.locator('.jp-toast-button', { hasText: 'Log In' }).click();
@@ -103,15 +111,12 @@ test('a job script becomes a tile from the file browser', async ({ lab, page, tm
   await lab.confirm('Import');
   await expect(lab.dialog).toContainText('Left out --array=1-9');
   await expect(lab.dialog).toContainText('Left out python (line 3)');
+  await look(page, 'import');
   await lab.confirm('Go to the Launcher');
   await expect(lab.tile('<b>Nightly</b>')).toBeVisible();
 });
 
-test('a project comes along to a cluster that has only python3', async ({
-  lab,
-  page,
-  tmpPath
-}, info) => {
+test('a project comes along to a cluster that has only python3', async ({ lab, page, tmpPath }) => {
   const far = `${sshd}/tether-test`;
   for (const folder of ['venvs', '.local/share/jupyter/tether/environments']) {
     fs.rmSync(`${far}/${folder}`, { recursive: true, force: true });
@@ -146,7 +151,7 @@ test('a project comes along to a cluster that has only python3', async ({
   const question = page.getByRole('dialog', { name: 'Copy This Folder to bare?' });
   await expect(question).toContainText('prices.py');
   await page.keyboard.type('x = 1\n');
-  await page.screenshot({ path: info.outputPath('question.png') });
+  await look(page, 'mirror question');
   await question.getByRole('button', { name: 'Copy', exact: true }).dblclick();
   const compute = `import csv, importlib, prices, tabulate
 importlib.reload(prices)
@@ -156,7 +161,7 @@ with open("gross.csv", "w") as file: print(*gross, sep="\\n", file=file)
 gross`;
   const first = await lab.run(compute);
   await expect(lab.panel).toContainText('Building the environment');
-  await page.screenshot({ path: info.outputPath('building.png') });
+  await look(page, 'mirror building');
   await expect(first).toHaveText(/\[2, 4\]$/);
   await save('prices.py', 'def gross(net): return net * 3');
   await expect(await lab.run(compute)).toHaveText(/\[3, 6\]$/);
@@ -165,7 +170,7 @@ gross`;
 
   await lab.run('with open("model.bin", "wb") as file: file.truncate(2**27)');
   await expect(lab.selected).toContainText('model.bin (128 MiB) is on the cluster.');
-  await page.screenshot({ path: info.outputPath('large.png') });
+  await look(page, 'mirror large');
   await lab.selected.getByRole('button', { name: 'Download' }).click();
   await expect.poll(() => fs.existsSync(`${home}/${tmpPath}/model.bin`)).toBe(true);
   await page.menu.clickMenuItem('Kernel>Shut Down Kernel');

@@ -1,4 +1,6 @@
 /** What a newcomer gets from `npm start`. */
+import type { CodeCell } from '@jupyterlab/cells';
+import type { NotebookPanel } from '@jupyterlab/notebook';
 import fs from 'node:fs';
 import { expect, test } from './lab';
 
@@ -186,12 +188,25 @@ test('a warning comes before the time limit', async ({ lab, page }) => {
 test('a kernel that crashes mid-cell says so there, and goes on', async ({ lab, page }) => {
   await lab.clickTile('Python (local)');
   await expect(await lab.run('6 * 7')).toContainText('42');
+  await page.evaluate(() => {
+    const { sessionContext } = window.jupyterapp.shell.currentWidget as NotebookPanel;
+    sessionContext.statusChanged.connect((_, status) => {
+      document.body.dataset.autorestarted ||= status === 'autorestarting' ? 'yes' : '';
+    });
+  });
   const running = await lab.run('import ctypes; ctypes.string_at(0)');
   await expect(running).toContainText('SIGSEGV');
-  await lab.confirm('Ok');
   await expect(lab.banner).toContainText('The kernel was killed by signal 11');
+  await page.waitForFunction(() => document.body.dataset.autorestarted);
   await expect(await lab.run('6 * 8')).toContainText('48');
   await expect(lab.banner).toBeHidden();
+  await expect(page.locator('.jp-Dialog, .jp-Notification-Toast-error')).toHaveCount(0);
+
+  // An exit that is no failure has no banner, so JupyterLab's dialog must say it.
+  await lab.run('import os; os._exit(0)');
+  await expect(lab.dialog).toContainText('Kernel Restarting');
+  await lab.confirm('Ok');
+  await expect(await lab.run('6 * 9')).toContainText('54');
 
   // Jupyter may notice the death before the panel next asks.
   await page.route('**/tether/api/**', route => route.abort());
@@ -199,6 +214,45 @@ test('a kernel that crashes mid-cell says so there, and goes on', async ({ lab, 
   await lab.confirm('Ok');
   await page.unroute('**/tether/api/**');
   await expect(again).toContainText('SIGABRT');
+});
+
+test('JupyterLab has each private name that the extension uses', async ({ lab, page }) => {
+  const source = fs.readFileSync(`${__dirname}/../src/common/internals.ts`, 'utf8');
+  const members = [...source.matchAll(/interface (\w+)Internals \{([^]*?)\n\}/g)].flatMap(
+    ([, owner, body]) => [...body.matchAll(/^ {2}(\w+)/gm)].map(([, name]) => [owner, name])
+  );
+  expect(members.length).toBeGreaterThan(7);
+  await lab.clickTile('Python 3 (ipykernel)');
+  await lab.awaitKernel();
+  const missing = await page.evaluate(members => {
+    const panel = window.jupyterapp.shell.currentWidget as NotebookPanel;
+    const owners: Record<string, object> = {
+      Panel: panel,
+      Context: panel.sessionContext,
+      Kernel: panel.sessionContext.session!.kernel!,
+      OutputArea: (panel.content.widgets[0] as CodeCell).outputArea
+    };
+    return members.filter(([owner, name]) => !(name in owners[owner]));
+  }, members);
+  expect(missing).toEqual([]);
+});
+
+test('the form keeps the kind of environment while its field is typed anew', async ({ lab }) => {
+  fs.writeFileSync(`${profiles}/own.yaml`, 'scheduler: local\nenvironment: {venv: /old}\n');
+  const profile = lab.dialog.getByLabel('Profile', { exact: true });
+  const kind = lab.dialog.getByLabel('Kind of environment');
+  const environment = lab.dialog.getByLabel('Environment', { exact: true });
+  await expect(lab.tile('own')).toBeVisible();
+  await lab.command('Launch a Tether Kernel');
+  await profile.selectOption('own');
+  await expect(environment).toHaveValue('/old');
+  await environment.clear();
+  await environment.pressSequentially('/new');
+  await expect(kind).toHaveValue('environment.venv');
+  await profile.selectOption({ label: 'Python (local)' });
+  await expect(kind).toHaveValue('environment.python');
+  await expect(environment).toHaveAttribute('placeholder', 'default');
+  await lab.confirm('Cancel');
 });
 
 test('the panel follows the notebook in front, and works from the keyboard', async ({

@@ -1,6 +1,7 @@
 /** The cause is where the user is looking, and leads to the log. */
 import fs from 'node:fs';
 import { expect, test } from './lab';
+import { look } from './looks';
 import { bare, fillCluster, home, leftovers, saveProfile } from './site';
 import { shutDownKernels } from './teardown';
 
@@ -32,13 +33,16 @@ test('a launch fails under a waiting cell, is checked and mended, and dies mid-c
       await expect.poll(leftovers).toContain('RUNNING');
       await lab.clickTile('frail');
       waiting = await lab.run('6 * 7');
+      await page.menu.clickMenuItem('File>New Launcher');
     } finally {
       release();
     }
+    await expect(toast).toContainText('a quota is used up');
+    await lab.showNotebook('Untitled.ipynb');
     await expect(waiting).toContainText(`${HTML}: Disk quota exceeded`);
     await expect(lab.banner).toContainText('Delete files under that path');
     await expect(lab.banner).toContainText(HTML);
-    await expect(toast).toContainText('a quota is used up');
+    await look(page, 'failed');
     await toast.getByRole('button', { name: 'Show' }).click();
     await expect(lab.markedLine).toContainText(`ERROR: ${HTML}`);
     await lab.closeTab('Logs');
@@ -69,41 +73,37 @@ while not os.path.exists("${home}/fill"): time.sleep(0.1)
 held = b"x" * 2**29; time.sleep(600)`);
     // A flush of ipykernel's can return before the text has left the process.
     await expect(running).toContainText('before');
-    // With cgroups, only the kernel is killed, and JupyterLab says that it restarts.
-    await page.addLocatorHandler(lab.dialog.getByText('Kernel Restarting'), () =>
-      lab.confirm('Ok')
-    );
     fs.writeFileSync(`${home}/fill`, '');
     await expect(running).toContainText(/before[^]*ran out of memory[^]*"memory" above 400MiB/);
     await lab.banner.getByRole('button', { name: 'Show in the log' }).click();
     await expect(lab.markedLine).toContainText(/OverMemoryKill|out-of-memory killer/);
+    await expect(toast).toHaveCount(0);
   });
 });
 
-test('the banner opens the launch form with the advised change', async ({ lab, page }, info) => {
+test('the banner opens the launch form with the advised change', async ({ lab, page }) => {
   saveProfile(
     'slip',
     `{scheduler: slurm, partition: urgnet, memory: 400MiB, environment: {venv: ${bare}}}`
   );
   await lab.clickTile('slip');
   await expect(lab.banner).toContainText('Set "partition" (now urgnet)');
-  await page.screenshot({ path: info.outputPath('refused.png') });
-  await page.addLocatorHandler(
-    lab.dialog.getByText(/Error Starting Kernel|Kernel Restarting/),
-    () => lab.confirm('Ok')
+  await page.addLocatorHandler(lab.dialog.getByText('Error Starting Kernel'), () =>
+    lab.confirm('Ok')
   );
   await lab.banner.getByRole('button', { name: 'Launch with the partition urgent…' }).dblclick();
   await expect(lab.dialog.getByLabel('Partition').first()).toHaveValue('urgent');
-  await page.screenshot({ path: info.outputPath('form.png') });
+  await look(page, 'advised form');
   await lab.confirm('Launch');
   await expect(lab.banner).toBeHidden();
   const asked =
     'import os; print(os.environ["SLURM_JOB_PARTITION"], os.environ["SLURM_MEM_PER_NODE"])';
   await expect(await lab.run(asked)).toContainText('urgent 400');
 
-  await lab.run('import time; held = b"x" * 2**29; time.sleep(600)');
+  const cut = await lab.run('import time; held = b"x" * 2**29; time.sleep(600)');
   await expect(lab.banner).toContainText('It had 400MiB, and the partition urgent allows 6000MiB.');
-  await page.screenshot({ path: info.outputPath('memory.png') });
+  await expect(cut).toContainText('the partition urgent allows');
+  await look(page, 'crash');
   // With cgroups, only the kernel is killed, and its job goes on.
   await lab.banner.getByRole('button', { name: /with 800MiB of memory…/ }).click();
   await expect(lab.dialog.getByLabel('Memory').first()).toHaveValue('800MiB');

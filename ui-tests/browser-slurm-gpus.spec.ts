@@ -1,12 +1,13 @@
 /** Slurm's dummy GPUs and a stand-in for nvidia-smi, in the dialog and the panel. */
 import { expect, test } from './lab';
+import { look } from './looks';
 import { dask, leftovers, saveProfile } from './site';
 
 test.beforeEach(() => expect.poll(leftovers).toBe(''));
 
 test("the dialog offers the queue's GPUs and the user's QOS, and the panel shows each GPU", async ({
   lab
-}, info) => {
+}) => {
   saveProfile(
     'gpus',
     `display_name: With GPUs
@@ -27,7 +28,7 @@ environment:
   await gpus.fill('a100:2');
   await lab.dialog.getByLabel('QOS').selectOption('special');
   await expect(lab.dialog.getByLabel('QOS').locator('option')).not.toContainText(['staff']);
-  await lab.page.screenshot({ path: info.outputPath('dialog.png') });
+  await look(lab.page, 'GPUs dialog');
   await lab.confirm('Launch');
 
   await expect(await lab.run('import os; os.environ["SLURM_JOB_QOS"]')).toContainText('special');
@@ -37,7 +38,7 @@ environment:
     /GPU 087%30.0 GiB of 40.0 GiB/,
     /GPU 10%/
   ]);
-  await lab.page.screenshot({ path: info.outputPath('panel.png') });
+  await look(lab.page, 'GPUs panel');
   await lab.command('Stop Tether Kernel');
   await lab.confirm('Stop');
   await expect(lab.selected).toContainText(/It held [\d.]+ GPU hours/);

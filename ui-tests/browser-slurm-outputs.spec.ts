@@ -2,6 +2,7 @@
 import { expect, test as base } from '@playwright/test';
 import fs from 'node:fs';
 import path from 'node:path';
+import { look } from './looks';
 import { beside, NotebookPage, writeNotebook, type ShownCell } from './notebook-page';
 import {
   asUser,
@@ -211,34 +212,42 @@ print("Hello,", input("Name? "))`;
   await expect(squares).toHaveText(['square 16']);
 });
 
-test('cleared output stays away, an edited cell is marked, and a deleted one is offered', async ({
-  launch
-}) => {
-  const cells = ['print("cleared")', `${WAIT}\nprint("old")`, 'print("deleted")', 'print("last")'];
-  const notebook = await launch(cells);
-  await notebook.runAll();
-  await expect.poll(() => notebook.texts()).toEqual(['cleared\n', '', '', '']);
-  await expect.poll(states).toHaveLength(4);
-  await notebook.command('notebook:clear-cell-output', 0);
-  await notebook.cell(1).getByRole('textbox').fill('print("new")');
-  await notebook.command('notebook:delete-cell', 2);
-  await notebook.save();
-  await notebook.page.close();
-  goOn(notebook);
-  await finished();
+test(
+  'cleared output stays away, an edited cell is marked, and a deleted one is offered',
+  { tag: '@looks' },
+  async ({ launch }) => {
+    const cells = [
+      'print("cleared")',
+      `${WAIT}\nprint("old")`,
+      'print("deleted")',
+      'print("last")'
+    ];
+    const notebook = await launch(cells);
+    await notebook.runAll();
+    await expect.poll(() => notebook.texts()).toEqual(['cleared\n', '', '', '']);
+    await expect.poll(states).toHaveLength(4);
+    await notebook.command('notebook:clear-cell-output', 0);
+    await notebook.cell(1).getByRole('textbox').fill('print("new")');
+    await notebook.command('notebook:delete-cell', 2);
+    await notebook.save();
+    await notebook.page.close();
+    goOn(notebook);
+    await finished();
 
-  await notebook.open();
-  await expect.poll(() => notebook.texts()).toEqual(['', 'old\n', 'last\n']);
-  await expect(notebook.cell(1)).toContainText('this cell has been edited');
-  await expect(notebook.offer).toContainText('print("deleted")');
-  await notebook.offer.getByRole('button', { name: 'Add at the end' }).click();
-  await expect.poll(() => notebook.texts()).toEqual(['', 'old\n', 'last\n', 'deleted\n']);
-  await notebook.save();
-  await notebook.reload();
-  await notebook.command('notebook:run-cell', 2);
-  await expect.poll(() => notebook.prompts()).toEqual([null, 2, 5, 3]);
-  await expect(notebook.offer).toBeHidden();
-});
+    await notebook.open();
+    await expect.poll(() => notebook.texts()).toEqual(['', 'old\n', 'last\n']);
+    await expect(notebook.cell(1)).toContainText('this cell has been edited');
+    await expect(notebook.offer).toContainText('print("deleted")');
+    await look(notebook.page, 'offer');
+    await notebook.offer.getByRole('button', { name: 'Add at the end' }).click();
+    await expect.poll(() => notebook.texts()).toEqual(['', 'old\n', 'last\n', 'deleted\n']);
+    await notebook.save();
+    await notebook.reload();
+    await notebook.command('notebook:run-cell', 2);
+    await expect.poll(() => notebook.prompts()).toEqual([null, 2, 5, 3]);
+    await expect(notebook.offer).toBeHidden();
+  }
+);
 
 test('opening writes no file, a newer output in it is kept, and a discarded one stays away', async ({
   launch

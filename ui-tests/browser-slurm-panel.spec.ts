@@ -92,7 +92,8 @@ workers: {count: 3, cores: 1, memory: 1GiB}, environment: {venv: ${dask}}}`
     await expect(lab.log).toContainText('The kernel was shut down.');
     await lab.tab.getByRole('button', { name: 'First error' }).click();
     await expect(page.locator('.jp-Notification-Toast-info')).toContainText('has logged no error');
-    await expect(page.locator('[class*=jp-tether-][data-tone=bad]')).toHaveCount(0);
+    const ofOtherKernels = '.jp-tether-kernel[aria-current=false] *';
+    await expect(page.locator(`[data-tone=bad]:not(${ofOtherKernels})`)).toHaveCount(0);
   });
 });
 

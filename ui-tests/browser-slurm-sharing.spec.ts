@@ -1,5 +1,6 @@
 /** Several notebooks, a terminal and a web app in one job. */
 import { expect, test } from './lab';
+import { look } from './looks';
 import { expectTerminalAndWebApp } from './node-access';
 import { asUser, bare, engines, leftovers, saveProfile } from './site';
 
@@ -16,7 +17,7 @@ for (const [engine, sum] of Object.entries(SUMS)) {
   test(`two notebooks compute on one ${engine} job, which ends with the last`, async ({
     lab,
     page
-  }, info) => {
+  }) => {
     saveProfile(
       `one-${engine}`,
       `{display_name: One ${engine}, scheduler: slurm, engine: ${engine}, walltime: 1h, cores: 4, memory: 5GiB,
@@ -30,7 +31,7 @@ workers: {count: 1, cores: 2, memory: 2GiB}, environment: {venv: ${engines}}}`
       hasText: /Job \d+: One .*4 cores, 5.0 GiB, 5\d min left/
     });
     await section.scrollIntoViewIfNeeded();
-    await page.screenshot({ path: info.outputPath('launcher.png') });
+    await look(page, 'shared job launcher');
     await section.getByText('Notebook', { exact: true }).click();
     await expect(page.getByRole('tab', { name: 'Untitled1.ipynb' })).toBeVisible();
     await expect(lab.notebook.locator('.jp-Spinner')).toBeHidden();
@@ -38,7 +39,7 @@ workers: {count: 1, cores: 2, memory: 2GiB}, environment: {venv: ${engines}}}`
     await expect(lab.panel.getByRole('group', { name: /^Job/ }).getByRole('listitem')).toHaveCount(
       2
     );
-    await page.screenshot({ path: info.outputPath('two.png') });
+    await look(page, 'shared job two');
     expect(jobs()).toHaveLength(1);
 
     await lab.showNotebook('Untitled.ipynb');
@@ -54,7 +55,7 @@ workers: {count: 1, cores: 2, memory: 2GiB}, environment: {venv: ${engines}}}`
 test("the user's own job takes a notebook from the dialog and one from the picker, a terminal and a web app", async ({
   lab,
   page
-}, info) => {
+}) => {
   saveProfile('within', `{display_name: Within, scheduler: slurm, environment: {venv: ${bare}}}`);
   const job = asUser(
     'sbatch',
@@ -71,7 +72,7 @@ test("the user's own job takes a notebook from the dialog and one from the picke
     await lab.dialog.getByLabel('Job', { exact: true }).selectOption(job);
     await expect(lab.dialog.getByLabel('Time limit')).toBeHidden();
     await expect(lab.dialog.locator('.jp-tether-plan')).toContainText(job);
-    await page.screenshot({ path: info.outputPath('dialog.png') });
+    await look(page, 'shared job dialog');
     await lab.confirm('Launch');
     await expect(lab.notebook).toBeVisible();
     await expect(lab.notebook.locator('.jp-Spinner')).toBeHidden();
@@ -84,10 +85,11 @@ test("the user's own job takes a notebook from the dialog and one from the picke
     await lab.confirm('Select');
     await expect(await lab.run(printJob)).toContainText(`job ${job}`);
     await lab.openPanel();
-    await expectTerminalAndWebApp(lab, info.outputPath('terminal.png'));
+    await expectTerminalAndWebApp(lab);
 
     await lab.panel.getByRole('button', { name: 'Stop All…' }).click();
     await expect(lab.dialog).toContainText(`Job ${job} is your own, and goes on.`);
+    await look(page, 'stop all');
     await lab.confirm('Stop');
     await expect(lab.panel.getByRole('group', { name: /^Job/ })).toBeHidden();
     expect(leftovers()).toContain(`job ${job} RUNNING`);

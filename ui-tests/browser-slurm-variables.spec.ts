@@ -2,6 +2,7 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { expect, test } from './lab';
+import { look } from './looks';
 import { bare, fillCluster, home, leftovers, saveProfile } from './site';
 
 const jobs = () => leftovers().match(/(?<=^job )\d+(?= .*tether-)/gm) ?? [];
@@ -18,7 +19,7 @@ test('a kernel moves to a larger job while its notebook goes on, and asks about 
   lab,
   page,
   tmpPath
-}, info) => {
+}) => {
   const strip = lab.notebook.locator('.jp-tether-variables');
   await lab.clickTile('Keeper');
   await lab.run('log = open("log.txt", "w")');
@@ -30,22 +31,22 @@ test('a kernel moves to a larger job while its notebook goes on, and asks about 
     await lab.dialog.getByLabel('Memory').first().fill('2GiB');
     await lab.dialog.getByLabel('Cores').first().fill('4');
     await expect(lab.dialog.locator('.jp-tether-plan')).toContainText('Estimated start');
-    await page.screenshot({ path: info.outputPath('dialog.png') });
+    await look(page, 'variables dialog');
     await lab.dialog.getByRole('button', { name: 'Move' }).dblclick();
-    await expect(lab.dialog).toContainText('log It is or holds a file. Made in cell [1]');
-    await page.screenshot({ path: info.outputPath('question.png') });
+    await expect(lab.dialog).toContainText('log: It is or holds a file. Made in cell [1]');
+    await look(page, 'variables question');
     await lab.confirm('Move Without Them');
     await expect(strip).toContainText('once that runs');
     await expect(
       await lab.run('lines = (row for row in rows); rows.append(3); rows')
     ).toContainText('[1, 2, 3]');
-    await page.screenshot({ path: info.outputPath('waiting.png') });
+    await look(page, 'variables waiting');
     expect(jobs()).toHaveLength(2);
   } finally {
     release();
   }
-  await expect(strip).toContainText('lines It is or holds a generator.');
-  await page.screenshot({ path: info.outputPath('asking.png') });
+  await expect(strip).toContainText('lines: It is or holds a generator.');
+  await look(page, 'variables asking');
   const first = await lab.run('while not os.path.exists("go"): time.sleep(0.1)\nprint("first")');
   const second = await lab.run('print(os.environ["SLURM_MEM_PER_NODE"], rows)');
   await strip.getByRole('button', { name: 'Move without them' }).click();
@@ -63,15 +64,15 @@ test('a kernel moves to a larger job while its notebook goes on, and asks about 
   await lab.openLog('job');
   await expect(lab.log).toContainText('The kernel has come from job');
   await lab.closeTab('Logs');
-  await page.screenshot({ path: info.outputPath('moved.png') });
+  await look(page, 'variables moved');
   await expect(lab.notebook.locator('.jp-InputPrompt')).toHaveText(
     [1, 2, 3, 4, 5, ' '].map(count => `[${count}]:`)
   );
 
   await lab.run('hog = [bytearray(2**26) for _ in range(50)]; time.sleep(600)');
   await expect(lab.banner).toContainText('memory');
-  await lab.confirm('Ok');
-  await page.screenshot({ path: info.outputPath('memory.png') });
+  expect(await strip.count()).toBe(0);
+  await look(page, 'variables memory');
   await lab.banner.getByRole('button', { name: 'Resume with Variables and More Memory…' }).click();
   await expect(lab.dialog.getByLabel('Memory').first()).toHaveValue('4GiB');
   await lab.confirm('Resume');
@@ -86,7 +87,7 @@ test('a kernel moves to a larger job while its notebook goes on, and asks about 
 test('the banner of an ended kernel resumes it, once however often it is clicked', async ({
   lab,
   page
-}, info) => {
+}) => {
   await lab.clickTile('Keeper');
   await expect(await lab.run('import time; total = 41; total')).toContainText('41');
   const running = await lab.run('total += 1; print("begun"); time.sleep(600)');
@@ -106,12 +107,12 @@ test('the banner of an ended kernel resumes it, once however often it is clicked
   );
   await lab.openPanel();
   await expect(lab.selected).toContainText(/Kept for 6 d 23 h/);
-  await page.screenshot({ path: info.outputPath('ended.png') });
+  await look(page, 'variables ended');
   await lab.banner.getByRole('button', { name: 'Resume with Variables' }).dblclick();
   const output = await lab.run('total');
   await expect(output).toContainText('42');
   await expect(output).toContainText('the middle of cell [2]');
-  await page.screenshot({ path: info.outputPath('resumed.png') });
+  await look(page, 'variables resumed');
   expect(jobs()).toHaveLength(1);
 
   await expect(await lab.run('total += 1; total')).toContainText('43');
@@ -121,7 +122,7 @@ test('the banner of an ended kernel resumes it, once however often it is clicked
   await expect(lab.banner).toContainText('from after cell [4]');
   await expect(lab.notebook.locator('.jp-Toolbar-kernelName')).toHaveText('No Kernel');
   const later = await lab.run('total + 1');
-  await page.screenshot({ path: info.outputPath('asked.png') });
+  await look(page, 'variables asked');
   await lab.confirm('Resume with Variables');
   await expect(later).toContainText('44');
   await page.menu.clickMenuItem('Kernel>Shut Down Kernel');

@@ -95,7 +95,7 @@ test('from the kernel picker, then restart and stop from the panel', async ({ la
   await expect.poll(leftovers).toBe('');
 });
 
-test('a queued kernel says why, and runs its cell when the job starts', async ({ lab, page }) => {
+test('a queued kernel says why, and runs its cell when the job starts', async ({ lab }) => {
   saveProfile('waiting', PLAIN);
   const release = fillCluster();
   try {
@@ -116,9 +116,7 @@ test('a queued kernel says why, and runs its cell when the job starts', async ({
   await expect(lab.notebook.locator('.jp-OutputArea').first()).toContainText('typed early');
 
   asUser('scancel', '--user=tether-test');
-  await expect(page.locator('.jp-Notification-Toast-error')).toContainText(
-    'cancelled from outside'
-  );
+  await expect(lab.banner).toContainText('cancelled from outside');
   await expect(lab.notebook.locator('.jp-Toolbar-kernelName')).toHaveText('No Kernel');
 });
 

@@ -94,15 +94,14 @@ async function expectFailure(
   lab: Lab,
   name: string,
   profile: string,
-  notified: string,
+  summary: string,
   explained: RegExp
 ): Promise<void> {
   saveProfile(name, profile);
   await lab.clickTile(name);
-  const notification = lab.page.locator('.jp-Notification-Toast-error', { hasText: name });
-  await expect(notification).toContainText(notified);
-  // After a refusal that comes within seconds, JupyterLab's own dialogs are in front.
-  await notification.getByText('Show').dispatchEvent('click');
+  await expect(lab.banner).toContainText(summary);
+  // After a refusal that comes within seconds, the dialog about it is in front.
+  await lab.banner.getByText('Show in the log').dispatchEvent('click');
   await lab.page.evaluate(() => window.jupyterapp.commands.execute('tether:show-panel'));
   await expect(lab.selected).toContainText(explained);
 }

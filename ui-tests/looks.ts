@@ -1,4 +1,4 @@
-/** Checks a screen with axe, and takes its picture. The suite `browser-themes` does so in each theme and at two sizes. */
+/** Checks a screen with axe, and takes its picture. The suites of themes do so in each theme and at two sizes. */
 import AxeBuilder from '@axe-core/playwright';
 import { expect, test, type Page } from '@playwright/test';
 
@@ -6,8 +6,8 @@ const IS_FULL = /themes|notebook/.test(process.env.TETHER_SUITE ?? '');
 const THEMES = ['Dark', 'Dark High Contrast', 'Light'].slice(IS_FULL ? 0 : -1);
 const SMALL = { width: 1280, height: 800 };
 const SIZES = IS_FULL ? [{ width: 1920, height: 1080 }, SMALL] : [SMALL];
-/** What is JupyterLab's own is left out. */
-const OWN = '[class*="jp-tether-"]:not(.jp-tether-panel, .jp-tether-pages)';
+/** What is JupyterLab's own is left out, and so are the engines' pages. */
+const OWN = '[class*="jp-tether-"]:not(.jp-tether-panel)';
 
 export const viewport = SMALL;
 
@@ -29,7 +29,10 @@ export async function look(page: Page, name: string): Promise<void> {
       const path = test.info().outputPath(`${name} ${theme} ${size.width}.png`);
       await page.screenshot({ path, animations: 'disabled' });
     }
-    const { violations, passes } = await new AxeBuilder({ page }).include(OWN).analyze();
+    const { violations, passes } = await new AxeBuilder({ page })
+      .include(OWN)
+      .exclude('iframe')
+      .analyze();
     const serious = violations
       .filter(({ impact }) => impact === 'serious' || impact === 'critical')
       .flatMap(({ id, nodes }) => nodes.map(node => `${id}: ${node.html} ${node.failureSummary}`));

@@ -2,11 +2,12 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { expect, type Lab } from './lab';
+import { look } from './looks';
 
 const APP = path.join(__dirname, '../kernel-provisioner/tests/support/web_app.py');
 
 /** The notebook in front must have a running kernel on node1. It leaves no terminal open. */
-export async function expectTerminalAndWebApp(lab: Lab, picture?: string): Promise<void> {
+export async function expectTerminalAndWebApp(lab: Lab): Promise<void> {
   const { page, panel } = lab;
   await expect(
     await lab.run(`%%writefile web_app.py\n${fs.readFileSync(APP, 'utf8')}`)
@@ -27,7 +28,7 @@ export async function expectTerminalAndWebApp(lab: Lab, picture?: string): Promi
 
   const link = panel.getByRole('link', { name: /^Port \d+: web_app.py$/ });
   await expect(link).toBeVisible();
-  await page.screenshot({ path: picture });
+  await look(page, 'terminal');
   const opened = page.context().waitForEvent('page');
   await link.click();
   const app = await opened;

@@ -12,7 +12,7 @@ const FREE_PORT =
   'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1], end="")';
 
 // The laptop is a host of its own, with a home that the cluster cannot see.
-const isLaptop = suite === 'browser-laptop';
+const isLaptop = suite.startsWith('browser-laptop');
 const homes = isLaptop ? `${path.dirname(env.SLURM_CONF!)}/login-only` : '/tmp';
 const address = isLaptop ? '10.79.0.6' : '127.0.0.1';
 env.TEST_HOST = isLaptop ? 'laptop' : '';
@@ -67,9 +67,14 @@ export default defineConfig({
     `${suite}-{survival,causes,workbench,starts,outputs,gpus,sharing,variables,panel,profiles}.spec.ts`,
     // Its name puts it last, since the others begin with an empty panel.
     ...(suite === 'browser-local' ? ['folding.spec.ts'] : []),
-    ...(suite === 'browser-themes' ? ['browser-slurm-{panel,profiles}.spec.ts'] : []),
+    ...(suite === 'browser-themes' ? ['browser-slurm-*.spec.ts'] : []),
+    ...(isLaptop ? ['browser-laptop.spec.ts'] : []),
     ...(isShared ? ['browser-slurm-outputs.spec.ts'] : [])
   ],
+  grep:
+    suite === 'browser-themes'
+      ? /-(causes|gpus|panel|profiles|sharing|variables)\.spec|@looks/
+      : undefined,
   // A shared document is saved whenever it changes.
   grepInvert: isShared ? /writes no file|a save just after/ : undefined,
   outputDir: path.join(root, 'test-results', suite),

@@ -50,8 +50,6 @@ test('a kernel that runs out of memory', async ({ lab, page }) => {
   await lab.clickTile('Small');
   await lab.run('import time\nblocks = []');
   await lab.run('while True:\n    blocks.append(b"x" * 2**27)\n    time.sleep(0.5)');
-  // With cgroups, only the kernel's process is killed, and JupyterLab says that it restarts.
-  await page.addLocatorHandler(lab.dialog, () => lab.confirm('Ok'), { times: 1 });
   await lab.banner.getByRole('button', { name: 'Show in the log' }).click();
   await expect(lab.markedLine).toBeVisible();
   await page.screenshot(picture('cause'));

@@ -123,7 +123,7 @@ build_site() {
         once "$site/spark.stamp" requirements/old-spark.txt -- install_spark
     fi
     if [[ $1 =~ slow ]]; then once "$site/conda.stamp" requirements/conda.txt -- install_conda; fi
-    if [[ $1 =~ ^(sites|yarn-slow|browser-laptop|bench)$ ]]; then once "$site/wheels.stamp" requirements/wheels.txt -- download_wheels; fi
+    if [[ $1 =~ ^(sites|yarn-slow|browser-laptop.*|bench)$ ]]; then once "$site/wheels.stamp" requirements/wheels.txt -- download_wheels; fi
     if [ "$1" = upgrade ]; then once "$site/released.stamp" $RELEASED_COMMIT -- build_release; fi
     if [[ $1 =~ (collaboration|hub|oldest|notebook)$ ]]; then install_other_jupyter "${BASH_REMATCH[1]}"; fi
     if [ "$1" = browser-hub ]; then
