@@ -186,34 +186,75 @@ test('a warning comes before the time limit', async ({ lab, page }) => {
 });
 
 test('a kernel that crashes mid-cell says so there, and goes on', async ({ lab, page }) => {
+  const interruptions = page.locator('.jp-Dialog, .jp-Notification-Toast-error');
+  const restarts = (count: number) =>
+    expect(page.locator('body')).toHaveAttribute('data-restarts', String(count));
+  const setHidden = (hidden: boolean) =>
+    page.evaluate(hidden => {
+      Object.defineProperties(document, {
+        hidden: { value: hidden, configurable: true },
+        visibilityState: { value: hidden ? 'hidden' : 'visible', configurable: true }
+      });
+      document.dispatchEvent(new Event('visibilitychange'));
+    }, hidden);
   await lab.clickTile('Python (local)');
   await expect(await lab.run('6 * 7')).toContainText('42');
   await page.evaluate(() => {
     const { sessionContext } = window.jupyterapp.shell.currentWidget as NotebookPanel;
+    let count = 0;
     sessionContext.statusChanged.connect((_, status) => {
-      document.body.dataset.autorestarted ||= status === 'autorestarting' ? 'yes' : '';
+      document.body.dataset.restarts = String((count += Number(status === 'autorestarting')));
     });
   });
   const running = await lab.run('import ctypes; ctypes.string_at(0)');
   await expect(running).toContainText('SIGSEGV');
   await expect(lab.banner).toContainText('The kernel was killed by signal 11');
-  await page.waitForFunction(() => document.body.dataset.autorestarted);
+  await restarts(1);
   await expect(await lab.run('6 * 8')).toContainText('48');
   await expect(lab.banner).toBeHidden();
-  await expect(page.locator('.jp-Dialog, .jp-Notification-Toast-error')).toHaveCount(0);
+  await expect(interruptions).toHaveCount(0);
 
-  // An exit that is no failure has no banner, so JupyterLab's dialog must say it.
-  await lab.run('import os; os._exit(0)');
-  await expect(lab.dialog).toContainText('Kernel Restarting');
-  await lab.confirm('Ok');
-  await expect(await lab.run('6 * 9')).toContainText('54');
+  await test.step('behind another tab of the browser', async () => {
+    // The page asks once more after it is hidden.
+    await Promise.all([page.waitForResponse(/tether\/api\/screen/), setHidden(true)]);
+    await lab.run('import os; os.abort()');
+    await restarts(2);
+    await setHidden(false);
+    await expect(lab.banner).toContainText('SIGABRT');
+    await expect(await lab.run('6 * 9')).toContainText('54');
+    await expect(interruptions).toHaveCount(0);
+  });
 
-  // Jupyter may notice the death before the panel next asks.
-  await page.route('**/tether/api/**', route => route.abort());
-  const again = await lab.run('import os; os.abort()');
-  await lab.confirm('Ok');
-  await page.unroute('**/tether/api/**');
-  await expect(again).toContainText('SIGABRT');
+  await test.step("JupyterLab's dialog stays where no cell gives a reason", async () => {
+    await lab.run('import os; os._exit(0)');
+    await lab.confirm('Ok');
+    const pid = await lab.run('import os; print(os.getpid())');
+    await expect(pid).toHaveText(/\d+/);
+    await expect(page.locator('#jp-main-statusbar')).toContainText('Idle');
+    process.kill(Number(await pid.innerText()), 'SIGKILL');
+    await lab.confirm('Ok');
+    await expect(lab.banner).toContainText('Its variables are lost');
+    await expect(await lab.run('7 * 7')).toContainText('49');
+  });
+
+  await test.step('Jupyter notices the death before the panel next asks', async () => {
+    await page.route('**/tether/api/**', route => route.abort());
+    const again = await lab.run('import os; os.abort()');
+    await lab.confirm('Ok');
+    await page.unroute('**/tether/api/**');
+    await expect(again).toContainText('SIGABRT');
+  });
+});
+
+test("a worker's failure outlasts the next cell", async ({ lab, page }) => {
+  await lab.clickTile('Dask (local)');
+  await lab.run('import os, signal; client.wait_for_workers(1)');
+  await lab.run('os.kill(client.submit(os.getpid).result(), signal.SIGKILL)');
+  await expect(lab.banner).toContainText('worker');
+  await expect(await lab.run('6 * 7')).toContainText('42');
+  await expect(lab.banner).toBeHidden();
+  await expect(page.locator('.jp-Notification-Toast-warning')).toContainText('worker');
+  await page.menu.clickMenuItem('Kernel>Shut Down Kernel');
 });
 
 test('JupyterLab has each private name that the extension uses', async ({ lab, page }) => {

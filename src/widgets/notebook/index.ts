@@ -8,7 +8,7 @@ import { explainInCell } from './death-output';
 import { CellProgress } from './progress';
 import { PendingCells, type Cell } from './pending-cells';
 import { QueueStrip } from './queue';
-import { skipExplainedRestarts } from './restart-dialog';
+import { RestartDialog } from './restart-dialog';
 import { explainFailedStarts } from './start-failure';
 import { VariablesStrip } from './variables';
 
@@ -20,16 +20,18 @@ function followCells(
 ): void {
   const { model, sessions } = options;
   const pending = new PendingCells(panel);
+  const restartDialog = new RestartDialog(panel, model);
   let progress: CellProgress | undefined;
   const clear = () => {
     progress?.dispose();
     progress = undefined;
   };
   pending.changed.connect((_, what) => (what === 'run' ? onRun() : clear()));
-  model.troubled.connect(
-    (_, kernel) => kernel === sessions.kernelOf(panel) && explainInCell(kernel, pending),
-    panel
-  );
+  model.troubled.connect((_, kernel) => {
+    if (kernel === sessions.kernelOf(panel) && explainInCell(kernel, pending)) {
+      restartDialog.noteExplanation();
+    }
+  }, panel);
   model.changed.connect(() => {
     const [cell, kernel] = [firstRestored() ?? pending.first, sessions.kernelOf(panel)];
     if (cell && CellProgress.isDue(kernel)) {
@@ -82,7 +84,6 @@ export function addNotebookWidgets(options: BannerOptions, client: TetherClient)
     };
     if (widget instanceof NotebookPanel) {
       addView(widget);
-      skipExplainedRestarts(widget, options);
       followCells(widget, onRun, () => restorers.get(widget)?.firstUnfinished, options);
     }
   });

@@ -8,7 +8,7 @@ import { CommandIDs } from '../../common/ids';
 import { isFailure } from '../../common/labels';
 
 /**
- * Shows a notification when something fails, unless a banner in sight says so.
+ * Shows a notification when something fails, unless it is the death of a kernel that is in sight.
  * A kernel has one at a time, so they do not pile up.
  */
 export class TroubleNotifications {
@@ -45,7 +45,9 @@ export class TroubleNotifications {
     if (earlier) {
       Notification.dismiss(earlier);
     }
-    if (!trouble || !this.isOn || this.sessions.isInSight(kernel)) {
+    // A worker's or an engine's failure has only the banner there, which goes with the next cell.
+    const hasDied = kernel.cause !== null || trouble?.subject === 'kernel';
+    if (!trouble || !this.isOn || (hasDied && this.sessions.isInSight(kernel))) {
       return;
     }
     const [milder, graver] =
