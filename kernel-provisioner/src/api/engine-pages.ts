@@ -3,6 +3,7 @@ import http from 'node:http';
 import { pipeline } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { messageOf } from '../util/errors';
+import { joinStream } from './join-stream';
 import type { NodeStreams } from './node-streams';
 
 const PAGES = /^\/kernels\/([^/]+)\/(?:pages|ports\/(\d{1,5}))(\/.*)$/s;
@@ -137,7 +138,7 @@ export function relay(request: http.IncomingMessage, streams: NodeStreams): void
         .on('upgrade', (answer, _, first) => {
           begin(answer);
           socket.write(first);
-          pipeline(socket, stream, socket, ignore);
+          joinStream(socket, stream);
         })
         .on('error', () =>
           refuse(

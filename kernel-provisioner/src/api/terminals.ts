@@ -1,8 +1,8 @@
 /** Joins a caller's connection to a terminal on a node. The two speak in frames that the service does not read. */
 import type http from 'node:http';
-import { pipeline } from 'node:stream';
 import { TerminalFrame, terminalFrame } from '../model/terminal-frames';
 import { messageOf } from '../util/errors';
+import { joinStream } from './join-stream';
 import type { NodeStreams } from './node-streams';
 
 const TERMINAL = /^\/kernels\/([^/]+)\/terminal(?:\?(.*))?$/s;
@@ -20,7 +20,7 @@ export function joinTerminal({ url, socket }: http.IncomingMessage, streams: Nod
         'HTTP/1.1 101 Switching Protocols\r\nconnection: Upgrade\r\nupgrade: terminal\r\n\r\n'
       );
       stream.write(terminalFrame(TerminalFrame.place, { enter }));
-      pipeline(socket, stream, socket, () => stream.destroy());
+      joinStream(socket, stream);
     },
     (error: unknown) =>
       socket.end(`HTTP/1.1 400 Bad Request\r\n\r\n${JSON.stringify({ message: messageOf(error) })}`)

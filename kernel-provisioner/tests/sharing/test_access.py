@@ -85,6 +85,14 @@ def test_exec_passes_on_input_output_and_the_status(kernel, user):
     assert status == 255 and "Choose one of: node1, node2" in message
 
 
+def test_a_command_that_exits_before_its_input_ends_loses_no_output_or_status(kernel):
+    argv = command(kernel, "--", "sh", "-c", "head -c 3000000; exit 4")
+    for _ in range(5):
+        with open("/dev/zero") as endless:
+            done = subprocess.run(argv, stdin=endless, capture_output=True)
+        assert (done.returncode, len(done.stdout), done.stderr) == (4, 3_000_000, b"")
+
+
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_a_command_ends_with_its_caller(kernel, how):
     argv = command(kernel, "--", "sh", "-c", "echo $$; exec sleep infinity")
