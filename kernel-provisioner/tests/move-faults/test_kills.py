@@ -29,15 +29,19 @@ STAGES = ("waiting", "saving", "restoring", "handing-over", "just-moved")
 
 
 def processes_of(job):
+    """Another suite's cluster may have a job with the same id."""
+    own = {f"SLURM_JOB_ID={job}".encode(), f"SLURM_CONF={os.environ['SLURM_CONF']}".encode()}
     listed = subprocess.run(["pgrep", "-f", "/tmp/tether-"], capture_output=True, text=True).stdout
     for pid in map(int, listed.split()):
         with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as file:
-            if f"SLURM_JOB_ID={job}".encode() in file.read().split(b"\0"):
+            if own <= set(file.read().split(b"\0")):
                 yield pid
 
 
 def send(job, number):
-    for pid in list(processes_of(job)):
+    pids = list(processes_of(job))
+    assert pids or number == signal.SIGCONT
+    for pid in pids:
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, number)
 
