@@ -1,5 +1,5 @@
 /** With jupyter-collaboration, pages share one document. browser-slurm-outputs.spec.ts runs with it too. */
-import { expect, test } from '@playwright/test';
+import { expect, test, type Route } from '@playwright/test';
 import fs from 'node:fs';
 import { beside, NotebookPage, writeNotebook } from './notebook-page';
 import { bare, saveProfile } from './site';
@@ -36,5 +36,30 @@ for (const late of [true, false]) {
       await expect.poll(() => each.prompts()).toEqual([1, 2]);
       await expect.poll(() => each.texts()).toEqual([lines(200), 'shared\n']);
     }
+  });
+}
+
+for (const fate of ['continue', 'abort'] as const) {
+  test(`a cell that is deleted while a reloaded page fetches an output is offered: ${fate}`, async ({
+    context
+  }) => {
+    saveProfile('kept', `scheduler: slurm\nenvironment: {venv: ${bare}}\n`);
+    const cells = ['print("done")', COUNT, 'print("next")'];
+    const notebook = await new NotebookPage(context, writeNotebook('tether-kept', cells)).launch();
+    await notebook.runAll();
+    // Only an output that the file may have a newer one of is fetched before the others are placed.
+    await expect
+      .poll(() => fs.readFileSync(beside(notebook.file, 'work.ipynb'), 'utf8'))
+      .toContain('"50\\n"');
+    const { page } = notebook;
+    const fetching = new Promise<Route>(
+      held => void page.route(/\/executions\/\w/, held, { times: 1 })
+    );
+    await notebook.reload();
+    const request = await fetching;
+    await notebook.command('notebook:delete-cell', 2);
+    await request[fate]();
+    await expect(notebook.offer).toContainText('print("next")');
+    await shutDownKernels();
   });
 }

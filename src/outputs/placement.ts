@@ -143,13 +143,15 @@ export class Placement {
     }
     const { context, model } = this.panel;
     const savedAt = this.loadedVersionAt;
-    const cells = codeCellsOf(this.panel).map(cell => {
-      const { id, sharedModel } = cell.model;
-      return { id, source: sharedModel.getSource(), cell };
-    });
+    // The user may delete a cell while an output is fetched, so no widget is kept.
+    const cells = codeCellsOf(this.panel).map(({ model: { id, sharedModel, executionCount } }) => ({
+      id,
+      source: sharedModel.getSource(),
+      hasCount: executionCount !== null
+    }));
     const { matched, homeless } = matchCells(cells, executions, (model?.nbformatMinor ?? 0) >= 5);
     cells.forEach(({ id }) => this.heldCellIds.add(id));
-    for (const [execution, { id, source, cell }] of matched) {
+    for (const [execution, { id, source, hasCount }] of matched) {
       // Another page that shares the document fills the cells that it runs.
       const isElsewhere =
         !isCatchingUp && (Boolean(model?.collaborative) || id !== execution.cellId);
@@ -160,10 +162,7 @@ export class Placement {
         continue;
       }
       const followed = new FollowedCell(id, editedNotes(execution.code, source));
-      if (
-        execution.isSettled ||
-        !mayBeNewer(execution, cell.model.executionCount !== null, savedAt)
-      ) {
+      if (execution.isSettled || !mayBeNewer(execution, hasCount, savedAt)) {
         [...this.followed].forEach(
           ([other, { cellId }]) => cellId === id && this.followed.delete(other)
         );
@@ -171,7 +170,9 @@ export class Placement {
       } else if (execution.startedAt) {
         await followed.fetch(this.client, execution);
         const outputs = followed.outputs.slice(editedNotes(execution.code, source).length);
-        const isShown = [outputs, followed.outputs].some(each => isSame(outputsOf(cell), each));
+        const cell = this.cellOf(id);
+        const isShown =
+          cell && [outputs, followed.outputs].some(each => isSame(outputsOf(cell), each));
         if (isShown && model?.collaborative) {
           this.followed.set(execution.id, followed);
         } else if (outputs.length && !isShown) {

@@ -152,7 +152,11 @@ export class OutputRestorer {
     this.own.recoverLost();
     this.placement.followUndeleted();
     this.placement.followAbandoned(executions);
-    await this.placement.place(executions, isCatchingUp);
+    await this.placement.place(executions, isCatchingUp).catch((error: unknown) => {
+      // The next look must still place what this one has not.
+      this.isCatchingUp ||= isCatchingUp;
+      throw error;
+    });
     const begun = Date.now();
     for (const execution of executions) {
       await this.follow(execution);
