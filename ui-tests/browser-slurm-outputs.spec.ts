@@ -275,22 +275,30 @@ test('opening writes no file, a newer output in it is kept, and a discarded one 
   expect(await notebook.texts()).toEqual(['from elsewhere\n', '']);
 });
 
-test('a long cell and a batch job say when they are done', async ({ launch }) => {
-  const notebook = await launch(['import time; time.sleep(61); print("slept")']);
-  await notebook.runAll();
-  await expect.poll(states).toEqual(['running']);
-  await notebook.page.close();
+test(
+  'a long cell and a batch job say when they are done',
+  { tag: '@looks' },
+  async ({ launch }) => {
+    const notebook = await launch(['import time; time.sleep(61); print("slept")']);
+    await notebook.runAll();
+    await expect.poll(states).toEqual(['running']);
+    await notebook.page.close();
 
-  const batch = await launch(['print("one")', `${WAIT}\nprint("two")`], 'python3');
-  const { page } = batch;
-  await page.getByRole('listitem', { name: 'work.ipynb' }).click({ button: 'right' });
-  await page.getByRole('menuitem', { name: 'Run on the Cluster…' }).click();
-  await batch.dialog.getByLabel('Profile').first().selectOption('kept');
-  await batch.dialog.getByRole('button', { name: /^(Save and )?Run$/ }).click();
-  await expect(page.locator('#jp-tether-panel')).toContainText('1 of 2 cells');
-  goOn(batch);
-  const toasts = page.locator('.jp-Notification-Toast-success');
-  await toasts.filter({ hasText: 'work.ipynb has run.' }).getByTitle('Open').click();
-  await expect.poll(() => batch.texts()).toEqual(['one\n', 'two\n']);
-  await expect(toasts.filter({ hasText: 'work.ipynb: a cell has finished' })).toBeVisible();
-});
+    const batch = await launch(['print("one")', `${WAIT}\nprint("two")`], 'python3');
+    const { page } = batch;
+    await page.getByRole('listitem', { name: 'work.ipynb' }).click({ button: 'right' });
+    await page.getByRole('menuitem', { name: 'Run on the Cluster…' }).click();
+    await batch.dialog.getByLabel('Profile').first().selectOption('kept');
+    await expect(batch.dialog.locator('.jp-tether-plan')).toContainText('node');
+    await look(page, 'run form');
+    await batch.dialog.getByRole('button', { name: /^(Save and )?Run$/ }).click();
+    await expect(page.locator('#jp-tether-panel')).toContainText('1 of 2 cells');
+    await look(page, 'run');
+    goOn(batch);
+    const toasts = page.locator('.jp-Notification-Toast-success');
+    await toasts.filter({ hasText: 'work.ipynb has run.' }).getByTitle('Open').click();
+    await expect.poll(() => batch.texts()).toEqual(['one\n', 'two\n']);
+    await expect(toasts.filter({ hasText: 'work.ipynb: a cell has finished' })).toBeVisible();
+    await look(page, 'finished');
+  }
+);

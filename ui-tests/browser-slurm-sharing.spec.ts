@@ -82,6 +82,7 @@ test("the user's own job takes a notebook from the dialog and one from the picke
     await page.menu.clickMenuItem('File>New>Notebook');
     const picker = lab.dialog.getByRole('combobox');
     await picker.selectOption({ label: await picker.getByText(`Job ${job}: Within`).innerText() });
+    await look(page, 'picker');
     await lab.confirm('Select');
     await expect(await lab.run(printJob)).toContainText(`job ${job}`);
     await lab.openPanel();
